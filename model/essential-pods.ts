@@ -14,8 +14,9 @@ const ALWAYS: PodMatch[] = [
 
 /** Whether Neap could not finish a drain after evicting this pod. */
 export function isEssential(pod: { namespace: string; labels: Labels }, config: Config): boolean {
-  return [...ALWAYS, ...config.drain.essentialPods].some(
-    ({ namespace = pod.namespace, labels }) =>
-      namespace === pod.namespace && Object.entries(labels).every(([key, value]) => pod.labels[key] === value),
-  );
+  const matches = ({ namespace = pod.namespace, labels }: PodMatch) => {
+    for (const key in labels) if (pod.labels[key] !== labels[key]) return false;
+    return namespace === pod.namespace;
+  };
+  return ALWAYS.some(matches) || config.drain.essentialPods.some(matches);
 }

@@ -9,9 +9,17 @@ const READERS: [pattern: RegExp, id: string][] = [
   [/^(?:oci:\/\/)?ocid1\.instance\.[-a-z0-9.]*\.[a-z0-9]*?([a-z0-9]{1,60})$/, '$1'],
 ];
 
+/** The dispatcher asks for every node several times a second. */
+const known = new Map<string, string | undefined>();
+const MOST_KNOWN = 50_000;
+
 /** Undefined for a cloud that we do not know. Azure spells one id in several cases, so all are read in lower case. */
-export function machineIdOf(providerId: string | undefined): string | undefined {
-  const lower = providerId?.toLowerCase() ?? '';
-  const reader = READERS.find(([pattern]) => pattern.test(lower));
-  return reader && lower.replace(...reader);
+export function machineIdOf(providerId = ''): string | undefined {
+  if (!known.has(providerId)) {
+    const lower = providerId.toLowerCase();
+    const reader = READERS.find(([pattern]) => pattern.test(lower));
+    if (known.size >= MOST_KNOWN) known.clear();
+    known.set(providerId, reader && lower.replace(...reader));
+  }
+  return known.get(providerId);
 }

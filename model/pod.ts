@@ -73,6 +73,15 @@ export interface DaemonSetRecord {
 
 export const podId = (pod: { namespace: string; name: string }): string => `${pod.namespace}/${pod.name}`;
 
+/** The bound `pods` without `others`. Among 150,000 pods it takes a fraction of the time that making their ids would. */
+export function without(pods: readonly PodRecord[], others: readonly PodRecord[]): readonly PodRecord[] {
+  if (others.length === 0) return pods;
+  const byNode = Map.groupBy(others, ({ nodeName }) => nodeName);
+  return pods.filter(
+    (pod) => !byNode.get(pod.nodeName)?.some((other) => other.name === pod.name && other.namespace === pod.namespace),
+  );
+}
+
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 const NO_SPEC: V1PodSpec = { containers: [] };
 const labelSets = new Interner<Labels>();

@@ -3,7 +3,7 @@ import { LABEL } from '../model/keys.ts';
 import { supplyFor } from '../model/lane.ts';
 import { addUsage } from '../model/limits.ts';
 import { nodeLabels, nodeTaints, usageOf } from '../model/offering.ts';
-import { podId, type PodRecord } from '../model/pod.ts';
+import { podId, type PodRecord, without } from '../model/pod.ts';
 import type { Booking, Plan, PlannedNode, Snapshot, SnapshotNode } from '../model/snapshot.ts';
 import { poolsAfter } from './pools.ts';
 
@@ -26,14 +26,14 @@ export function after(snapshot: Snapshot, plan: Plan): Snapshot {
   const seats = [...plan.placements, ...bought.map(({ node, pods }) => ({ node: node.name, pods }))];
   const homes = new Map(seats.flatMap(({ node, pods }) => pods.map((id) => [id, node] as const)));
   const seated = snapshot.pending.filter((pod) => homes.has(podId(pod)));
-  const left = new Set(seated.map(({ nodeName }) => nodeName));
+  const staying = without(
+    snapshot.bound,
+    seated.filter(({ nodeName }) => nodeName),
+  );
   return {
     ...snapshot,
     pending: [],
-    bound: [
-      ...snapshot.bound.filter((pod) => !left.has(pod.nodeName) || !homes.has(podId(pod))),
-      ...seated.map((pod) => ({ ...pod, nodeName: homes.get(podId(pod)), terminating: false })),
-    ],
+    bound: staying.concat(seated.map((pod) => ({ ...pod, nodeName: homes.get(podId(pod)), terminating: false }))),
     nodes: [...snapshot.nodes, ...bought.map(({ node }) => node)],
     used,
     pools: snapshot.pools && poolsAfter(snapshot.pools, plan),

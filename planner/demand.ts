@@ -1,5 +1,12 @@
 /** The pending pods as classes, so that planning costs grow with the kinds of pod and not with their number. */
-import { admittedDaemonSet, podId, type DaemonSetRecord, type PodRecord, type PodShape } from '../model/pod.ts';
+import {
+  admittedDaemonSet,
+  podId,
+  type DaemonSetRecord,
+  type PodRecord,
+  type PodShape,
+  without,
+} from '../model/pod.ts';
 import { DEFAULT_MIN_PRIORITY, type Snapshot, type Unschedulable } from '../model/snapshot.ts';
 import { Devices } from './devices/devices.ts';
 import { Footprints, type Footprint, type Wants } from './footprints.ts';
@@ -41,13 +48,11 @@ export interface Demand {
 }
 
 /** A pod that is to be moved still names its node, and must not be counted there too. */
-function stayingPods({ pending, bound }: Snapshot): readonly PodRecord[] {
-  const moving = pending.filter(({ nodeName }) => nodeName);
-  if (moving.length === 0) return bound;
-  const nodes = new Set(moving.map(({ nodeName }) => nodeName));
-  const ids = new Set(moving.map(podId));
-  return bound.filter((pod) => !nodes.has(pod.nodeName) || !ids.has(podId(pod)));
-}
+const stayingPods = ({ pending, bound }: Snapshot) =>
+  without(
+    bound,
+    pending.filter(({ nodeName }) => nodeName),
+  );
 
 /** Runs of pods with the same key and labels. A pod with ephemeral volumes or devices has claims of its own, and stands alone. */
 function replicaRuns(pods: readonly PodRecord[]): PodRecord[][] {
@@ -70,7 +75,7 @@ export function demandOf(snapshot: Snapshot): Demand {
       return { pod: podId(pod), cause: 'ignored', reason };
     });
   const pending = snapshot.pending.filter((pod) => !pod.gates && !holding.has(pod));
-  const settled = [...bound, ...holding];
+  const settled = holding.size > 0 ? bound.concat([...holding]) : bound;
   const devices = Devices.of(snapshot, pending, settled, daemonSets);
   const footprints = new Footprints(pending, settled, daemonSets, objects, devices);
 

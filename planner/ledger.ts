@@ -1,4 +1,4 @@
-/** The count of each tally in each domain. Counts and domains only ever grow. */
+/** The count of each tally in each domain. Within a plan, counts and domains only ever grow. */
 import type { Target } from './rules/rule.ts';
 import type { Tally, Topology } from './tallies.ts';
 
@@ -18,7 +18,9 @@ export function domainOf({ node, domains }: Place, topology: Topology): string |
 
 /** Equal for places that lie in the same domains. */
 export const cellOf = (place: Place, topologies: readonly Topology[]): string =>
-  topologies.map((topology) => domainOf(place, topology)).join('\n');
+  topologies.length === 1
+    ? (domainOf(place, topologies[0]!) ?? '')
+    : topologies.map((topology) => domainOf(place, topology)).join('\n');
 
 export class Ledger {
   /** Domains without a counted pod are left out. */
@@ -47,6 +49,17 @@ export class Ledger {
     const before = counts.get(domain) ?? 0;
     counts.set(domain, before + 1);
     if (before <= (this.#lowest[id] ?? 0)) this.#lowest[id] = undefined;
+  }
+
+  /** Undoes an `add`. */
+  remove({ id, topology }: Tally, place: Place): void {
+    const [domain, counts] = [domainOf(place, topology), this.#counts[id]];
+    if (domain === null || !counts) return;
+    const left = counts.get(domain)! - 1;
+    if (left > 0) counts.set(domain, left);
+    else counts.delete(domain);
+    if (counts.size === 0) this.#counts[id] = undefined;
+    this.#lowest[id] = undefined;
   }
 
   count(tally: Tally, place: Place): number {

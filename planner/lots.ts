@@ -6,6 +6,7 @@ import type { Cluster } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { cellOf, domainOf } from './ledger.ts';
 import type { Listing, Sample } from './market.ts';
+import { RoomTable } from './room-table.ts';
 import { liking, narrowed, nodeWishes } from './rules/preferences.ts';
 import { untilStill } from './seating.ts';
 import type { Shop } from './shop.ts';
@@ -95,6 +96,7 @@ export function lotsOf(cluster: Cluster, shop: Shop, classes: readonly PodClass[
   const followers = followersOf(options);
   const likingOf = ({ leanings }: PodClass, { sample }: Listing) => (wishful ? liking(leanings, ledger, sample) : 0);
 
+  const room = new RoomTable(cluster.sites);
   const lots: Lot[] = [];
   const dealt = new Map<PodClass, { cells: Cell[]; vacancies: Vacancies }>();
   for (const [podClass, listings] of options) {
@@ -124,7 +126,8 @@ export function lotsOf(cluster: Cluster, shop: Shop, classes: readonly PodClass[
     );
     // Room that is paid for may become usable once the other domains have caught up.
     const local = checks.filter(({ tally }) => !isWide(tally));
-    const roomy = cluster.sites.filter(
+    const roomy = room.find(
+      podClass.size,
       (site) => cluster.suits(podClass, site) && !cluster.objection(podClass, site, local),
     );
     dealt.set(podClass, { cells, vacancies: new Vacancies(cluster, podClass, roomy) });

@@ -9,7 +9,8 @@ export interface Rehousing {
   plan: Plan;
   /** The pods that it is for. */
   pods: readonly PodRecord[];
-  after: Snapshot;
+  /** Made on demand, since most trials end without it. */
+  after: () => Snapshot;
   /** Some pod would have no node if the free room were taken in the likely way. The plan is for the best way. */
   strained: boolean;
 }
@@ -40,5 +41,5 @@ export function rehouse(snapshot: Snapshot, names: readonly string[]): Rehousing
   const likely = plan(asked, scatterBeforeBuying);
   const strained = homeless(likely).length > 0;
   const made = strained && likely.placements.length > 0 ? plan(asked) : likely;
-  return { plan: { ...made, unschedulable: homeless(made) }, pods, after: after(asked, made), strained };
+  return { plan: { ...made, unschedulable: homeless(made) }, pods, after: () => after(asked, made), strained };
 }

@@ -53,7 +53,7 @@ export function planRound(input: RoundInput): PlannedRound {
 
   const departures = input.departures.map((names) => {
     const rehousing = rehouse(snapshot, names);
-    snapshot = rehousing.after;
+    snapshot = rehousing.after();
     return rehousing.plan;
   });
 
@@ -79,7 +79,7 @@ export const wantedNodes = ({ pending, departures }: Round, shunned?: ReadonlySe
     ...departures.flatMap(({ placements }) => placements.map(({ node }) => node)),
   ]);
 
-export const keepsCapacity = ({ supply }: Snapshot): boolean =>
+export const keepsCapacity = ({ supply }: Pick<Snapshot, 'supply'>): boolean =>
   supply.some(({ profile: { replicas, minNodes, headroom } }) => (replicas ?? minNodes ?? 0) + headroom.length > 0);
 
 /** A round in which no node leaves, as one plan: the nodes for the pending pods, and those that profiles keep. */

@@ -4,6 +4,7 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { cellOf } from './ledger.ts';
+import { RoomTable } from './room-table.ts';
 import { hardestFirst } from './seating.ts';
 
 /** kube-scheduler also scores only some of a large cluster's nodes, and goes on from there for the next pod. */
@@ -45,25 +46,33 @@ export function scatter(cluster: Cluster, snapshot: Snapshot, classes = cluster.
   const scored = ['cpu', 'memory'].filter((resource) => resources.includes(resource));
   const dimensions = scored.map((resource) => resources.indexOf(resource));
   const open = openings(cluster, snapshot, scored);
+  const room = new RoomTable(open.map(({ site }) => site));
+  const spareAfter = ({ size }: PodClass, { site, whole }: Opening) => {
+    let spare = 0;
+    for (let n = 0; n < dimensions.length; n++)
+      spare += (site.free[dimensions[n]!]! - size[dimensions[n]!]!) / whole[n]!;
+    return spare;
+  };
   /** Room only shrinks, so a class that has found none need not look again. */
   const shutOut = new Set<PodClass>();
-  let next = 0;
+  let start = 0;
   for (const podClass of inEvictionOrder(classes, snapshot.pending)) {
     if (shutOut.has(podClass)) continue;
     const wide = podClass.checks.filter(({ tally }) => !tally.topology.local);
     const welcome: (boolean | undefined)[] = [];
-    let best: Site | undefined;
-    let most = -Infinity;
-    for (let seen = 0, found = 0; seen < open.length && (found < MOST_SCORED || !best); seen++) {
-      const { site, whole, cell } = open[next++ % open.length]!;
-      if (welcome[cell] === false || !cluster.suits(podClass, site)) continue;
-      if (!(welcome[cell] ??= !cluster.objection(podClass, site, wide))) continue;
-      found++;
-      const spare = dimensions.reduce((sum, d, n) => sum + (site.free[d]! - podClass.size[d]!) / whole[n]!, 0);
-      if (spare > most && !cluster.objection(podClass, site)) [best, most] = [site, spare];
-    }
-    if (best) cluster.place(podClass, best);
+    let [best, most, found] = [-1, -Infinity, 0];
+    start = room.circle(podClass.size, start, (at) => {
+      const { site, cell } = open[at]!;
+      if (welcome[cell] === false || !cluster.suits(podClass, site)) return true;
+      if (!(welcome[cell] ??= !cluster.objection(podClass, site, wide))) return true;
+      const spare = spareAfter(podClass, open[at]!);
+      if (spare > most && !cluster.objection(podClass, site)) [best, most] = [at, spare];
+      return ++found < MOST_SCORED || best < 0;
+    });
     if (welcome.length === 0) shutOut.add(podClass);
+    if (best < 0) continue;
+    cluster.place(podClass, open[best]!.site);
+    room.refresh(best);
   }
 }
 

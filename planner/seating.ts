@@ -5,6 +5,7 @@
 import type { Cluster, Order, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { addNewNode } from './hosts.ts';
+import { RoomTable } from './room-table.ts';
 import { dependsOnOrder, Vacancies } from './vacancies.ts';
 
 /** Memory in millicores, at the 4Gi for each CPU of a general-purpose machine. */
@@ -101,6 +102,14 @@ export function untilStill(classes: readonly PodClass[], advance: (podClass: Pod
   }
 }
 
+/** If only a node's own pods bear on the class, each node that allows one pod takes one, and no more nodes are needed. */
+function sitesFor(podClass: PodClass, cluster: Cluster, room: RoomTable): Site[] {
+  const { size, checks, index } = podClass;
+  return checks.every(({ kind, tally }) => kind === 'apart' && tally.topology.local)
+    ? room.find(size, (site) => cluster.allows(podClass, site), cluster.left[index])
+    : room.find(size, (site) => cluster.suits(podClass, site));
+}
+
 /** First fit. Pods that still wait for their booked place keep it, and may get it once others have been placed. */
 export function seatAnywhere(
   cluster: Cluster,
@@ -108,22 +117,14 @@ export function seatAnywhere(
   booked = new Map<PodClass, Vacancies>(),
 ): void {
   const reserved = new Set([...booked.values()].flatMap(({ sites }) => sites));
-  const spare = cluster.sites.filter((site) => !reserved.has(site));
+  const spare = new RoomTable(cluster.sites.filter((site) => !reserved.has(site)));
   const vacancies = new Map<PodClass, Vacancies>();
   untilStill(hardestFirst(classes), (podClass) => {
     const own = booked.get(podClass);
     if (own?.fill(true)) return true;
     if (cluster.left[podClass.index]! <= (own?.count ?? 0)) return false;
-    if (!vacancies.has(podClass)) {
-      vacancies.set(
-        podClass,
-        new Vacancies(
-          cluster,
-          podClass,
-          spare.filter((site) => cluster.suits(podClass, site)),
-        ),
-      );
-    }
+    if (!vacancies.has(podClass))
+      vacancies.set(podClass, new Vacancies(cluster, podClass, sitesFor(podClass, cluster, spare)));
     return vacancies.get(podClass)!.fill();
   });
 }

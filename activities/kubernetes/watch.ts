@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Status } from '@kubernetes/client-node';
 import { formatDuration } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -11,7 +11,7 @@ export interface WatchOptions<Raw, Slim> {
   /** Reduces an object to what is kept of it. Undefined leaves the object out. */
   slim: (object: Raw) => Slim | undefined;
   /** Called after the store has changed. A re-list may report objects that have not. */
-  onChange?: (after: Slim | undefined, before: Slim | undefined) => void;
+  onChange?: (after: Slim | undefined, before: Slim | undefined, key: string) => void;
   /** Told of each failure. The watch carries on by itself. */
   onError: (error: unknown) => void;
   /** A stream that has said nothing for this long is taken for broken. */
@@ -134,6 +134,8 @@ export class Watch<Raw extends KubernetesObject, Slim> {
       for await (const lines of wholeLines(response)) {
         silence.refresh();
         for (const line of lines) this.#apply(JSON.parse(line) as WatchEvent<Raw>);
+        // A burst of events would hold up every timer until its end.
+        await setImmediate();
       }
     } catch (error) {
       throw silent.signal.aborted
@@ -159,7 +161,7 @@ export class Watch<Raw extends KubernetesObject, Slim> {
       const after = object && this.#options.slim(object);
       if (after === undefined) this.items.delete(key);
       else this.items.set(key, after);
-      if (after !== undefined || before !== undefined) this.#options.onChange?.(after, before);
+      if (after !== undefined || before !== undefined) this.#options.onChange?.(after, before, key);
     } catch (error) {
       // One object that cannot be handled must not stop the watch of all the others.
       this.#options.onError(new Error(`${key}: ${messageOf(error)}`));

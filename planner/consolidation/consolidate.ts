@@ -6,7 +6,7 @@ import { cut, largestWave } from './cut.ts';
 import { Effort } from './effort.ts';
 import { evictionsOf, hurdleOf, membersOf, namesOf, type Member } from './members.ts';
 import { capObstacle, withinQuotas } from './quotas.ts';
-import { NOT_ITS_TURN, NOT_WORTH_IT, NOTHING_CHEAPER, OTHERS_FIRST, TAKES_PODS } from './stays.ts';
+import { NOT_AT_A_GLANCE, NOT_ITS_TURN, NOT_WORTH_IT, NOTHING_CHEAPER, OTHERS_FIRST, TAKES_PODS } from './stays.ts';
 import { Survey } from './survey.ts';
 import type { Consolidation, Proposal, Terms } from './terms.ts';
 import { firstStage, tryMove, tryTogether, type Move, type Stage } from './trial.ts';
@@ -51,7 +51,7 @@ const receiversOf = (moves: readonly Move[]) => moves.flatMap(({ plan }) => plan
 /** Of the most wasteful nodes or, if those yield nothing, of the ones whose turn it is. */
 function waveMoves({ terms, first, survey, effort }: Search): Move[] {
   const { mostMoves, rotation = 0 } = terms;
-  const size = largestWave(mostMoves);
+  const size = largestWave(mostMoves, survey.ranked);
   const later = Math.ceil(survey.ranked.length / size) - 1;
   for (const start of later > 0 ? [0, size * (1 + (rotation % later))] : [0]) {
     const ranked = withinQuotas(first.quotas, survey.ranked.slice(start)).slice(0, size);
@@ -67,8 +67,24 @@ function plainObstacle(member: Member, { quotas }: Stage, survey: Survey): Obsta
   return capObstacle(quotas, [member]);
 }
 
+/** More nodes than have a turn: those that pay at a glance go first. A glance can miss a move, so one other has a turn too. */
+function inTurn({ terms: { rotation = 0 }, survey, stays }: Search, hopeful: Member[], turns: number): Member[] {
+  const rotated = (members: Member[], step: number) => {
+    const start = members.length > step ? (rotation * step) % members.length : 0;
+    return [...members.slice(start), ...members.slice(0, start)];
+  };
+  const glance = survey.glance();
+  const { likely = [], unlikely = [] } = Object.groupBy(hopeful, (member) =>
+    (glance.savingOf(member) ?? Infinity) >= hurdleOf([member]) ? 'likely' : 'unlikely',
+  );
+  for (const { name } of unlikely) stays.set(name, NOT_AT_A_GLANCE);
+  const [first, others] = [rotated(likely, turns - 1), rotated(unlikely, Math.max(1, turns - likely.length))];
+  return [...first.splice(0, turns - 1), ...others.splice(0, 1), ...first, ...others];
+}
+
 /** Tries the other nodes one by one, which finds what the ranking missed, and each node's own reason to stay. */
-function singleMoves({ terms, first, survey, effort, stays }: Search, wave: readonly Move[]): Move[] {
+function singleMoves(search: Search, wave: readonly Move[]): Move[] {
+  const { terms, first, survey, effort, stays } = search;
   let stage = wave.at(-1)?.next ?? first;
   const taken = new Set([...wave.flatMap(({ members }) => namesOf(members)), ...receiversOf(wave)]);
   const hopeful = survey.ranked.filter((member) => {
@@ -79,12 +95,12 @@ function singleMoves({ terms, first, survey, effort, stays }: Search, wave: read
   });
 
   const turns = Math.max(FEWEST_SINGLES, Math.floor(SINGLES_STEPS / (4 * effort.perPlan + 10_000)));
-  const start = hopeful.length > turns ? ((terms.rotation ?? 0) * turns) % hopeful.length : 0;
+  const queue = hopeful.length > turns ? inTurn(search, hopeful, turns) : hopeful;
   const hasTime = effort.allow(SINGLES_STEPS);
   // Each move that is added has all of them planned once more.
   const most = Math.min(terms.mostMoves, Math.max(1, Math.floor(SINGLES_STEPS / (4 * effort.perPlan))));
   const moves: Move[] = [];
-  for (const [n, member] of [...hopeful.slice(start), ...hopeful.slice(0, start)].entries()) {
+  for (const [n, member] of queue.entries()) {
     if (!hasTime() && (n >= turns || wave.length > 0)) break;
     if (taken.has(member.name)) continue;
     const verdict = tryMove(stage, [member], effort);

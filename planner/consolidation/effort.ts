@@ -7,6 +7,13 @@ const STEPS = { plan: 300, boundPod: 1, node: 20, offering: 2, movedPod: 20, pac
 /** The search for a packing has a ceiling of its own. */
 const MOST_PACKING = 440_000;
 
+/** Of the plan's purchase, if it is made in `parts` that are packed apart. */
+export function packingSteps({ nodes }: Plan, parts = 1): number {
+  const packed = sumOf(nodes, (node) => node.pods.length);
+  const kinds = new Set(nodes.flatMap(({ booking }) => Object.keys(booking))).size;
+  return Math.min(parts * MOST_PACKING, STEPS.packedPod * packed, parts * STEPS.packedKind * kinds);
+}
+
 export class Effort {
   #spent = 0;
   /** What a plan takes before it has placed any pod. */
@@ -19,11 +26,7 @@ export class Effort {
 
   /** For one plan for `pods`. */
   charge(pods: readonly PodRecord[], made?: Plan): void {
-    const bought = made?.nodes ?? [];
-    const packed = sumOf(bought, (node) => node.pods.length);
-    const kinds = new Set(bought.flatMap(({ booking }) => Object.keys(booking))).size;
-    const packing = Math.min(MOST_PACKING, STEPS.packedPod * packed, STEPS.packedKind * kinds);
-    this.#spent += this.perPlan + STEPS.movedPod * pods.length + packing;
+    this.#spent += this.perPlan + STEPS.movedPod * pods.length + (made ? packingSteps(made) : 0);
   }
 
   /** Says, whenever it is asked, whether fewer than `steps` have been spent since now. */

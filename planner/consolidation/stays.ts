@@ -39,10 +39,16 @@ export const NOT_WORTH_IT: Obstacle = {
   remedy: 'Lower disruption.evictionPrice or disruption.minSavingPercent.',
 };
 
+export const NOT_AT_A_GLANCE: Obstacle = {
+  kind: 'no-saving',
+  detail: 'the free room and one new node would not hold its pods for enough less',
+  remedy: NOTHING_CHEAPER.remedy,
+};
+
 export const NOT_ITS_TURN: Obstacle = {
   kind: 'no-saving',
-  detail: 'no move that pays has been found for it yet',
-  remedy: 'None is needed: the nodes of a large cluster are tried in turns.',
+  detail: 'moving its pods may pay, and has not been planned in full yet',
+  remedy: 'None is needed: the nodes of a large cluster take turns.',
 };
 
 export const OTHERS_FIRST: Obstacle = {

@@ -6,7 +6,9 @@ import { demandOf, type PodClass } from '../demand.ts';
 import { clusterOf } from '../hosts.ts';
 import { lowerBound, type Machine } from '../lower-bound.ts';
 import { marketOf, type Sample, type Stall } from '../market.ts';
-import { deduct, fits, type Vector } from '../rules/resources.ts';
+import { RoomTable } from '../room-table.ts';
+import { deduct, type Vector } from '../rules/resources.ts';
+import { Glance } from './glance.ts';
 import { hurdleOf, priceOf, type Member } from './members.ts';
 
 /** A class with room on so many nodes is taken to have room whichever nodes go. */
@@ -30,11 +32,14 @@ function worthBuying(samples: readonly Sample[]): Machine[] {
 export class Survey {
   /** The most wasteful for its price first. */
   readonly ranked: readonly Member[];
+  /** Made only if it is needed, since it counts every pod for the rules between pods. */
+  readonly glance: () => Glance;
   readonly #market: readonly Stall[];
   readonly #nothing: Vector;
   /** A class for each pod that must find room. */
   readonly #aboard: Map<Member, PodClass[]>;
   readonly #sites: Map<string, Site>;
+  readonly #room: RoomTable;
   readonly #free: Vector;
   readonly #waste: Map<Member, PriceMicros>;
   readonly #homes = new Map<PodClass, string[]>();
@@ -49,6 +54,7 @@ export class Survey {
     for (const podClass of demand.classes)
       if (!podClass.expendable) for (const { nodeName } of podClass.pods) byName.get(nodeName)!.push(podClass);
     this.#aboard = new Map(members.map((member) => [member, byName.get(member.name)!]));
+    this.glance = () => new Glance(snapshot, demand, this.#market, this.#aboard);
 
     // Only room is looked at, so the pods need not be counted for each other's rules.
     const footprintOf: typeof demand.footprintOf = (pod) => ({ ...demand.footprintOf(pod), feeds: [] });
@@ -60,6 +66,7 @@ export class Survey {
       site.free = site.free.map((amount) => Math.max(0, amount));
       deduct(this.#free, site.free, -1);
     }
+    this.#room = new RoomTable(sites);
 
     this.#waste = new Map(members.map((member) => [member, member.priceMicros - this.#worth(member)]));
     const rates = new Map(members.map((member) => [member, this.promise(member) / (member.priceMicros + 1)]));
@@ -98,8 +105,11 @@ export class Survey {
 
   #hasHome(podClass: PodClass, leaving: ReadonlySet<string>): boolean {
     if (!this.#homes.has(podClass)) {
-      const roomy = this.#sites.values().filter((site) => fits(podClass.size, site.free) && admits(site, podClass));
-      this.#homes.set(podClass, [...roomy.take(MANY_HOMES).map(({ node }) => node.name)]);
+      const roomy = this.#room.find(podClass.size, (site) => admits(site, podClass), MANY_HOMES);
+      this.#homes.set(
+        podClass,
+        roomy.map(({ node }) => node.name),
+      );
     }
     const homes = this.#homes.get(podClass)!;
     return homes.length === MANY_HOMES || homes.some((name) => !leaving.has(name));

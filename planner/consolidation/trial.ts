@@ -100,7 +100,8 @@ export function tryMove(stage: Stage, members: readonly Member[], effort: Effort
   const floored = floorObstacle(stage.quotas, members, made.nodes);
   if (floored) return refuse(floored);
 
-  const shortfall = shortfallOf(rehousing.after, stage.headroom);
+  const after = rehousing.after();
+  const shortfall = shortfallOf(after, stage.headroom);
   if (stage.headroom.length > 0) effort.charge(stage.headroom);
   const refill = Math.max(0, shortfall.priceMicros - stage.shortfall.priceMicros);
   const savingMicros = difference - refill;
@@ -119,7 +120,7 @@ export function tryMove(stage: Stage, members: readonly Member[], effort: Effort
     savingMicros,
     allowanceMicros: priceOf(members) - hurdle - refill,
     gainMicros: savingMicros - toll,
-    next: { ...stage, snapshot: rehousing.after, quotas: quotasAfter(stage.quotas, members, made.nodes), shortfall },
+    next: { ...stage, snapshot: after, quotas: quotasAfter(stage.quotas, members, made.nodes), shortfall },
   };
 }
 

@@ -22,7 +22,12 @@ export class Devices {
   readonly #dimensions: Dimensions;
 
   /** Undefined if no pending pod has a claim, and then devices keep none of them from any node. */
-  static of(snapshot: Snapshot, pending: PodRecord[], settled: PodRecord[], daemonSets: readonly DaemonSetRecord[]) {
+  static of(
+    snapshot: Snapshot,
+    pending: PodRecord[],
+    settled: readonly PodRecord[],
+    daemonSets: readonly DaemonSetRecord[],
+  ) {
     const claiming = pending.filter(hasDeviceClaims);
     if (claiming.length === 0) return undefined;
     return new Devices(snapshot, claiming, settled.filter(hasDeviceClaims), daemonSets.filter(hasDeviceClaims));

@@ -42,14 +42,19 @@ function nodeBlockers({ node }: OwnNode, nowMs: number): (Obstacle | undefined |
 
 /** Pods with equal labels share one object, so each set is matched once. */
 function budgetIndex(budgets: readonly BudgetRecord[]): (pod: PodRecord) => BudgetRecord[] {
-  const known = new Map<Labels, BudgetRecord[]>();
+  const spaces = new Map(
+    Map.groupBy(budgets, ({ namespace }) => namespace)
+      .entries()
+      .map(([namespace, all]) => [namespace, { all, known: new Map<Labels, BudgetRecord[]>() }]),
+  );
   return ({ namespace, labels }) => {
-    if (!known.has(labels))
-      known.set(
+    const { all, known } = spaces.get(namespace) ?? {};
+    if (all && !known?.has(labels))
+      known?.set(
         labels,
-        budgets.filter(({ selector }) => selects(selector, labels)),
+        all.filter(({ selector }) => selects(selector, labels)),
       );
-    return known.get(labels)!.filter((budget) => budget.namespace === namespace);
+    return known?.get(labels) ?? [];
   };
 }
 

@@ -30,7 +30,8 @@ export function tryToReplace(
   const { name, node, profile } = dossier;
   const closed = closing(agenda.snapshot, new Set([name]));
   const replicas = fillFloor(closed, 'replicas');
-  const { plan, after } = rehouse(withFloor(closed, replicas), [name]);
+  const rehousing = rehouse(withFloor(closed, replicas), [name]);
+  const [plan, after] = [rehousing.plan, rehousing.after()];
   const minNodes = fillFloor(after, 'minNodes');
 
   const [homeless] = plan.unschedulable;

@@ -130,7 +130,7 @@ export class VirtualCluster {
         return false;
       }
       for (const planned of plan.nodes) this.buy(planned);
-      snapshot = after;
+      snapshot = after();
       return true;
     });
   }

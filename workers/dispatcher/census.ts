@@ -1,26 +1,26 @@
 /** Puts Nodes, machines and open launches together into one picture, with each machine counted once. */
 import { machineIdOf } from '../../model/machine-id.ts';
-import type { Config } from '../../model/config.ts';
+import type { LiveConfig } from '../../model/config.ts';
 import { LABEL } from '../../model/keys.ts';
-import { type Lane, laneOfNode, supplyFor } from '../../model/lane.ts';
+import { type Lane, laneOfNode, profileIn, supplyFor } from '../../model/lane.ts';
 import { addUsage, NO_USAGE, noUsage, type Scoped, type Usage, USAGE_KEYS } from '../../model/limits.ts';
 import type { PriceMicros } from '../../model/money.ts';
 import { hasStarted, isLeaving, type NodeRecord } from '../../model/node.ts';
 import { nodeLabels, nodeTaints, type OfferingKey, usageOf } from '../../model/offering.ts';
-import type { Pool } from '../../model/pool.ts';
+import { poolName } from '../../model/pool.ts';
 import type { Booking, SnapshotNode, Supply } from '../../model/snapshot.ts';
 import { typeIn } from '../../model/supplies.ts';
 import { isStartupTaint } from '../../model/taint.ts';
-import type { KnownMachine } from './inventory.ts';
+import type { KnownMachine, Unfilled } from './inventory.ts';
 import type { TrackedLaunch } from './open-launch.ts';
 
 export interface CensusInput {
-  config: Config;
+  config: LiveConfig;
   supply: readonly Supply[];
   nodes: Iterable<NodeRecord>;
   machines: ReadonlyMap<string, KnownMachine>;
   launches: Iterable<TrackedLaunch>;
-  unfilled?: readonly { pool: Pool; count: number }[];
+  unfilled?: readonly Unfilled[];
   isGangOpen?: (gangId: string | undefined) => boolean;
   nowMs: number;
 }
@@ -116,12 +116,7 @@ export class Census {
     for (const machine of this.#input.machines.values()) {
       if (!reserved.has(machine.id)) addUsage(outside, machine.profile, this.usageOf(machine));
     }
-    // A pool goes on filling its places when the launch that asked for them has given up, or has been lost.
-    for (const { pool, count } of this.#input.unfilled ?? []) {
-      const ordered = open.filter(({ reservation }) => reservation.pool === pool.name);
-      const unclaimed = ordered.reduce((left, { awaited }) => left - awaited, count);
-      if (unclaimed > 0) addUsage(outside, pool.profile, this.usageOf(pool), unclaimed);
-    }
+    for (const { pool, count } of this.#unclaimed()) addUsage(outside, pool.profile, this.usageOf(pool), count);
     const total = structuredClone(outside);
     for (const { reservation } of open) addUsage(total, reservation.profile, reservation.each, holding[reservation.id]);
     return { outside, total };
@@ -143,6 +138,7 @@ export class Census {
       if (this.#nodeByMachine.has(machine.id) || this.progress(machine.id) !== 'starting') continue;
       upcoming.push(this.#expected(machine.id, { ...machine, lane: lanes.get(machine.id) }, bookings.get(machine.id)));
     }
+    upcoming.push(...this.#unclaimed().flatMap((places) => this.#comingUnasked(places)));
     const existing = this.#nodes.map((node): SnapshotNode => {
       const { name, labels, taints, allocatable } = node;
       if (leaving.has(name)) return { name, labels, taints, allocatable, state: 'closed' };
@@ -171,6 +167,28 @@ export class Census {
       for (const key of USAGE_KEYS) most[key] = Math.max(most[key], usage[key]);
     }
     return most;
+  }
+
+  /** A pool goes on filling its places when the launch that asked for them has given up, or has been lost. */
+  #unclaimed(): Unfilled[] {
+    return (this.#input.unfilled ?? []).flatMap((places) => {
+      const ordered = this.#launches.filter(({ reservation }) => reservation.pool === places.pool.name);
+      const count = ordered.reduce((left, { awaited }) => left - awaited, places.count);
+      return count > 0 ? { ...places, count } : [];
+    });
+  }
+
+  /** Until the pool's workflow would take them back. Only the pool's Nodes tell its lane. */
+  #comingUnasked({ pool, count, sinceMs }: Unfilled): (SnapshotNode | undefined)[] {
+    const { config, nowMs } = this.#input;
+    if (pool.failure || pool.broken || nowMs > sinceMs + config.launch.registrationTimeout) return [];
+    const bought = {
+      ...pool,
+      lane: laneOfNode(this.#nodes.find(({ labels }) => labels[LABEL.pool] === pool.name)?.labels ?? {}),
+    };
+    const profile = profileIn(config, pool.profile, bought.lane);
+    if (!profile || poolName(config.cluster, profile, pool) !== pool.name) return [];
+    return Array.from({ length: count }, (_, index) => this.#expected(`${pool.name}/${index}`, bought, undefined));
   }
 
   #anyLeaving(machineIds: readonly string[] = []): boolean {

@@ -20,7 +20,8 @@ import { STATE_NAME } from '../../model/keys.ts';
 import { hasStarted, type NodeRecord, nodeRecord } from '../../model/node.ts';
 import { type DaemonSetRecord, daemonSetRecord, podId, type PodRecord, podRecord } from '../../model/pod.ts';
 import { stillAwaited } from '../../model/readiness.ts';
-import { SUPPORTING_KINDS, type SupportingObjects } from '../../model/supporting-objects.ts';
+import { SUPPORTING_KINDS, type SupportingKind, type SupportingObjects } from '../../model/supporting-objects.ts';
+import { bodyOf, type Change } from './mirror.ts';
 
 type CachedPod = PodRecord & { demand?: Demand };
 
@@ -35,6 +36,8 @@ interface CacheEvents {
   stopping: [asItWas: PodRecord];
   /** The ResourceSlices of a starting node have changed. */
   slices: [node: NodeRecord];
+  /** For the planner's threads: a Node, a bound pod or a supporting object has changed. */
+  mirrored: [change: Change];
   /** Anything that a plan depends on. */
   change: [];
 }
@@ -45,13 +48,15 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   readonly pending = new Map<string, PodRecord>();
   /** Those that wait to be told what their nodes would cost. */
   readonly toEstimate = new Map<string, PodRecord>();
+  /** Those that consume a ProvisioningRequest or belong to YuniKorn, bound or not. */
+  readonly gangPods = new Map<string, PodRecord>();
   readonly nodes: Watch<V1Node, NodeRecord>;
   readonly pods: Watch<V1Pod, CachedPod>;
   readonly daemonSets: Watch<V1DaemonSet, DaemonSetRecord>;
   readonly budgets: Watch<V1PodDisruptionBudget, BudgetRecord>;
   readonly #state: Watch<V1ConfigMap, StoredState>;
   readonly #slices: Watch<V1ResourceSlice, SliceRecord>;
-  readonly #supporting: [kind: string, watch: { items: ReadonlyMap<string, unknown> }][];
+  readonly #supporting: [kind: SupportingKind, watch: { items: ReadonlyMap<string, unknown> }][] = [];
   readonly #watches: Pick<Watch<KubernetesObject, unknown>, 'run' | 'current'>[] = [];
   readonly #podsByNode = new Map<string, Set<PodRecord>>();
   readonly #lastUsedMs = new Map<string, number>();
@@ -69,7 +74,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     this.nodes = this.#watch({
       path: '/api/v1/nodes',
       slim: nodeRecord,
-      onChange: (after, before) => this.#onNode(after, before),
+      onChange: (after, before, key) => this.#onNode(after, before, key),
     });
     this.pods = this.#watch({
       path: '/api/v1/pods',
@@ -80,14 +85,17 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
         // Annotations are not kept, so this is the moment to ask whether the pod is one for us.
         return record && !record.nodeName ? { ...record, demand: demandIn(pod, record, config().pods) } : record;
       },
-      onChange: (after, before) => this.#onPod(after, before),
+      onChange: (after, before, key) => this.#onPod(after, before, key),
     });
     this.daemonSets = this.#watch({ path: '/apis/apps/v1/daemonsets', slim: daemonSetRecord });
     this.budgets = this.#watch({ path: budgetsPath(), slim: budgetRecord });
     const { ResourceSlice, ...others } = SUPPORTING_KINDS;
-    this.#slices = this.#watch({ ...ResourceSlice, onChange: (after, before) => this.#onSlice(after ?? before) });
-    this.#supporting = Object.entries(others).map(([kind, options]) => [kind, this.#watch<never, unknown>(options)]);
-    this.#supporting.push(['ResourceSlice', this.#slices]);
+    this.#slices = this.#watchSupporting('ResourceSlice', {
+      ...ResourceSlice,
+      onChange: (after, before) => this.#onSlice(after ?? before),
+    });
+    for (const [kind, options] of Object.entries(others))
+      this.#watchSupporting<never, unknown>(kind as SupportingKind, options);
     this.#state = this.#watch({
       path: configMapsPath(config().namespace),
       query: { fieldSelector: `metadata.name=${STATE_NAME}` },
@@ -105,6 +113,13 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
 
   get supportingObjects(): SupportingObjects {
     return Object.fromEntries(this.#supporting.map(([kind, watch]) => [kind, [...watch.items.values()]]));
+  }
+
+  /** All that `mirrored` events have told of. */
+  *mirrored(): Generator<Change> {
+    for (const [key, node] of this.nodes.items) yield ['Node', key, bodyOf(node)];
+    for (const [key, pod] of this.pods.items) if (pod.nodeName) yield ['Pod', key, pod];
+    for (const [kind, { items }] of this.#supporting) for (const [key, record] of items) yield [kind, key, record];
   }
 
   /** What DRA drivers have published, by node name. */
@@ -157,8 +172,8 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     const { kube, log } = this.#dependencies;
     const watch = new Watch<Raw, Slim>(kube, {
       ...options,
-      onChange: (after, before) => {
-        options.onChange?.(after, before);
+      onChange: (after, before, key) => {
+        options.onChange?.(after, before, key);
         this.emit('change');
       },
       onError: (error) => log.warn(`Watching ${options.path}: ${messageOf(error)}`),
@@ -167,8 +182,24 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     return watch;
   }
 
-  #onNode(after: NodeRecord | undefined, before: NodeRecord | undefined): void {
-    if (!after) this.#lastUsedMs.delete(before?.name ?? '');
+  #watchSupporting<Raw extends KubernetesObject, Slim>(
+    kind: SupportingKind,
+    options: Omit<WatchOptions<Raw, Slim>, 'onError'>,
+  ) {
+    const watch = this.#watch<Raw, Slim>({
+      ...options,
+      onChange: (after, before, key) => {
+        this.emit('mirrored', [kind, key, after]);
+        options.onChange?.(after, before, key);
+      },
+    });
+    this.#supporting.push([kind, watch]);
+    return watch;
+  }
+
+  #onNode(after: NodeRecord | undefined, before: NodeRecord | undefined, key: string): void {
+    this.emit('mirrored', ['Node', key, after && bodyOf(after)]);
+    if (!after) this.#lastUsedMs.delete(key);
     else if (after.phase !== before?.phase || after.hold !== before?.hold || after.uid !== before?.uid)
       this.#lastUsedMs.set(after.name, Date.now());
     this.emit('node', after, before);
@@ -180,7 +211,15 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     if (node && !hasStarted(node)) this.emit('slices', node);
   }
 
-  #onPod(after: CachedPod | undefined, before: CachedPod | undefined): void {
+  #onPod(after: CachedPod | undefined, before: CachedPod | undefined, key: string): void {
+    if (after?.nodeName ?? before?.nodeName) this.emit('mirrored', ['Pod', key, after?.nodeName && after]);
+    if (after?.consumes ?? after?.yunikorn) this.gangPods.set(key, after);
+    else this.gangPods.delete(key);
+    this.#noteBinding(after, before);
+    this.#noteDemand(after, before);
+  }
+
+  #noteBinding(after: CachedPod | undefined, before: CachedPod | undefined): void {
     if (before?.nodeName) {
       const pods = this.#podsByNode.get(before.nodeName);
       pods?.delete(before);
@@ -191,8 +230,6 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
       this.emit('stopping', before);
     if (after?.nodeName)
       this.#podsByNode.set(after.nodeName, (this.#podsByNode.get(after.nodeName) ?? new Set<PodRecord>()).add(after));
-
-    this.#noteDemand(after, before);
   }
 
   #noteDemand(after: CachedPod | undefined, before: CachedPod | undefined): void {

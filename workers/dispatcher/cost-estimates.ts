@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/errors.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
 import type { TermContext } from './context.ts';
-import { PlannerThread } from './planner-thread.ts';
+import type { Outline } from './mirror.ts';
 import type { PodEvents } from './pod-events.ts';
 
 const LOOK_MS = 1000;
@@ -12,8 +11,8 @@ const AGAIN_MS = 30 * 60_000;
 const MOST_LOOKS = 10;
 
 /** Tells the pods that wait behind the gate for it what their nodes would cost. It never holds up a purchase. */
-export async function tellCosts(context: TermContext, events: PodEvents, current: () => Snapshot | undefined) {
-  const { cache, config, log, signal } = context;
+export async function tellCosts(context: TermContext, events: PodEvents, current: () => Outline | undefined) {
+  const { cache, config, searcher, log, signal } = context;
   let told = { pods: '', config: config(), atMs: 0 };
   for (let seen = '', looks = 0; ; await sleep(LOOK_MS, undefined, { signal })) {
     const pending = [...cache.toEstimate.values()];
@@ -33,16 +32,17 @@ export async function tellCosts(context: TermContext, events: PodEvents, current
     if (!snapshot) continue;
 
     told = now;
-    const thread = new PlannerThread('estimates');
     try {
-      for (const { pods, found, message } of await thread.run({ ...snapshot, pending }, signal))
+      for (const { pods, found, message } of await searcher.run(
+        'estimates',
+        { snapshot: { ...snapshot, pending } },
+        signal,
+      ))
         for (const pod of pods)
           events.tell(pod, { type: found ? 'Normal' : 'Warning', reason: 'NodeCostEstimate', message });
     } catch (error) {
       signal.throwIfAborted();
       log.error(`Could not estimate costs: ${messageOf(error)}`);
-    } finally {
-      await thread.stop();
     }
   }
 }

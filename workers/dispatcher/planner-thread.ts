@@ -1,34 +1,72 @@
-import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Jobs } from './planner-entry.ts';
+import type { ClusterCache } from './cluster-cache.ts';
+import { abridged, type Change } from './mirror.ts';
+import type { Answer, JobInput, Jobs, Request } from './planner-entry.ts';
 
-/** Runs the planner off the main thread, where a long plan would hold up the watches and cost the Lease. */
-export class PlannerThread<Job extends keyof Jobs> {
-  readonly #job: Job;
-  #thread = this.#start();
+const CHANGES_PER_MESSAGE = 500;
+const GATHER_MS = 200;
+/** By default each thread would keep 200 MiB for its short-lived objects. */
+const YOUNG_HEAP_MIB = 48;
 
-  constructor(job: Job) {
-    this.#job = job;
+/**
+ * Runs the planner off the main thread, where a long plan would hold up the watches and cost the Lease. The thread has
+ * its own copy of the Nodes, the bound pods and the supporting objects: sending them with each job would take longer than the job.
+ */
+export class PlannerThread {
+  readonly #cache: ClusterCache;
+  readonly #changes: Change[] = [];
+  /** The thread answers in the order in which it was asked. */
+  readonly #awaited: PromiseWithResolvers<unknown>[] = [];
+  #thread: Worker;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(cache: ClusterCache) {
+    this.#cache = cache;
+    this.#thread = this.#start();
+    cache.on('mirrored', (change) => this.#note(change));
   }
 
-  /** One at a time. A plan that fails or is given up takes its thread with it, and a new one is started. */
-  async run(input: Parameters<Jobs[Job]>[0], signal: AbortSignal): Promise<ReturnType<Jobs[Job]>> {
-    try {
-      this.#thread.postMessage({ job: this.#job, input });
-      const [answer] = (await once(this.#thread, 'message', { signal })) as [ReturnType<Jobs[Job]>];
-      return answer;
-    } catch (error) {
-      await this.stop();
-      this.#thread = this.#start();
-      throw error;
-    }
+  /** The job sees the cache as it is at this call, so take `input` in the same turn of the event loop. */
+  async run<Job extends keyof Jobs>(job: Job, input: JobInput<Job>, signal: AbortSignal) {
+    signal.throwIfAborted();
+    this.#flush();
+    const snapshot = abridged(input.snapshot, this.#cache.nodes.items);
+    this.#thread.postMessage({ job, input: { ...input, snapshot } } satisfies Request);
+    const answer = Promise.withResolvers<unknown>();
+    const giveUp = () => answer.reject(signal.reason);
+    this.#awaited.push(answer);
+    signal.addEventListener('abort', giveUp);
+    return (await answer.promise.finally(() => signal.removeEventListener('abort', giveUp))) as ReturnType<Jobs[Job]>;
   }
 
   async stop(): Promise<void> {
     await this.#thread.terminate();
   }
 
+  #note(change: Change): void {
+    if (this.#changes.push(change) >= CHANGES_PER_MESSAGE) this.#flush();
+    else this.#timer ??= setTimeout(() => this.#flush(), GATHER_MS).unref();
+  }
+
+  #flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (this.#changes.length > 0) this.#thread.postMessage({ changes: this.#changes.splice(0) } satisfies Request);
+  }
+
   #start(): Worker {
-    return new Worker(new URL('./planner-entry.js', import.meta.url));
+    return new Worker(new URL('./planner-entry.js', import.meta.url), {
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
+    })
+      .on('message', (answer: Answer) => {
+        const awaited = this.#awaited.shift();
+        if ('error' in answer) awaited?.reject(answer.error);
+        else awaited?.resolve(answer.result);
+      })
+      .on('error', (error) => {
+        for (const awaited of this.#awaited.splice(0)) awaited.reject(error);
+        this.#thread = this.#start();
+        for (const change of this.#cache.mirrored()) this.#note(change);
+      });
   }
 }

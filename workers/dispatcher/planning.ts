@@ -1,7 +1,8 @@
 import { limitsOf } from '../../model/config.ts';
 import { podId } from '../../model/pod.ts';
-import type { Booking, Plan, Snapshot, Supply } from '../../model/snapshot.ts';
+import type { Booking, Plan, Supply } from '../../model/snapshot.ts';
 import { keepsCapacity, planRound, type Round, type RoundInput, wantedNodes } from '../../planner/round.ts';
+import type { ClusterCache } from './cluster-cache.ts';
 import type { Census } from './census.ts';
 import type { TermContext } from './context.ts';
 import { type Departure, departuresOf, namesOf } from './departures.ts';
@@ -11,6 +12,7 @@ import type { Gangs } from './gangs/gangs.ts';
 import type { Survey } from './gangs/survey.ts';
 import type { Holdings } from './holdings.ts';
 import { KeptCapacity } from './kept-capacity.ts';
+import type { Outline, Outlined } from './mirror.ts';
 import type { OpenMoves } from './open-moves.ts';
 import { type Purchase, purchasesFor } from './orders.ts';
 import { PendingPods } from './pending-pods.ts';
@@ -63,14 +65,15 @@ export class Planning {
 
   async purchases(census: Census, supply: Supply[]): Promise<{ purchases: Purchase[]; gangs: GangOrder[] }> {
     const { cache, config } = this.#context;
+    const startMs = performance.now();
     const { input, departures, survey } = this.roundInput(census, supply);
     const { snapshot } = input;
-    const round = await this.#plan(input);
+    const round = await this.#plan(input, startMs);
 
     this.leaving = new Set(departures.flatMap(({ leavers }) => leavers.map(({ machineId }) => machineId)));
     const gangSeats = [...round.gangs.values()].flatMap(({ placements }) => placements);
     const pods = [...snapshot.pending, ...survey.demands.flatMap(({ pods }) => pods)];
-    this.seating = seatingOf({ ...snapshot, pending: pods }, [...round.pending.placements, ...gangSeats]);
+    this.seating = seatingOf(cache, { ...snapshot, pending: pods }, [...round.pending.placements, ...gangSeats]);
     const accepted = this.#pending.accept(round.pending, snapshot);
     this.wanted = wantedNodes(round, this.shunned).union(new Set(gangSeats.map(({ node }) => node)));
     if (!accepted) {
@@ -89,18 +92,19 @@ export class Planning {
   }
 
   /** A pod that lands on a node that goes for being empty ends that removal, and needs no other home. */
-  roundInput(census: Census, supply: Supply[]): { input: RoundInput; departures: Departure[]; survey: Survey } {
+  roundInput(
+    census: Census,
+    supply: Supply[],
+  ): { input: Outlined<RoundInput>; departures: Departure[]; survey: Survey } {
     const { cache, config } = this.#context;
     const { holdings, moves } = this.#parts;
     const all = departuresOf(census, moves.all);
     const departures = all.filter(({ move }) => move?.reason !== 'empty');
     const survey = this.#parts.gangs.survey(census);
-    const snapshot: Snapshot = {
+    const snapshot: Outline = {
       pending: this.#pending.hopeful.filter((pod) => !survey.withholds(pod)),
-      bound: [...cache.pods.items.values()].filter(({ nodeName }) => nodeName),
       nodes: census.snapshotNodes(new Set(all.flatMap(namesOf))),
       daemonSets: [...cache.daemonSets.items.values()],
-      objects: cache.supportingObjects,
       minPriority: config().pods.minPriority,
       supply,
       backoffs: holdings.backoffs.inForce(),
@@ -112,21 +116,26 @@ export class Planning {
     return { input, departures, survey };
   }
 
-  async #plan(input: RoundInput): Promise<Round> {
-    const { planner, metrics, signal } = this.#context;
+  async #plan(input: Outlined<RoundInput>, startMs: number): Promise<Round> {
+    const { planner, metrics, log, signal } = this.#context;
     // With nothing to plan for, the hand-over would be the only work.
     const { snapshot, departures, gangs = [] } = input;
     if (!keepsCapacity(snapshot) && snapshot.pending.length + departures.length + gangs.length === 0)
-      return planRound(input).round;
-    const stopTimer = metrics.planSeconds.startTimer();
-    const round = await planner.run(input, signal);
-    stopTimer();
+      return planRound({ ...input, snapshot: { ...snapshot, bound: [] } }).round;
+    const round = await planner.run('round', input, signal);
+    const [pods, ms] = [snapshot.pending.length, Math.round(performance.now() - startMs)];
+    metrics.planSeconds.observe(ms / 1000);
+    log.debug({ event: 'Planned', pods, toBuy: round.pending.nodes.length, ms }, 'Made a plan');
     return round;
   }
 }
 
 /** A place that is kept for a pod still to be evicted is not offered: a spread may bar it until that pod has gone. */
-function seatingOf({ nodes, bound, pending }: Snapshot, placements: Plan['placements']): Map<string, Booking> {
+function seatingOf(
+  cache: ClusterCache,
+  { nodes, pending }: Outline,
+  placements: Plan['placements'],
+): Map<string, Booking> {
   const upcoming = nodes.filter(({ state }) => state === 'upcoming');
   const seating = new Map(upcoming.map(({ name }): [string, Record<string, number>] => [name, {}]));
   if (seating.size === 0) return seating;
@@ -135,7 +144,7 @@ function seatingOf({ nodes, bound, pending }: Snapshot, placements: Plan['placem
     if (booking) booking[key] = (booking[key] ?? 0) + 1;
   };
   const keys = new Map(pending.map((pod) => [podId(pod), pod.shape.key]));
-  for (const { nodeName, shape } of bound) seat(nodeName, shape.key);
+  for (const { name } of upcoming) for (const { shape } of cache.podsOn(name)) seat(name, shape.key);
   for (const { node, pods } of placements) for (const id of pods) seat(node, keys.get(id));
   return seating;
 }

@@ -4,7 +4,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { PriceMicros } from '../../model/money.ts';
 import { roomSignal } from '../../model/move.ts';
 import { isLeaving } from '../../model/node.ts';
-import type { Plan, Snapshot } from '../../model/snapshot.ts';
+import type { Plan } from '../../model/snapshot.ts';
 import { someOf } from '../../model/wording.ts';
 import { moveWorkflowId, nodeWorkflowId } from '../../model/workflow-names.ts';
 import type { Round } from '../../planner/round.ts';
@@ -14,6 +14,7 @@ import type { TermContext } from './context.ts';
 import { type Departure, isClosed, type Leaver, namesOf } from './departures.ts';
 import type { EvictionLog } from './eviction-log.ts';
 import { askTemporal } from './fleet-link.ts';
+import type { Outline } from './mirror.ts';
 import { type Purchase, purchasesFor } from './orders.ts';
 import { priceOf, type Prospects, type Verdict, verdictOn } from './room.ts';
 
@@ -27,7 +28,7 @@ const MOST_REPLACED = 50;
 export interface Situation {
   departures: readonly Departure[];
   round: Round;
-  snapshot: Snapshot;
+  snapshot: Outline;
   census: Census;
 }
 

@@ -29,6 +29,10 @@ export class Standings {
         return standing ? [[own.node.name, { own, standing }] as const] : [];
       }),
     );
+    const { stayingNodes } = this.#context.metrics;
+    stayingNodes.reset();
+    for (const [blocker, { length }] of Map.groupBy(stays.values(), ({ obstacles }) => obstacles[0]?.kind))
+      stayingNodes.set({ blocker }, length);
   }
 
   async run(): Promise<void> {

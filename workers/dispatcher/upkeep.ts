@@ -1,7 +1,7 @@
 /** Searches for nodes to remove in a thread of its own, so that a long search never holds up a launch. */
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { hasOutdatedImage } from '../../model/cloud.ts';
+import { type Cloud, hasOutdatedImage } from '../../model/cloud.ts';
 import type { Config } from '../../model/config.ts';
 import { driftOf } from '../../model/drift.ts';
 import { LABEL } from '../../model/keys.ts';
@@ -15,6 +15,8 @@ import type { Census } from './census.ts';
 import type { TermContext } from './context.ts';
 import type { EvictionLog } from './eviction-log.ts';
 import type { Holdings } from './holdings.ts';
+import type { KnownMachine } from './inventory.ts';
+import type { Outlined } from './mirror.ts';
 import type { OpenMoves } from './open-moves.ts';
 import { ADMISSION_LIFE_MS } from './orders.ts';
 import type { Planning } from './planning.ts';
@@ -25,6 +27,17 @@ import { Standings } from './standings.ts';
 const LONGEST_GAP_MS = 10_000;
 /** The pause after a search, as a multiple of the time that it took. */
 const REST_FACTOR = 3;
+
+type Images = ReadonlyMap<string, Awaited<ReturnType<Cloud['currentImage']>>>;
+
+const kindOf = ({ profile, instanceType }: KnownMachine) => `${profile} ${instanceType}`;
+
+function imageDrift(machine: KnownMachine, images: Images): string | undefined {
+  const current = images.get(kindOf(machine));
+  return hasOutdatedImage(machine, current)
+    ? `its image, ${machine.image}, has been superseded by ${current?.id}`
+    : undefined;
+}
 
 interface Parts {
   holdings: Holdings;
@@ -88,25 +101,15 @@ export class Upkeep {
   }
 
   /** Call it only once the moves that were taken have been committed, or their nodes would be chosen again. */
-  searchIfDue(census: Census, supply: Supply[]): void {
-    const { searcher, metrics, log, signal } = this.#context;
+  searchIfDue(supply: Supply[]): void {
+    const { log, signal } = this.#context;
     const startMs = Date.now();
     if (this.#found || startMs < (this.#changed ? this.#earliestMs : Math.max(this.#earliestMs, this.#latestMs)))
       return;
-    const estate = this.#estate(census, supply);
     this.#changed = false;
     this.#earliestMs = Infinity;
     this.#latestMs = startMs + LONGEST_GAP_MS;
-    Promise.all(estate.nodes.map((own) => this.#noteImage(own, census, estate.config)))
-      .then(() => searcher.run(estate, signal))
-      .then(({ moves, stays, history, lookAgainMs }) => {
-        this.#found = moves.length > 0 ? { moves, config: estate.config } : undefined;
-        if (!isDeepStrictEqual(history.halts, this.#history.halts)) this.#saveHalts(history.halts);
-        this.#history = history;
-        this.#latestMs = Math.min(this.#latestMs, lookAgainMs);
-        this.standings.note(estate.nodes, stays);
-        metrics.searchSeconds.observe((Date.now() - startMs) / 1000);
-      })
+    this.#search(supply, startMs)
       .catch((error: unknown) => {
         if (!signal.aborted)
           log.error({ event: 'SearchFailed' }, `Could not look for nodes to remove: ${messageOf(error)}`);
@@ -114,16 +117,34 @@ export class Upkeep {
       .finally(() => (this.#earliestMs = Date.now() + REST_FACTOR * (Date.now() - startMs)));
   }
 
-  async #noteImage(own: OwnNode, census: Census, { profiles }: Config): Promise<void> {
-    const machine = census.machine(own.machineId);
-    const profile = profiles.find(({ name }) => name === own.profile);
-    if (!machine || !profile) return;
-    const current = await this.#context.cloud.currentImage(profile, machine.instanceType);
-    if (hasOutdatedImage(machine, current))
-      own.drift ??= `its image, ${machine.image}, has been superseded by ${current?.id}`;
+  async #search(supply: Supply[], startMs: number): Promise<void> {
+    const { searcher, metrics, log, signal } = this.#context;
+    const images = await this.#currentImages();
+    const estate = this.#estate(this.#parts.holdings.census(supply), supply, images);
+    const { moves, stays, history, lookAgainMs } = await searcher.run('upkeep', estate, signal);
+    this.#found = moves.length > 0 ? { moves, config: estate.config } : undefined;
+    if (!isDeepStrictEqual(history.halts, this.#history.halts)) this.#saveHalts(history.halts);
+    this.#history = history;
+    this.#latestMs = Math.min(this.#latestMs, lookAgainMs);
+    this.standings.note(estate.nodes, stays);
+
+    const [ms, toRemove] = [Date.now() - startMs, moves.flatMap(({ members }) => members).length];
+    metrics.searchSeconds.observe(ms / 1000);
+    log.debug({ event: 'Searched', nodes: estate.nodes.length, toRemove, ms }, 'Looked for nodes to remove');
   }
 
-  #estate(census: Census, supply: Supply[]): Estate {
+  /** By `kindOf`: the image that such a machine would get now. */
+  async #currentImages(): Promise<Images> {
+    const { cloud, config } = this.#context;
+    const kinds = new Map(this.#parts.holdings.machines.values().map((machine) => [kindOf(machine), machine]));
+    const images = kinds.entries().map(async ([kind, machine]) => {
+      const profile = config().profiles.find(({ name }) => name === machine.profile);
+      return [kind, profile && (await cloud.currentImage(profile, machine.instanceType))] as const;
+    });
+    return new Map(await Promise.all(images));
+  }
+
+  #estate(census: Census, supply: Supply[], images: Images): Outlined<Estate> {
     const { cache } = this.#context;
     const { holdings, planning, moves, evictions } = this.#parts;
     const config = this.#context.config();
@@ -137,7 +158,9 @@ export class Upkeep {
         bornMs: machine.launchedAtMs ?? node.createdMs,
         lastUsedMs: cache.lastUsedMs(node.name),
         // An adopted Node may lack the label, which says nothing against its machine.
-        drift: driftOf({ [LABEL.capacityType]: machine.capacityType, ...node.labels }, profile),
+        drift:
+          driftOf({ [LABEL.capacityType]: machine.capacityType, ...node.labels }, profile) ??
+          imageDrift(machine, images),
         resting: machine.terminating === true || moves.isResting(machine.id),
       };
     });

@@ -95,7 +95,7 @@ test('proposals are what rehouse plans, pay for themselves, and do not depend on
       expect(price - allowanceMicros).toBeGreaterThanOrEqual(consolidation === 'Balanced' ? least : 1);
       expect(priceOf(buy)).toBeLessThanOrEqual(allowanceMicros);
       expect(savingMicros).toBeLessThanOrEqual(price - priceOf(buy));
-      state = after;
+      state = after();
     }
     const promised = proposals.reduce((sum, { savingMicros }) => sum + savingMicros, 0);
     const freed = priceOf([...leaving].map((name) => cluster.machines.get(name).usage));

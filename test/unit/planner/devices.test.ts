@@ -118,7 +118,7 @@ describe('on nodes that exist', () => {
     const more = { bound, nodes: [...nodes, node('other', T4)] };
     const moved = rehouse(given([], [one, ...manifests], more), ['old']);
     expect([placed(moved.plan), typesBought(moved.plan)]).toEqual([1, ['T1']]);
-    expect(placed(plan({ ...moved.after, pending: [pod('late', {}, claiming(one))] }))).toBe(0);
+    expect(placed(plan({ ...moved.after(), pending: [pod('late', {}, claiming(one))] }))).toBe(0);
     expect(reasons(rehouse(given([], manifests, more), ['old']).plan)).toEqual([
       'no-fit: its ResourceClaimTemplate one does not exist',
     ]);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeSubject, subjectKey, type Verdict } from '../../../model/gang-messages.ts';
 import { podId, type PodRecord } from '../../../model/pod.ts';
-import type { Plan, Snapshot, Supply } from '../../../model/snapshot.ts';
+import type { Plan, Supply } from '../../../model/snapshot.ts';
 import { counted } from '../../../model/wording.ts';
 import { gangWorkflowId } from '../../../model/workflow-names.ts';
 import { TASK_GROUPS } from '../../../model/yunikorn.ts';
@@ -11,6 +11,7 @@ import { judge } from '../../../planner/gangs/judge.ts';
 import type { Census } from '../census.ts';
 import type { TermContext } from '../context.ts';
 import type { Holdings } from '../holdings.ts';
+import type { Outline } from '../mirror.ts';
 import { PATIENCE_MS } from '../pending-pods.ts';
 import type { PodEvents } from '../pod-events.ts';
 import { type Attempt, isGathering } from './attempts.ts';
@@ -25,7 +26,7 @@ const PAUSED = { kind: 'short', detail: 'the fleet to be resumed' } as const;
 export interface Planned {
   survey: Survey;
   plans: ReadonlyMap<string, Plan>;
-  snapshot: Snapshot;
+  snapshot: Outline;
   supply: Supply[];
 }
 

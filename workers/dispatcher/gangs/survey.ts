@@ -89,7 +89,7 @@ function chosen(entries: readonly Entry[]): Entry[] {
 
 export function surveyOf(context: TermContext, { holdings, desk, swaps, memos }: Sources, census: Census): Survey {
   const { cache, config } = context;
-  const pods = [...cache.pods.items.values().filter(({ consumes, yunikorn }) => consumes ?? yunikorn)];
+  const pods = [...cache.gangPods.values()];
   const reviews = desk.review(pods.filter(({ consumes }) => consumes));
   const applications = applicationsOf(pods, (pod) => cache.pending.has(podId(pod)));
   const claims = new Map(

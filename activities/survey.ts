@@ -1,5 +1,5 @@
 import type { V1Node } from '@kubernetes/client-node';
-import type { Machine } from '../model/cloud.ts';
+import type { Machine, MachineLookup } from '../model/cloud.ts';
 import { machineIdOf } from '../model/machine-id.ts';
 import { DRAIN_TAINT } from '../model/keys.ts';
 import { claimedMachine, machineRef, type MachineRef } from '../model/machine-ref.ts';
@@ -28,6 +28,10 @@ export interface Survey {
 
 const isUnsettled = (node: NodeRecord | undefined) =>
   node?.phase !== 'ready' || node.hold !== undefined || node.taints.some(({ key }) => key === DRAIN_TAINT.key);
+
+/** A machine that our cloud does not know, and whose kubelet answers, runs in another account or region. */
+const isStranger = ({ ready }: NodeRecord, { state }: MachineLookup) =>
+  state === 'foreign' || (state === 'missing' && ready);
 
 /** Compares three listings. Any of them may lag, which is harmless: what it returns only makes a workflow look. */
 export async function survey({ cloud, kube, temporal, config, log }: Dependencies): Promise<Survey> {
@@ -60,9 +64,10 @@ export async function survey({ cloud, kube, temporal, config, log }: Dependencie
   if (warning) log.error(warning);
   const strays = unmanaged.filter(({ id }) => !suspicious || nodeOf.has(id)).map(machineRef);
 
-  for (const machine of nodes.map(claimedMachine)) {
+  for (const node of nodes) {
+    const machine = claimedMachine(node);
     if (!machine || runningIds.has(machine.id) || open.has(nodeWorkflowId(machine.id))) continue;
-    if (strays.length < MOST_PER_PASS && (await cloud.look(machine)).state !== 'foreign') strays.push(machine);
+    if (strays.length < MOST_PER_PASS && !isStranger(node, await cloud.look(machine))) strays.push(machine);
   }
 
   return {

@@ -36,3 +36,5 @@ export const deliveredQuery = defineQuery<Machine[]>('delivered');
 export const terminatingSignal = defineSignal('terminating');
 /** Its argument is what the activity that terminates a machine is given. */
 export const REMOVE_SIGNAL = 'remove';
+/** The ids of the launches for which it may still buy. */
+export const servingQuery = defineQuery<string[]>('serving');

@@ -66,7 +66,7 @@ export async function startLocalTemporal(databaseFile: string, namespace: string
   const deadlineMs = Date.now() + START_TIMEOUT_MS;
   while (server.exitCode === null && Date.now() < deadlineMs) {
     await sleep(250);
-    const client = await connectTemporal({ address, namespace }).catch(() => undefined);
+    const client = await connectTemporal({ address, namespace }, { tls: false }).catch(() => undefined);
     await client?.connection.close();
     if (client) return { address, uiUrl: `http://127.0.0.1:${uiPort}`, stop };
   }

@@ -1,4 +1,5 @@
 /** Starts a long-running Neap process: checks all that it depends on, then runs its roles until it is told to stop. */
+import { flushCompileCache } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import type { Dependencies } from '../activities/dependencies.ts';
@@ -12,7 +13,11 @@ import { startLocalTemporal } from './local-temporal.ts';
 import { createLog } from './log.ts';
 import { processMetrics } from './process-metrics.ts';
 import { connectTemporal } from './temporal-client.ts';
+import { temporalSecurity } from './temporal-security.ts';
 import { registerSearchAttributes } from './temporal-setup.ts';
+
+/** A process that is starting on little CPU may take long to hear the answer. */
+const CONNECT_MS = 15_000;
 
 export type RoleName = 'dispatcher' | 'worker';
 
@@ -42,20 +47,27 @@ export async function runProcess(
   await checkCluster(kube, configFile.current);
   const cloud = await loadCloud({ config: () => configFile.current, log, kube });
   await cloud.check();
+  const security = temporalSecurity(options.temporalAddress ? process.env : {});
   const address = options.temporalAddress || (await localAddress(options, cleanUp, log));
-  const temporal = await connectTemporal({ address, namespace: options.temporalNamespace });
+  const temporal = await connectTemporal(
+    { address, namespace: options.temporalNamespace },
+    { ...security, connectTimeout: CONNECT_MS },
+  );
   cleanUp.defer(() => temporal.connection.close());
   await registerSearchAttributes(temporal);
 
   const metrics = processMetrics(configFile);
   const dependencies: Dependencies = { kube, cloud, temporal, log, config: () => configFile.current };
   const roles: Role[] = [];
-  if (names.includes('worker')) roles.push(await (await import('./worker.ts')).createWorker(dependencies, address));
+  if (names.includes('worker'))
+    roles.push(await (await import('./worker.ts')).createWorker(dependencies, { address, ...security }));
   if (names.includes('dispatcher'))
     roles.push((await import('./dispatcher/dispatcher.ts')).createDispatcher(dependencies, metrics));
 
   const server = await serveEndpoints(options.listen, () => roles.every((role) => role.ready()), metrics);
   cleanUp.defer(() => void server.close());
+  // Node writes it on a clean exit only, and a start after a crash should be quick too.
+  flushCompileCache();
   const { cluster, limits } = configFile.current;
   log.info(
     { event: 'Started', port: (server.address() as AddressInfo).port },

@@ -10,9 +10,19 @@ const INDEXED_TYPE = { KEYWORD: 2, BOOL: 5 } as const;
 export async function registerSearchAttributes(temporal: Client): Promise<void> {
   const { operatorService } = temporal.connection as Connection;
   const { namespace } = temporal.options;
+  // A search needs no operator's rights, which a key for one namespace may lack.
   const missing = async () => {
-    const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
-    return Object.values(SEARCH_ATTRIBUTE).filter(({ name }) => !(name in customAttributes));
+    const all = Object.values(SEARCH_ATTRIBUTE);
+    const known = (some: typeof all) =>
+      temporal.workflow
+        .count(some.map(({ name }) => `${name} IS NULL`).join(' AND '))
+        .then(Boolean, (error: unknown) => {
+          if (/search attribute/i.test(messageOf(error))) return false;
+          throw error;
+        });
+    if (await known(all)) return [];
+    const verdicts = await Promise.all(all.map((attribute) => known([attribute])));
+    return all.filter((_attribute, index) => !verdicts[index]);
   };
   const wanted = await missing();
   if (wanted.length === 0) return;
@@ -22,7 +32,7 @@ export async function registerSearchAttributes(temporal: Client): Promise<void> 
   } catch (error) {
     // Another replica may have got there first.
     if ((await missing()).length === 0) return;
-    const names = wanted.map(({ name }) => name).join(', ');
+    const names = wanted.map(({ name, type }) => `${name} (${type.toLowerCase()})`).join(', ');
     throw new UserError(
       `cannot add the search attributes ${names} to Temporal namespace "${namespace}": ${messageOf(error)}`,
     );

@@ -7,6 +7,7 @@ import {
   type LogEntry,
   makeTelemetryFilterString,
   NativeConnection,
+  type NativeConnectionOptions,
   Runtime,
   Worker,
   type WorkerOptions,
@@ -18,10 +19,11 @@ import { kubernetesActivities } from '../activities/kubernetes-activities.ts';
 import { messageOf } from '../model/errors.ts';
 import { TASK_QUEUE } from '../model/workflow-names.ts';
 import type { Role } from './endpoints.ts';
+import { routing } from './temporal-client.ts';
 
 const HEARTBEAT_MS = 2000;
 
-export async function createWorker(dependencies: Dependencies, address: string): Promise<Role> {
+export async function createWorker(dependencies: Dependencies, server: NativeConnectionOptions): Promise<Role> {
   const { log, temporal } = dependencies;
   Runtime.install({
     shutdownSignals: [],
@@ -30,7 +32,7 @@ export async function createWorker(dependencies: Dependencies, address: string):
       logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
     },
   });
-  const connection = await NativeConnection.connect({ address });
+  const connection = await NativeConnection.connect({ ...server, metadata: routing(temporal.options.namespace) });
   const create = (options: WorkerOptions) =>
     Worker.create({
       connection,

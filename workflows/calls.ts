@@ -1,5 +1,5 @@
 /** Activities, each called with the line that stands for it in the Temporal UI's timeline. */
-import { type ActivityOptions, isCancellation, proxyActivities } from '@temporalio/workflow';
+import { type ActivityOptions, isCancellation, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { CloudActivities } from '../activities/cloud-activities.ts';
 import type { KubernetesActivities } from '../activities/kubernetes-activities.ts';
 import type { Millis } from '../model/duration.ts';
@@ -33,3 +33,6 @@ export function asUnknown(error: unknown): { kind: 'unknown'; message: string } 
 
 /** How long to wait before looking for the `turn`th time, counted from 0. */
 export const pace = (turn: number): Millis => Math.round(Math.min(1000 * 1.5 ** turn, 20_000));
+
+/** An endless wait has to ask this too: signals that it ignores still fill its history, and at 10,000 none is taken. */
+export const mustRollOver = (): boolean => workflowInfo().continueAsNewSuggested;

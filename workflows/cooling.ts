@@ -1,13 +1,5 @@
 /** One episode of a hot node: close it, evict while it is overloaded, and open it again. */
-import {
-  CancellationScope,
-  continueAsNew,
-  isCancellation,
-  log,
-  setHandler,
-  sleep,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, continueAsNew, isCancellation, log, setHandler, sleep } from '@temporalio/workflow';
 import type { EventText } from '../activities/kubernetes/events.ts';
 import type { HeatReading } from '../activities/kubernetes/hot-node.ts';
 import {
@@ -18,7 +10,7 @@ import {
 } from '../model/cooling-messages.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { Heat } from '../model/heat.ts';
-import { asUnknown, kubernetes, ONCE_AND_NOW } from './calls.ts';
+import { asUnknown, kubernetes, ONCE_AND_NOW, mustRollOver } from './calls.ts';
 import { showDetails } from './details.ts';
 
 /** Carried from run to run, so it is plain JSON, and fields may be added but never changed. */
@@ -55,7 +47,7 @@ export async function cooling(input: CoolingInput, carried?: Episode): Promise<s
       await act(target, episode, reading);
       show(input, episode);
       await sleep(reading.settings.interval, { summary: 'Wait for the next sample' });
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof cooling>(input, episode);
+      if (mustRollOver()) await continueAsNew<typeof cooling>(input, episode);
     }
   } catch (error) {
     if (isCancellation(error))

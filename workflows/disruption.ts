@@ -6,7 +6,6 @@ import {
   getExternalWorkflowHandle,
   isCancellation,
   setHandler,
-  workflowInfo,
 } from '@temporalio/workflow';
 import {
   type Instruction,
@@ -19,7 +18,7 @@ import {
 } from '../model/move.ts';
 import { someOf } from '../model/wording.ts';
 import { nodeWorkflowId } from '../model/workflow-names.ts';
-import { asUnknown } from './calls.ts';
+import { asUnknown, mustRollOver } from './calls.ts';
 import { showDetails } from './details.ts';
 
 const FIRST_REMINDER_MS = 15_000;
@@ -54,7 +53,7 @@ export async function disruption(move: Move, carried?: Part[]): Promise<MoveResu
 
   try {
     for (let reminderMs = FIRST_REMINDER_MS; at('removed', 'kept').length < parts.length;) {
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof disruption>(move, parts);
+      if (mustRollOver()) await continueAsNew<typeof disruption>(move, parts);
       const seen = reports + at('kept').length;
       // Empty nodes need no room, and do not depend on each other.
       if (move.reason === 'empty') await instruct('drain', at('open'));

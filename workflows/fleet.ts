@@ -16,7 +16,7 @@ import { describeOffering } from '../model/offering.ts';
 import { counted, someOf } from '../model/wording.ts';
 import { gangWorkflowId, launchWorkflowId, moveWorkflowId } from '../model/workflow-names.ts';
 import { admit, type Ledger, type Outbox } from './admission.ts';
-import { asUnknown, kubernetes, ONCE_AND_NOW } from './calls.ts';
+import { asUnknown, kubernetes, mustRollOver, ONCE_AND_NOW } from './calls.ts';
 import { startDetached } from './children.ts';
 import { asText, showDetails } from './details.ts';
 
@@ -33,7 +33,7 @@ export async function fleet(start: { paused: boolean } | FleetState): Promise<ne
   const state: FleetState = { version: 1, term: 0, sequence: 0, open: [], moves: [], mirrored: true, ...start };
   const outbox: Outbox = { launches: [], moves: [], gangs: [] };
   const hasWork = () => outbox.launches.length + outbox.moves.length + outbox.gangs.length > 0;
-  const isLong = () => workflowInfo().historyLength > EVENTS_PER_RUN || workflowInfo().continueAsNewSuggested;
+  const isLong = () => workflowInfo().historyLength > EVENTS_PER_RUN || mustRollOver();
   listen(state, outbox);
 
   while (hasWork() || !isLong()) {

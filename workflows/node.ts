@@ -1,9 +1,9 @@
 /** One machine's life: register, ready, drain, terminate, collect. */
-import { CancellationScope, continueAsNew, isCancellation, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, continueAsNew, isCancellation } from '@temporalio/workflow';
 import { reportSignal } from '../model/move.ts';
 import type { NodeInput } from '../model/node-messages.ts';
 import { gangWorkflowId, moveWorkflowId } from '../model/workflow-names.ts';
-import { kubernetes } from './calls.ts';
+import { kubernetes, mustRollOver } from './calls.ts';
 import { tell } from './children.ts';
 import { drain } from './node/drain.ts';
 import { NodeLife } from './node/life.ts';
@@ -20,7 +20,7 @@ export async function node(input: NodeInput, carried?: NodeState): Promise<strin
   try {
     // Each turn looks, acts once and waits. All that it learns is in `state`, so a run can end between any two turns.
     while (state.machine !== 'gone' && state.machine !== 'foreign') {
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof node>(input, state);
+      if (mustRollOver()) await continueAsNew<typeof node>(input, state);
       if (state.reports.length > 0) await sendReports(life);
       else if (state.machineInDoubt) await checkMachine(life);
       else if (state.machine === 'terminating') await confirmTermination(life);

@@ -7,16 +7,21 @@ import {
   setHandler,
   sleep,
   uuid4,
-  workflowInfo,
 } from '@temporalio/workflow';
 import type { RemovalTarget } from '../activities/kubernetes/removal-check.ts';
 import type { PoolReading, PoolView } from '../activities/pools/pool-activities.ts';
 import { formatDuration, type Millis } from '../model/duration.ts';
 import { observedSignal } from '../model/node-messages.ts';
-import { growSignal, type PoolRequest, REMOVE_SIGNAL, terminatingSignal } from '../model/pool-messages.ts';
+import {
+  growSignal,
+  type PoolRequest,
+  REMOVE_SIGNAL,
+  servingQuery,
+  terminatingSignal,
+} from '../model/pool-messages.ts';
 import { counted } from '../model/wording.ts';
 import { nodeWorkflowId } from '../model/workflow-names.ts';
-import { asUnknown, cloud, ONCE_AND_NOW } from './calls.ts';
+import { asUnknown, cloud, mustRollOver, ONCE_AND_NOW } from './calls.ts';
 import { Desk, type PoolState } from './pool/desk.ts';
 import { beginRaise, endRaise, isStuck, pursue, takeBack } from './pool/raise.ts';
 
@@ -31,7 +36,7 @@ export async function pool(name: string, carried?: PoolState): Promise<string> {
 
   // Each turn reads the pool, makes one call at most, and waits.
   for (;;) {
-    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof pool>(name, state);
+    if (mustRollOver()) await continueAsNew<typeof pool>(name, state);
     await followOperation(desk);
     state.woken = false;
     const { pool: found, ...policy } = await cloud('Read the pool').readPool(name, state.raise?.before);
@@ -77,6 +82,7 @@ function listen(desk: Desk): void {
     { description: "For a node's workflow: end this drained machine." },
   );
   setHandler(observedSignal, () => void (state.woken = true), { description: 'For the sweep: look again.' });
+  setHandler(servingQuery, () => [...state.waiting, ...(state.raise?.orders ?? [])].map(({ launchId }) => launchId));
 }
 
 async function followOperation({ state, name }: Desk): Promise<void> {

@@ -14,6 +14,9 @@ import { ask, askAll, hasCode } from './errors.ts';
 import { parsePrice } from './prices.ts';
 import { tagOf } from './tags.ts';
 
+/** The SDK parses a page in one go, which for EC2's largest, 1,000, holds up the process for half a second. */
+const PAGE_SIZE = 100;
+
 export const providerIdOf = (zone: string, id: string): string => `aws:///${zone}/${id}`;
 
 const instancesIn = (reply: { Reservations?: Reservation[] }) =>
@@ -23,7 +26,7 @@ export function describeInstances(ec2: EC2Client, filters: Record<string, string
   const Filters = Object.entries(filters).map(([Name, value]) => ({ Name, Values: [value] }));
   return askAll(
     'DescribeInstances',
-    paginateDescribeInstances({ client: ec2, pageSize: 1000 }, { Filters }),
+    paginateDescribeInstances({ client: ec2, pageSize: PAGE_SIZE }, { Filters }),
     instancesIn,
   );
 }

@@ -10,10 +10,10 @@ export interface EventText {
 
 export interface EventSubject {
   apiVersion?: string;
-  kind: 'Pod' | 'Node' | 'ProvisioningRequest';
+  kind: 'Pod' | 'Node' | 'ProvisioningRequest' | 'ConfigMap';
   namespace?: string;
   name: string;
-  uid: string;
+  uid?: string;
 }
 
 /** Never throws: work is not held up for the sake of its explanation. */

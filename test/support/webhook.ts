@@ -1,21 +1,15 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { waitFor } from '../../lab/wait.ts';
 import { pod } from '../../lab/workloads.ts';
+import { issueCertificate } from './certificates.ts';
 import { PROGRAM } from './world.ts';
 
-/** Writes a new self-signed certificate and its key into the folder, over the last. */
-export function issueCertificate(directory) {
-  const [cert, key] = ['webhook.crt', 'webhook.key'].map((name) => join(directory, name));
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=neap-webhook';
-  const args = [...request.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert];
-  execFileSync('openssl', args, { stdio: 'ignore' });
-  return { args: ['--tls-cert', cert, '--tls-key', key, '--serve', '127.0.0.1:0'], ca: readFileSync(cert) };
-}
+const flagsFor = ({ cert, key }) => ['--tls-cert', cert, '--tls-key', key, '--serve', '127.0.0.1:0'];
 
 export const reviewOf = (object, more = {}) => ({
   apiVersion: 'admission.k8s.io/v1',
@@ -50,9 +44,8 @@ export async function register(lab, webhook, ca) {
 }
 
 export async function startWebhook(world) {
-  const { args, ca } = issueCertificate(world.lab.directory);
-  const webhook = await world.neap.start('webhook', undefined, args);
-  world.processes.push(webhook);
+  const { ca, ...files } = issueCertificate(world.lab.directory);
+  const webhook = await world.start('webhook', { args: flagsFor(files) });
   await register(world.lab, webhook, ca);
   return webhook;
 }
@@ -62,8 +55,16 @@ export async function withWebhook(use) {
   const directory = mkdtempSync(join(tmpdir(), 'neap-webhook-'));
   const config = join(directory, 'neap.yaml');
   writeFileSync(config, 'cluster: none');
-  const { args, ca } = issueCertificate(directory);
-  const child = spawn(process.execPath, [PROGRAM, 'webhook', '-c', config, '--listen', '127.0.0.1:0', ...args]);
+  const { ca, ...files } = issueCertificate(directory);
+  const child = spawn(process.execPath, [
+    PROGRAM,
+    'webhook',
+    '-c',
+    config,
+    '--listen',
+    '127.0.0.1:0',
+    ...flagsFor(files),
+  ]);
   const [logs, ended] = [[], once(child, 'exit')];
   createInterface(child.stdout).on('line', (line) => logs.push(JSON.parse(line)));
   try {

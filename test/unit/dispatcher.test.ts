@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { parseConfig } from '../../model/config-document.ts';
 import { demandIn } from '../../model/demand.ts';
 import { nodeRecord } from '../../model/node.ts';
+import { poolName } from '../../model/pool.ts';
 import { podRecord } from '../../model/pod.ts';
 import { Backoffs } from '../../workers/dispatcher/backoffs.ts';
 import { BatchWindow } from '../../workers/dispatcher/batch-window.ts';
@@ -38,17 +39,34 @@ function launchOf(count, ...machineIds) {
   return launch;
 }
 
-const census = ({ machines = [], nodes = [], launches = [], nowMs = 1000 }) =>
+const census = ({ machines = [], nodes = [], launches = [], unfilled = [], nowMs = 1000 }) =>
   new Census({
     config,
     supply: [{ profile: config.profiles[0], instanceTypes: [type] }],
     machines: new Map(machines.map((one) => [one.id, one])),
     nodes,
     launches,
+    unfilled,
     nowMs,
   });
 
 describe('the census', () => {
+  test('places that a pool is filling for no known launch are coming, until they fail or are overdue', () => {
+    const name = poolName(config.cluster, config.profiles[0], offering);
+    const seen = (pool, more = {}) => {
+      const counted = census({ unfilled: [{ pool: { ...offering, name, ...pool }, count: 2, sinceMs: 0 }], ...more });
+      return [counted.snapshotNodes().length, counted.usage().total.cluster.nodes];
+    };
+    const asking = new TrackedLaunch({ id: 'L', ...offering, pool: name, count: 1, each }, []);
+    expect([seen({}), seen({}, { launches: [asking] })]).toEqual([
+      [2, 2],
+      [2, 2],
+    ]);
+    const late = { nowMs: config.launch.registrationTimeout + 1 };
+    for (const hopeless of [seen({ failure: {} }), seen({ name: 'of-older-settings' }), seen({}, late)])
+      expect(hopeless).toEqual([0, 2]);
+  });
+
   test('counts each machine of a launch once, whether it is a promise, a machine or a Node', () => {
     const counted = census({
       launches: [launchOf(3, 'i-1', 'i-2')],

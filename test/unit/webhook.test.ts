@@ -252,7 +252,7 @@ test('the server refuses what is no review, and goes on serving through a broken
       );
       return reply.resume().statusCode;
     };
-    writeFileSync(`${webhook.directory}/webhook.crt`, 'half a file');
+    writeFileSync(`${webhook.directory}/own.crt`, 'half a file');
     await waitFor('the refusal', () => webhook.logs.some(({ event }) => event === 'CertificateRefused'));
     const statuses = [await status('{'), await status('{}'), await status('', { 'content-length': 5e6 })];
     expect([...statuses, await status(JSON.stringify(reviewOf(big())))]).toEqual([400, 400, 413, 200]);

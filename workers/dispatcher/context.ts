@@ -7,8 +7,9 @@ import type { PlannerThread } from './planner-thread.ts';
 /** What a leader works with for the length of one term. */
 export interface TermContext extends Dependencies {
   cache: ClusterCache;
-  planner: PlannerThread<'round'>;
-  searcher: PlannerThread<'upkeep'>;
+  /** For purchases, and for all that can wait. */
+  planner: PlannerThread;
+  searcher: PlannerThread;
   metrics: Metrics;
   fleet: FleetLink;
   /** Aborted when the term ends. */

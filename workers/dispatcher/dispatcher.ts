@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Registry } from 'prom-client';
 import type { Dependencies } from '../../activities/dependencies.ts';
 import { Lease } from '../../activities/kubernetes/lease.ts';
@@ -11,16 +12,20 @@ import { ClusterCache } from './cluster-cache.ts';
 import { FleetLink } from './fleet-link.ts';
 import { Leader } from './leader.ts';
 import { createMetrics } from './metrics.ts';
+import { Outage } from './outage.ts';
 import { PlannerThread } from './planner-thread.ts';
 
 const RETRY_MS = 2000;
 
 export function createDispatcher(dependencies: Dependencies, registry: Registry): Role {
   const { kube, cloud, config, log } = dependencies;
+  // Where memory seems plentiful, V8 lets a heap grow to four times what is in use, and this process has three.
+  setFlagsFromString('--heap-growing-percent=40');
   const metrics = createMetrics(registry);
   const cache = new ClusterCache(dependencies);
-  const planner = new PlannerThread('round');
-  const searcher = new PlannerThread('upkeep');
+  const outage = new Outage({ ...dependencies, cache, metrics });
+  const planner = new PlannerThread(cache);
+  const searcher = new PlannerThread(cache);
   const lease = new Lease(kube, {
     namespace: config().namespace,
     identity: `${hostname()}_${process.pid}_${randomBytes(3).toString('hex')}`,
@@ -38,14 +43,17 @@ export function createDispatcher(dependencies: Dependencies, registry: Registry)
       const signal = AbortSignal.any([held, over.signal]);
       try {
         const fleet = await FleetLink.takeOver(dependencies, lease, signal);
-        await new Leader({ ...dependencies, cache, planner, searcher, metrics, fleet, signal }).run();
+        await new Leader({ ...dependencies, cache, planner, searcher, metrics, fleet, signal }).run(() =>
+          outage.end(true),
+        );
       } catch (error) {
-        if (!held.aborted) log.error({ event: 'ScalingStopped' }, `Not scaling, and trying again: ${messageOf(error)}`);
+        if (!held.aborted) outage.note(messageOf(error));
       }
       over.abort();
       metrics.standDown();
       await sleep(RETRY_MS, undefined, { signal: held }).catch(() => undefined);
     }
+    outage.end(false);
     log.info({ event: 'StoodDown' }, 'No longer leading');
   }
 

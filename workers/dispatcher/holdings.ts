@@ -2,8 +2,10 @@ import pLimit from 'p-limit';
 import { writeState } from '../../activities/kubernetes/state.ts';
 import type { Machine } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
-import { bookingsQuery, type LaunchResult } from '../../model/fleet-messages.ts';
-import { claimedMachine } from '../../model/machine-ref.ts';
+import { bookingsQuery, type LaunchResult, type OpenLaunch } from '../../model/fleet-messages.ts';
+import { machineIdOf } from '../../model/machine-id.ts';
+import { claimedMachine, type MachineRef } from '../../model/machine-ref.ts';
+import { describeOffering } from '../../model/offering.ts';
 import { deliveredQuery } from '../../model/pool-messages.ts';
 import type { Booking, Pools, Supply } from '../../model/snapshot.ts';
 import { launchWorkflowId } from '../../model/workflow-names.ts';
@@ -60,14 +62,20 @@ export class Holdings {
     return pools && poolsInUse(pools, ordered, this.#context);
   }
 
+  get hasLaunches(): boolean {
+    return this.#launches.size > 0;
+  }
+
   /** Whether a launch may have made machines whose ids we do not know yet. */
   get awaitsAnswer(): boolean {
     return this.#launches.values().some(({ finished }) => !finished);
   }
 
-  /** Whether a launch may yet be given machines of the pool. */
-  awaitsPool(name: string): boolean {
-    return this.#launches.values().some(({ finished, reservation }) => !finished && reservation.pool === name);
+  /** Whether a launch that has not ended may have bought the machine. */
+  mayDeliver({ pool, ...offering }: MachineRef): boolean {
+    const alike = (ordered: OpenLaunch) =>
+      pool ? ordered.pool === pool : describeOffering(ordered) === describeOffering(offering);
+    return this.#launches.values().some(({ finished, reservation }) => !finished && alike(reservation));
   }
 
   /** Avoids the machine's offering, so that it is not replaced by its like. Resolves once a new leader would too. */
@@ -112,7 +120,10 @@ export class Holdings {
   }
 
   async listCloud(): Promise<void> {
-    for (const { id, launchId } of await this.#inventory.refresh(this.#context.config().launch.cloudLag)) {
+    const { cache, config } = this.#context;
+    const ready = cache.nodes.items.values().filter(({ ready }) => ready);
+    const alive = new Set(ready.map(({ providerId }) => machineIdOf(providerId)));
+    for (const { id, launchId } of await this.#inventory.refresh(config().launch.cloudLag, alive)) {
       this.#launches.get(launchId)?.claim(id);
     }
     if (!this.#asking) void this.#askForDeliveries();

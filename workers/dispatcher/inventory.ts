@@ -18,6 +18,13 @@ export interface KnownMachine extends MachineRef, Partial<Omit<Machine, keyof Ma
   spotNotice?: 'reclaim' | 'rebalance';
 }
 
+/** The places that a pool is still trying to fill, and since when it has been listed with some. */
+export interface Unfilled {
+  pool: Pool;
+  count: number;
+  sinceMs: number;
+}
+
 /** Our machines. One enters at the first sign of it, and leaves only when the cloud confirms that it has gone. */
 export class Inventory {
   readonly machines = new Map<string, KnownMachine>();
@@ -26,6 +33,7 @@ export class Inventory {
   /** Machines that are gone or seem not to be ours, and when we learned it. Only `gone` is final. */
   readonly #dismissed = new Map<string, { gone: boolean; atMs: number }>();
   readonly #cloud: Dependencies['cloud'];
+  #shortSinceMs = new Map<string, number>();
 
   constructor(cloud: Dependencies['cloud']) {
     this.#cloud = cloud;
@@ -38,11 +46,14 @@ export class Inventory {
     if (!known?.joined) this.add({ ...claimed, ...known, joined: true });
   }
 
-  /** The places that our pools are still trying to fill. */
-  get unfilled(): { pool: Pool; count: number }[] {
+  get unfilled(): Unfilled[] {
     const inPool = Map.groupBy(this.pools ? this.machines.values() : [], ({ pool }) => pool);
     return (this.pools?.listed ?? [])
-      .map((pool) => ({ pool, count: pool.target - (inPool.get(pool.name)?.length ?? 0) }))
+      .map((pool) => ({
+        pool,
+        count: pool.target - (inPool.get(pool.name)?.length ?? 0),
+        sinceMs: this.#shortSinceMs.get(pool.name) ?? 0,
+      }))
       .filter(({ count }) => count > 0);
   }
 
@@ -51,8 +62,8 @@ export class Inventory {
       this.machines.set(machine.id, { ...this.machines.get(machine.id), ...machine });
   }
 
-  /** Returns the machines that the cloud lists, gone ones too. */
-  async refresh(cloudLag: Millis): Promise<Machine[]> {
+  /** Returns the machines that the cloud lists, gone ones too. `alive` are the ids of those whose Node is Ready. */
+  async refresh(cloudLag: Millis, alive: ReadonlySet<string | undefined> = new Set()): Promise<Machine[]> {
     const listed = await this.#list();
     const unlisted = new Map(this.machines);
     for (const { state, ...machine } of listed) {
@@ -64,7 +75,10 @@ export class Inventory {
     // A listing of pools has all that a look would find.
     for (const machine of [...unlisted.values()].slice(0, this.pools ? undefined : LOOKS_PER_REFRESH)) {
       const absent = machine.terminating ? 'gone' : 'missing';
-      this.#note(machine.id, this.pools ? absent : (await this.#cloud.look(machine)).state, cloudLag);
+      const state = this.pools ? absent : (await this.#cloud.look(machine)).state;
+      // The cloud has shown it to be ours, and its kubelet answers. It is the listing that lacks something.
+      const overlooked = state === 'missing' && machine.launchedAtMs !== undefined && alive.has(machine.id);
+      this.#note(machine.id, overlooked ? 'running' : state, cloudLag);
     }
     for (const [id, { atMs }] of this.#dismissed) if (atMs + REMEMBER_GONE_MS < Date.now()) this.#dismissed.delete(id);
     return listed;
@@ -74,6 +88,8 @@ export class Inventory {
     const cloud = this.#cloud;
     if (cloud.sells === 'instances') return cloud.list();
     this.pools = { listed: await cloud.api.pools(), most: await cloud.api.mostPools() };
+    const short = this.pools.listed.filter(({ target, machines }) => target > machines.length);
+    this.#shortSinceMs = new Map(short.map(({ name }) => [name, this.#shortSinceMs.get(name) ?? Date.now()]));
     return this.pools.listed.flatMap(({ machines }) => machines);
   }
 

@@ -1,9 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Machine } from '../../model/cloud.ts';
 import type { LaunchResult, OpenLaunch } from '../../model/fleet-messages.ts';
-import { launchWorkflowId } from '../../model/workflow-names.ts';
+import { servingQuery } from '../../model/pool-messages.ts';
+import { launchWorkflowId, poolWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
 import { resultOf } from './workflow-result.ts';
+
+const POOL_LOOK_MS = 2000;
 
 /** Waits for a launch's result, by id. Rejects only when the term ends. */
 export function outcomeOf(launch: OpenLaunch, context: TermContext): Promise<LaunchResult> {
@@ -11,16 +15,25 @@ export function outcomeOf(launch: OpenLaunch, context: TermContext): Promise<Lau
   return resultOf(context, launchWorkflowId(launch.id), notAfterMs, (why) => settleByListing(launch, why, context));
 }
 
+/** A pool that has been asked goes on without the launch. One that cannot answer may be doing so. */
+async function isStillServed({ id, pool }: OpenLaunch, { temporal, signal }: TermContext): Promise<boolean> {
+  if (pool === undefined) return false;
+  const handle = temporal.workflow.getHandle(poolWorkflowId(pool));
+  const asking = async () =>
+    (await handle.describe()).status.name === 'RUNNING' && (await handle.query(servingQuery)).includes(id);
+  return temporal.withAbortSignal(signal, asking).catch((error: unknown) => !(error instanceof WorkflowNotFoundError));
+}
+
 /** The workflow ended without saying what it had bought, so the cloud is asked once it has had time to catch up. */
-async function settleByListing(
-  { id, count }: OpenLaunch,
-  why: string,
-  { cloud, config, log, signal }: TermContext,
-): Promise<LaunchResult> {
+async function settleByListing(launch: OpenLaunch, why: string, context: TermContext): Promise<LaunchResult> {
+  const { id, count } = launch;
+  const { cloud, config, log, signal } = context;
   log.warn(
     { event: 'LaunchLost', launch: id },
     `Launch ${id} left no result (${why}); holding its reservation until the cloud tells`,
   );
+  do await sleep(POOL_LOOK_MS, undefined, { signal });
+  while (await isStillServed(launch, context));
   let machines: Machine[] | undefined;
   while (!machines) {
     await sleep(config().launch.cloudLag, undefined, { signal });

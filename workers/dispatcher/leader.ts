@@ -10,7 +10,7 @@ import { claimedMachine } from '../../model/machine-ref.ts';
 import { toDollars } from '../../model/money.ts';
 import type { Move } from '../../model/move.ts';
 import type { NodeRecord } from '../../model/node.ts';
-import type { Snapshot, Supply } from '../../model/snapshot.ts';
+import type { Supply } from '../../model/snapshot.ts';
 import { suppliesOf } from '../../model/supplies.ts';
 import { scheduleSweep } from '../temporal-setup.ts';
 import { Allocatable } from './allocatable.ts';
@@ -26,6 +26,7 @@ import { Gangs } from './gangs/gangs.ts';
 import { Holdings } from './holdings.ts';
 import { HotNodes } from './hot-nodes.ts';
 import { KnownDevices } from './known-devices.ts';
+import type { Outline } from './mirror.ts';
 import { NodeNotices } from './node-notices.ts';
 import { TrackedLaunch } from './open-launch.ts';
 import { OpenMoves } from './open-moves.ts';
@@ -40,6 +41,8 @@ import { closeUsedNodes } from './used-nodes.ts';
 const ROUND_MS = 1000;
 const CHECK_MS = 3000;
 const QUIET_LISTING_MS = 60_000;
+/** A large cluster is always in flux, and takes seconds to list. */
+const LISTING_REST_FACTOR = 5;
 /** Keeps a commit well within Temporal's payload limit. */
 const LAUNCHES_PER_COMMIT = 20;
 
@@ -81,12 +84,13 @@ export class Leader {
   }
 
   /** Ends only by throwing: when the term is over, or when something must be read afresh. */
-  async run(): Promise<void> {
+  async run(onLeading: () => void): Promise<void> {
     const { fleet, log, metrics, signal } = this.#context;
     await this.#catchUp();
     log.info({ event: 'Leading', term: fleet.takeover.term }, 'Leading');
     signal.throwIfAborted();
     metrics.leader.set(1);
+    onLeading();
     await Promise.all([
       this.#planRounds(),
       this.#keepChecking(),
@@ -100,7 +104,7 @@ export class Leader {
     ]);
   }
 
-  #snapshot(): Snapshot | undefined {
+  #snapshot(): Outline | undefined {
     return this.#supply && this.#planning.roundInput(this.#holdings.census(this.#supply), this.#supply).input.snapshot;
   }
 
@@ -137,7 +141,7 @@ export class Leader {
   #follow(): void {
     const { cache, signal } = this.#context;
     signal.throwIfAborted();
-    const notices = new NodeNotices(this.#context, (pool) => this.#holdings.awaitsPool(pool));
+    const notices = new NodeNotices(this.#context, (machine) => this.#holdings.mayDeliver(machine));
     const onNode = (after: NodeRecord | undefined, before: NodeRecord | undefined) => {
       notices.onNode(after, before);
       const machine = after?.notice?.cause === 'reclaim' && claimedMachine(after);
@@ -146,7 +150,7 @@ export class Leader {
     const onChange = () => this.#somethingChanged();
     const onPending = () => {
       this.#window.podArrived(Date.now());
-      this.#alarm.abort();
+      if (!this.#alarm.signal.aborted) this.#alarm.abort();
     };
     const onSlices = (node: NodeRecord) => notices.onNode(node, undefined);
     cache.on('node', onNode).on('change', onChange).on('pending', onPending).on('slices', onSlices);
@@ -180,19 +184,22 @@ export class Leader {
   async #keepChecking(): Promise<void> {
     const { fleet, temporal, config, log, signal } = this.#context;
     let sweepInterval: number | undefined;
-    for (let listedMs = Date.now(); ; await sleep(CHECK_MS, undefined, { signal })) {
+    for (let listedMs = Date.now(), restMs = 0; ; await sleep(CHECK_MS, undefined, { signal })) {
       await fleet.requireRunning();
       const { interval } = config().sweep;
       if (interval !== sweepInterval) await askTemporal(temporal, signal, () => scheduleSweep(temporal, interval));
       sweepInterval = interval;
       this.#events.forgetOld();
 
-      if (!this.#holdings.inFlux && Date.now() < listedMs + Math.min(QUIET_LISTING_MS, interval)) continue;
+      const startMs = Date.now();
+      if (startMs < listedMs + Math.min(QUIET_LISTING_MS, interval, this.#holdings.inFlux ? restMs : Infinity))
+        continue;
       // Machines stay counted until the cloud says that they are gone, so a failed listing errs on the safe side.
       await this.#holdings
         .listCloud()
         .catch((error: unknown) => log.warn(`Could not list the machines: ${messageOf(error)}`));
       listedMs = Date.now();
+      restMs = LISTING_REST_FACTOR * (listedMs - startMs);
       this.#somethingChanged();
     }
   }
@@ -206,7 +213,10 @@ export class Leader {
     this.#settings = settings;
     const pods = [cache.pods.items.values(), this.#gangs.templatePods()].values().flatMap((some) => some);
     const estimated = await suppliesOf(settings, (profile) => cloud.instanceTypes(profile), pods);
-    this.#allocatable.learn(this.#holdings.arrivals(this.#holdings.census(estimated)), settings);
+    this.#allocatable.learn(
+      this.#holdings.hasLaunches ? this.#holdings.arrivals(this.#holdings.census(estimated)) : [],
+      settings,
+    );
     this.#devices.learn(cache, settings);
     const supply = estimated.map((each) => this.#allocatable.correct(this.#devices.complete(each)));
     this.#supply = supply;
@@ -221,16 +231,18 @@ export class Leader {
     await this.#commit(supply, purchases.splice(0, LAUNCHES_PER_COMMIT), this.#upkeep.takeMoves(census));
     while (purchases.length > 0) await this.#commit(supply, purchases.splice(0, LAUNCHES_PER_COMMIT), []);
     for (const order of gangs) await this.#commit(supply, order.purchases, [], order);
-    if (!this.#window.hasPods || this.#upkeep.overdue) this.#upkeep.searchIfDue(this.#holdings.census(supply), supply);
+    if (!this.#window.hasPods || this.#upkeep.overdue) this.#upkeep.searchIfDue(supply);
   }
 
   async #commit(supply: Supply[], purchases: Purchase[], moves: Move[], forGang?: GangOrder): Promise<void> {
     const { fleet, config } = this.#context;
+    const ended = [...this.#moves.ended.splice(0), ...this.#holdings.gangs.takeEnded()];
+    const nothingNew = !forGang && purchases.length + moves.length + ended.length === 0;
+    if (nothingNew && !this.#holdings.hasLaunches) return;
     // What is released and what is counted in its place must come from the same instant.
     const census = this.#holdings.census(supply);
     const holding = this.#holdings.untold(census.holding());
-    const ended = [...this.#moves.ended.splice(0), ...this.#holdings.gangs.takeEnded()];
-    if (!forGang && purchases.length + moves.length + ended.length + Object.keys(holding).length === 0) return;
+    if (nothingNew && Object.keys(holding).length === 0) return;
 
     const launches = purchases.map(({ order }) => order);
     const admitted = await fleet.commit({

@@ -15,6 +15,9 @@ export function createMetrics(registry: Registry) {
     unplaceablePods: gauge('neap_unplaceable_pods', 'Pending pods for which no node can be bought now.', ['cause']),
     machines: gauge('neap_machines', 'Machines that exist or are being launched.', ['profile']),
     dollarsPerHour: gauge('neap_dollars_per_hour', 'List price of those machines.', ['profile']),
+    stayingNodes: gauge('neap_staying_nodes', 'Ready nodes that the last search kept, by their first blocker.', [
+      'blocker',
+    ]),
     backoffs: gauge('neap_backoffs', 'Back-offs in force.'),
     probing: gauge('neap_probe_mode', '1 while a profile buys one machine at a time, since they fail to join.', [
       'profile',
@@ -23,6 +26,7 @@ export function createMetrics(registry: Registry) {
   };
   return {
     ...gauges,
+    scalingStopped: gauge('neap_scaling_stopped', '1 while this dispatcher holds the Lease and cannot scale.'),
     machinesBought: counter('neap_machines_bought_total', 'Machines that launches made.', ['profile']),
     shortfalls: counter('neap_launch_shortfalls_total', 'Launches that made fewer machines than they asked for.', [
       'cause',

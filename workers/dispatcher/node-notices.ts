@@ -11,6 +11,7 @@ import { askTemporal } from './fleet-link.ts';
 const SIGNALS_AT_ONCE = 8;
 const RETRY_MS = 5000;
 const LAUNCH_WAIT_MS = 500;
+const LONGEST_LAUNCH_WAIT_MS = 10_000;
 
 /** Wakes a node's workflow when something that it cares about has changed, so that no workflow has to poll. */
 export class NodeNotices {
@@ -18,11 +19,11 @@ export class NodeNotices {
   readonly #limit = pLimit(SIGNALS_AT_ONCE);
   /** By machine id. Notices that pile up for one machine become one. */
   readonly #queued = new Map<string, { machine: MachineRef; nodeName: string }>();
-  readonly #awaitsPool: (name: string) => boolean;
+  readonly #isAwaited: (machine: MachineRef) => boolean;
 
-  constructor(context: TermContext, awaitsPool: (name: string) => boolean) {
+  constructor(context: TermContext, isAwaited: (machine: MachineRef) => boolean) {
     this.#context = context;
-    this.#awaitsPool = awaitsPool;
+    this.#isAwaited = isAwaited;
   }
 
   /** At the start of a term: a node that has started needs nothing, because each destructive step reads live. */
@@ -82,9 +83,10 @@ export class NodeNotices {
         // A workflow that has just ended is not brought back by a late notice. Were it needed, the sweep would start it.
         const node = cache.nodes.items.get(nodeName);
         if (node?.providerId !== machine.providerId || node.phase === 'terminating') return;
-        // Its launch is about to start the workflow, with the reason why it was bought.
-        if (machine.pool && this.#awaitsPool(machine.pool))
-          return void setTimeout(() => this.#enqueue(machine, nodeName), LAUNCH_WAIT_MS).unref();
+        // Its launch is about to start the workflow, with the reason why it was bought. The longer
+        // the Node has been there, the busier Temporal is.
+        const waitMs = Math.min(LAUNCH_WAIT_MS + Math.max(Date.now() - node.createdMs, 0) / 2, LONGEST_LAUNCH_WAIT_MS);
+        if (this.#isAwaited(machine)) return void setTimeout(() => this.#enqueue(machine, nodeName), waitMs).unref();
         const options = nodeStartOptions({
           machine,
           reason: 'Adopted: its Node was seen without a workflow.',

@@ -7,7 +7,7 @@ import type { MemberReport } from '../../model/move.ts';
 import type { NodeInput, NodeStatus } from '../../model/node-messages.ts';
 import type { NodePhase } from '../../model/node.ts';
 import { SEARCH_ATTRIBUTE } from '../../model/workflow-names.ts';
-import { kubernetes, pace } from '../calls.ts';
+import { kubernetes, mustRollOver, pace } from '../calls.ts';
 import { showDetails } from '../details.ts';
 import type { DrainRequest, NodeState } from './state.ts';
 
@@ -152,7 +152,7 @@ export class NodeLife {
     const { state } = this;
     const startMs = Date.now();
     this.show(waitingFor);
-    const interrupted = () => state.woken || state.machineInDoubt || state.reports.length > 0;
+    const interrupted = () => state.woken || state.machineInDoubt || state.reports.length > 0 || mustRollOver();
     if (timeout === undefined) await condition(interrupted);
     else if (!interrupted())
       await condition(interrupted, Math.max(timeout, 1), { summary: `Waiting for ${waitingFor}`.slice(0, 120) });

@@ -7,7 +7,7 @@ import { type PoolAnswer, poolAnswerSignal, type PoolRequest } from '../../model
 import type { Growth, PoolCall } from '../../model/pool.ts';
 import { counted } from '../../model/wording.ts';
 import { launchWorkflowId } from '../../model/workflow-names.ts';
-import { pace } from '../calls.ts';
+import { mustRollOver, pace } from '../calls.ts';
 import { tell } from '../children.ts';
 import { showDetails } from '../details.ts';
 
@@ -105,9 +105,10 @@ export class Desk {
   /** Waits for a signal, or for `timeout` if one is given. */
   async wait(waitingFor: string, timeout?: Millis): Promise<void> {
     this.#show(waitingFor);
-    if (timeout === undefined) await condition(() => this.state.woken);
+    const interrupted = () => this.state.woken || mustRollOver();
+    if (timeout === undefined) await condition(interrupted);
     else
-      await condition(() => this.state.woken, Math.max(timeout, 1), {
+      await condition(interrupted, Math.max(timeout, 1), {
         summary: `Waiting for ${waitingFor}`.slice(0, 120),
       });
   }

@@ -1,0 +1,56 @@
+import pLimit from 'p-limit';
+import type { Dependencies } from '../../activities/dependencies.ts';
+import { type EventText, recordEvent } from '../../activities/kubernetes/events.ts';
+import { STATE_NAME } from '../../model/keys.ts';
+import type { ClusterCache } from './cluster-cache.ts';
+import type { Metrics } from './metrics.ts';
+
+/** The API server drops an Event after an hour. */
+const REPEAT_MS = 30 * 60_000;
+const PODS_PER_TRY = 100;
+
+/** Says, where those who do not read our log will see it, that the Lease's holder cannot scale. */
+export class Outage {
+  readonly #dependencies: Dependencies & { cache: ClusterCache; metrics: Metrics };
+  /** The uids of the pods that have been told. Undefined while all is well. */
+  #told: { sinceMs: number; pods: Set<string> } | undefined;
+
+  constructor(dependencies: Dependencies & { cache: ClusterCache; metrics: Metrics }) {
+    this.#dependencies = dependencies;
+  }
+
+  /** After each failed try to lead. */
+  note(why: string): void {
+    const { cache, metrics, log } = this.#dependencies;
+    log.error({ event: 'ScalingStopped' }, `Not scaling, and trying again: ${why}`);
+    metrics.scalingStopped.set(1);
+    const event: EventText = {
+      type: 'Warning',
+      reason: 'ScalingStopped',
+      message: `Neap buys and removes no nodes, and is trying again: ${why}`,
+    };
+    if (!this.#told || Date.now() > this.#told.sinceMs + REPEAT_MS) {
+      this.#told = { sinceMs: Date.now(), pods: new Set() };
+      this.#record(event);
+    }
+    const { pods } = this.#told;
+    const untold = cache.pending.values().filter(({ uid }) => !pods.has(uid));
+    void pLimit(2).map([...untold.take(PODS_PER_TRY)], ({ namespace, name, uid }) => {
+      pods.add(uid);
+      return recordEvent(this.#dependencies, { kind: 'Pod', namespace, name, uid }, event);
+    });
+  }
+
+  /** `resumed`: we lead again, rather than having left it to another. */
+  end(resumed: boolean): void {
+    this.#dependencies.metrics.scalingStopped.set(0);
+    if (this.#told && resumed)
+      this.#record({ type: 'Normal', reason: 'ScalingResumed', message: 'Neap buys and removes nodes again.' });
+    this.#told = undefined;
+  }
+
+  #record(event: EventText): void {
+    const { namespace } = this.#dependencies.config();
+    void recordEvent(this.#dependencies, { kind: 'ConfigMap', namespace, name: STATE_NAME }, event);
+  }
+}

@@ -5,6 +5,7 @@ import type { CloudSimulator, SimulatorOptions } from './simulator.ts';
 /** Only the simulator of EC2 lags, or sells another catalog than its own. */
 export interface Ec2Options {
   lagMs?: number;
+  pageSize?: number;
   catalog?: readonly InstanceType[];
 }
 

@@ -71,7 +71,7 @@ export async function tellStory(
   };
 
   await neap.configure(CONFIG);
-  const { logs } = await neap.start('run', narrate);
+  const { logs } = await neap.start('run', { onLog: narrate });
   const told = (event: string, node = '') =>
     waitFor(`${event} in the log`, () => logs.some((line) => line.event === event && line.node === node), { signal });
   const settled = async () => {

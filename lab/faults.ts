@@ -26,6 +26,8 @@ export interface Faults {
   hold(action: string): { reached: Promise<void>; release(): void };
   /** The next machines run and never start a kubelet. */
   neverJoin(machines?: number): void;
+  /** On EC2 and GKE: no read shows this machine, which runs on. */
+  hide(machineId: string): void;
   /** Also releases every held reply. */
   clear(): void;
 }
@@ -36,6 +38,7 @@ export const THROTTLED = 'RequestLimitExceeded';
 
 /** The faults that were asked for, and the simulator's side of each. */
 export class FaultPlan implements Faults {
+  readonly hidden = new Set<string>();
   #stocks: { scope: Partial<OfferingKey>; remaining: number }[] = [];
   #vcpuQuota = Infinity;
   #errors: { action: string; error: ApiError; times: number }[] = [];
@@ -77,7 +80,12 @@ export class FaultPlan implements Faults {
     this.#duds += machines;
   }
 
+  hide(machineId: string) {
+    this.hidden.add(machineId);
+  }
+
   clear() {
+    this.hidden.clear();
     for (const hold of this.#holds) hold.released.resolve();
     this.#stocks = [];
     this.#vcpuQuota = Infinity;

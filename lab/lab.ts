@@ -30,8 +30,12 @@ export interface LabOptions {
   gpuDelayMs?: number;
   /** How far the cloud's listings run behind. */
   cloudLagMs?: number;
+  /** The most that a page of EC2's listings holds. By default it is a few, so that every test has to page. */
+  pageSize?: number;
   /** With `false`, Temporal has its address but runs only after `startTemporal()`. */
   temporal?: boolean;
+  /** The length of history at which Temporal tells a workflow to continue as new. */
+  rollOverAt?: number;
   daemonSets?: boolean;
   /** What the cloud sells, in place of the sample catalog. */
   catalog?: readonly InstanceType[];
@@ -57,8 +61,9 @@ export interface Lab extends Objects {
   serveMetrics: () => Promise<MetricsApi>;
   /** Kills it, and resolves when the next one is ready. */
   restartApiServer: () => Promise<void>;
-  stopTemporal: () => Promise<void>;
-  /** At the same address, with the same state. */
+  /** With `wipe`, its database is lost. */
+  stopTemporal: (options?: { wipe?: boolean }) => Promise<void>;
+  /** At the same address. */
   startTemporal: () => Promise<void>;
   stop: () => Promise<void>;
 }
@@ -84,14 +89,14 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
 }
 
 async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
-  const { bootMs = 500, gpuDelayMs = 500, cloudLagMs, daemonSets = true } = options;
+  const { bootMs = 500, gpuDelayMs = 500, cloudLagMs, daemonSets = true, catalog, pageSize } = options;
   const processes = new Processes({ keepDirectory: Boolean(process.env.LAB_KEEP) });
   const { directory } = processes;
   teardown.add(() => processes.stop());
 
   const [{ kube, kubeconfig, credentials, description, restartApiServer }, temporal] = await Promise.all([
     startControlPlane(processes),
-    setUpTemporal(processes, options.temporal ?? true),
+    setUpTemporal(processes, options.temporal ?? true, options.rollOverAt),
   ]);
   teardown.add(() => kube.close());
   const objects = objectsOf(kube);
@@ -103,7 +108,7 @@ async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
   teardown.add(() => kubelets.stop());
 
   const cluster = { name: CLUSTER, ...description };
-  const given = { cluster, directory, host: kubelets, lagMs: cloudLagMs, bootMs: PENDING_MS, catalog: options.catalog };
+  const given = { cluster, directory, host: kubelets, lagMs: cloudLagMs, bootMs: PENDING_MS, catalog, pageSize };
   const cloud = await startSimulator(options.cloud ?? 'eks', given);
   teardown.add(() => cloud.stop());
   cloud.manage?.(objects.apply);

@@ -21,6 +21,12 @@ export interface NeapProcess extends LabProcess {
   url: string;
 }
 
+export interface StartOptions {
+  onLog?: (line: LogLine) => void;
+  args?: string[];
+  env?: NodeJS.ProcessEnv;
+}
+
 export interface CommandResult {
   code: number;
   stdout: string;
@@ -54,8 +60,7 @@ export class NeapRunner {
   /** Resolves once the process has passed its start-up checks. */
   async start(
     role: 'run' | 'dispatcher' | 'worker' | 'webhook',
-    onLog?: (line: LogLine) => void,
-    more: string[] = [],
+    { onLog, args: more = [], env }: StartOptions = {},
   ): Promise<NeapProcess> {
     const logs: LogLine[] = [];
     const onLine = (text: string) => {
@@ -64,7 +69,7 @@ export class NeapRunner {
       onLog?.(line);
     };
     const args = [this.#program, role, '--config', this.configPath, '--listen', '127.0.0.1:0', ...more];
-    const child = this.#lab.spawn(`neap-${role}-${++this.#started}`, process.execPath, args, { onLine });
+    const child = this.#lab.spawn(`neap-${role}-${++this.#started}`, process.execPath, args, { onLine, env });
     const ended = new AbortController();
     void child.exited.then(() => ended.abort(new Error(`neap ${role} ended: ${logs.at(-1)?.msg}`)));
     const { port } = await waitFor(`neap ${role} to start`, () => logs.find(({ event }) => event === 'Started'), {

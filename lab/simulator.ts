@@ -13,6 +13,8 @@ export interface SimMachine extends OfferingKey {
   priceMicros: PriceMicros;
   state: 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
   launchedAtMs: number;
+  /** When it began to shut down. */
+  endedAtMs?: number;
 }
 
 export interface SimulatorOptions {

@@ -6,7 +6,6 @@ import { type Action, action, ApiError, filters, pageOf, paging, passes, tagSet 
 const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 
 const stateOf = ({ instance }: Entry) => ({ code: STATE_CODES[instance.state], name: instance.state });
-const isVisible = (entry: Entry) => Date.now() >= entry.visibleAtMs;
 
 function checkOf({ instance, status }: Entry, check: Check) {
   if (instance.state !== 'running') return { status: 'not-applicable' };
@@ -33,7 +32,12 @@ const statusOf = (entry: Entry) => ({
   })),
 });
 
-export function instanceActions({ pageSize, tagsFadeMs }: Settings, ledger: Ledger): Record<string, Action> {
+export function instanceActions(
+  { pageSize, tagsFadeMs }: Settings,
+  ledger: Ledger,
+  hidden: ReadonlySet<string>,
+): Record<string, Action> {
+  const isVisible = ({ visibleAtMs, instance }: Entry) => Date.now() >= visibleAtMs && !hidden.has(instance.id);
   const tagsOf = ({ instance, terminatedAtMs = Infinity }: Entry) =>
     Date.now() >= terminatedAtMs + tagsFadeMs ? {} : instance.tags;
 

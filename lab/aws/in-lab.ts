@@ -21,8 +21,8 @@ export async function startEc2InLab(
   cloud: 'eks' | 'rke2',
   options: SimulatorOptions & Ec2Options,
 ): Promise<CloudSimulator> {
-  const { cluster, host, lagMs, bootMs, catalog } = options;
-  const sold = catalog && { types: catalog.map(hardwareFor), pageSize: 100 };
+  const { cluster, host, lagMs, bootMs, catalog, pageSize } = options;
+  const sold = { types: catalog?.map(hardwareFor), pageSize: pageSize ?? (catalog && 100) };
   const joinToken = cloud === 'rke2' ? await issueToken(options.directory) : undefined;
   const simulator = await startAwsSimulator({ cluster, host, lagMs, bootMs, joinToken, ...sold });
   const { region, endpoint } = simulator;

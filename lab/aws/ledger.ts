@@ -21,6 +21,7 @@ export interface SimInstance extends OfferingKey {
   /** Empty for an instance that no fleet made. */
   clientToken: string;
   launchedAtMs: number;
+  endedAtMs?: number;
   image?: string;
   /** Why its kubelet never started. */
   bootFailure?: string;
@@ -155,6 +156,7 @@ export class Ledger {
   terminate(entry: Entry): void {
     const { instance } = entry;
     if (instance.state === 'shutting-down' || instance.state === 'terminated') return;
+    instance.endedAtMs = Date.now();
     this.#move(instance, 'shutting-down');
     if (entry.booted) this.#host.halt(instance.providerId);
     this.after(this.#settings.shutdownMs, () => {

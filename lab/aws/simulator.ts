@@ -104,7 +104,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
   const actions = new Map<string, Action>(
     Object.entries({
       ...catalogActions(settings),
-      ...instanceActions(settings, ledger),
+      ...instanceActions(settings, ledger, faults.hidden),
       ...networkActions(settings, ledger, subnetSizes),
       ...images.actions,
       ...templates.actions,

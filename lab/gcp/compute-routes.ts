@@ -78,7 +78,8 @@ function deleteInstances(group: InstanceGroup, body: string): void {
   for (const place of places) group.delete(place);
 }
 
-export function computeRoutes(project: Project): Route[] {
+export function computeRoutes(project: Project, hidden: ReadonlySet<string>): Route[] {
+  const shown = ({ name }: { name: string }) => !hidden.has(name);
   const byRequestId = new Map<string, SimOperation>();
   const groups = () => [...project.pools.values()].map(({ group }) => group);
   const inZone = ({ params }: Call) => groups().filter(({ zone }) => zone === params.zone);
@@ -140,14 +141,14 @@ export function computeRoutes(project: Project): Route[] {
     ),
     route('GET', `${zone}/acceleratorTypes`, 'acceleratorTypes.list', (call) => page(call, accelerators(call))),
     route('GET', `${zone}/instances`, 'instances.list', (call) =>
-      page(call, vmsJson(inZone(call), call.query.get('filter'))),
+      page(call, vmsJson(inZone(call), call.query.get('filter')).filter(shown)),
     ),
     route('GET', `${zone}/instanceGroupManagers`, 'instanceGroupManagers.list', (call) =>
       page(call, inZone(call).map(groupJson)),
     ),
     route('GET', group, 'instanceGroupManagers.get', (call) => ({ json: groupJson(groupOf(call)) })),
     route('POST', `${group}/listManagedInstances`, 'instanceGroupManagers.listManagedInstances', (call) =>
-      page(call, placesJson(groupOf(call)), 'managedInstances'),
+      page(call, placesJson(groupOf(call)).filter(shown), 'managedInstances'),
     ),
     route('POST', `${group}/createInstances`, 'instanceGroupManagers.createInstances', change(createInstances)),
     route('POST', `${group}/deleteInstances`, 'instanceGroupManagers.deleteInstances', change(deleteInstances)),

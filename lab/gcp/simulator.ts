@@ -52,7 +52,7 @@ export async function startGkeSimulator(options: GkeOptions): Promise<PoolSimula
 
   const [token, accessTokenFile] = [randomUUID(), join(options.directory, 'gcp-token')];
   await writeFile(accessTokenFile, token);
-  const routes = [...containerRoutes(project), ...computeRoutes(project)].map(guarded(token));
+  const routes = [...containerRoutes(project), ...computeRoutes(project, faults.hidden)].map(guarded(token));
   const server = await startRestServer({ routes, faults, refusal });
 
   function find(id: string) {

@@ -38,6 +38,8 @@ export interface UnmanagedNode {
 export class Kubelets implements MachineHost {
   /** Makes the cloud's machines turn out otherwise than their boot data says, as a custom image can. */
   surprise: ((machine: BootedMachine) => BootedMachine) | undefined;
+  /** Told when the cloud switches a machine off. Its Node and pods are as its kubelet left them. */
+  onHalt: ((providerId: string) => void) | undefined;
   readonly #byNodeName = new Map<string, Kubelet>();
   readonly #stop = new AbortController();
   readonly #network: Network;
@@ -79,6 +81,7 @@ export class Kubelets implements MachineHost {
       if (kubelet.machine.providerId !== providerId) continue;
       kubelet.halt();
       this.#byNodeName.delete(nodeName);
+      this.onHalt?.(providerId);
     }
   }
 

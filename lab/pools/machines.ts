@@ -55,6 +55,7 @@ export class Machines {
   end(machine: PoolMachine): void {
     if (machine.state === 'shutting-down' || machine.state === 'terminated') return;
     machine.state = 'shutting-down';
+    machine.endedAtMs = Date.now();
     this.#options.host.halt(machine.providerId);
     this.later(SHUTDOWN_MS, () => (machine.state = 'terminated'));
   }

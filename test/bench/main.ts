@@ -12,6 +12,9 @@ const SECTIONS = {
   live: async (given) => (await import('./live.ts')).liveCost(given),
   settling: async (given) => (await import('./settling.ts')).settling(given),
   latency: async () => (await import('./launch-latency.ts')).launchLatency(),
+  'large-cluster': async () => (await import('./large/large-cluster.ts')).largeCluster(),
+  burst: async () => (await import('./burst.ts')).burst(),
+  failover: async () => (await import('./failover.ts')).failover(),
   webhook: async () => (await import('./webhook.ts')).webhookLatency(),
   'single-replica': async () => (await import('./single-replica.ts')).singleReplica(),
 };

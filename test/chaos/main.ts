@@ -2,9 +2,10 @@
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import '../support/loopback.ts';
+import { faults } from './faults.ts';
 import { schedulerAgreement } from './scheduler-agreement.ts';
 
-const SECTIONS = { scheduler: schedulerAgreement };
+const SECTIONS = { faults, scheduler: schedulerAgreement };
 
 const wholeNumber = (least) => (written) => {
   if (/^\d{1,9}$/.test(written) && Number(written) >= least) return Number(written);

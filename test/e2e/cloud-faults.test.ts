@@ -53,6 +53,19 @@ describe('a launch', () => {
     expect(bought()[3].instanceType).toBe('c5.large');
   });
 
+  fullTest("gives its reason to a node that joins before the cloud's answer comes", async () => {
+    await world.configure(profileOf('m5.large'));
+    const creation = cloud.faults.hold('CreateFleet');
+    await lab.apply(deployment('web', { cpu: 1 }));
+    const node = await waitFor('a Node', async () => (await lab.nodes())[0]);
+    await world.sweepPassed();
+    creation.release();
+    await world.nodeIn('ready', node.metadata.name);
+    const [started] = (await world.workflowOf(node).fetchHistory()).events;
+    const [input] = started.workflowExecutionStartedEventAttributes.input.payloads;
+    expect(JSON.parse(Buffer.from(input.data).toString()).reason).toMatch(/^Bought at/);
+  });
+
   fullTest('tells the pod about a quota, and does not hammer the cloud', async () => {
     await world.configure(profileOf('m6i.large'));
     cloud.faults.quota(0);

@@ -5,7 +5,8 @@ import { waitFor } from '../../lab/wait.ts';
 import { deployment, pod } from '../../lab/workloads.ts';
 import { LACKS_NODE, member, placeholder } from '../support/gangs.ts';
 import { fullTest } from '../support/tiers.ts';
-import { issueCertificate, register, startWebhook } from '../support/webhook.ts';
+import { issueCertificate } from '../support/certificates.ts';
+import { register, startWebhook } from '../support/webhook.ts';
 import { startWorld } from '../support/world.ts';
 
 let world, lab, webhook;

@@ -5,6 +5,7 @@ import { startLab } from '../../lab/lab.ts';
 import { NeapRunner } from '../../lab/neap-runner.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { machineIdOf } from '../../model/machine-id.ts';
+import { keepHistories } from '../replay/recording.ts';
 
 export const PROGRAM = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -21,9 +22,9 @@ export const isTainted = (node) => (node.spec.taints ?? []).some(({ key }) => ke
 export const machineOf = (node) => machineIdOf(node.spec.providerID);
 
 /** A lab, the `neap` program, and the questions that tests ask of them. */
-export async function startWorld(labOptions = {}) {
+export async function startWorld({ program = PROGRAM, ...labOptions } = {}) {
   const lab = await startLab(labOptions);
-  const neap = new NeapRunner(lab, PROGRAM);
+  const neap = new NeapRunner(lab, program);
   const temporal = new Client({ connection: Connection.lazy({ address: lab.temporal.address }) });
 
   const world = {
@@ -33,8 +34,8 @@ export async function startWorld(labOptions = {}) {
     cloud: lab.cloud,
     processes: [],
 
-    async start(role) {
-      const started = await neap.start(role);
+    async start(role, options?) {
+      const started = await neap.start(role, options);
       world.processes.push(started);
       return started;
     },
@@ -145,7 +146,14 @@ export async function startWorld(labOptions = {}) {
       return () => lab.cloud.instances().slice(before);
     },
 
+    /** Of every run of Neap's workflows, open or closed. */
+    async histories(query?) {
+      return Array.fromAsync(temporal.workflow.list({ query }).intoHistories());
+    },
+
     async stop() {
+      if (process.env.RECORD_HISTORIES)
+        keepHistories(await world.histories().catch(() => []), process.env.RECORD_HISTORIES);
       await temporal.connection.close();
       await lab.stop();
     },

@@ -1,7 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { waitFor } from '../../lab/wait.ts';
 import { deployment, disruptionBudget } from '../../lab/workloads.ts';
-import { fullTest } from '../support/tiers.ts';
 import { machineOf, onlyTypes, startWorld } from '../support/world.ts';
 
 const settings = {
@@ -98,34 +97,31 @@ test('a leader that is stopped gives up the Lease and exits cleanly', async () =
   await world.deploy(deployment('web', { cpu: 1 }));
 });
 
-fullTest(
-  'with no dispatcher, a machine whose Node is deleted is still removed, and a Node made anew is still protected',
-  async () => {
-    await world.configure({ ...settings, launch: { cloudLag: '2s', registrationTimeout: '20s' } });
-    await world.deploy(deployment('web', { replicas: 2, cpu: '1500m', spec }));
-    const [lost, remade] = await lab.nodes();
-    await world.nodeIn('ready', lost.metadata.name);
-    expect((await world.neap.command(['protect', remade.metadata.name])).code).toBe(0);
-    await world.kill(leader, 'SIGTERM');
+test('with no dispatcher, a machine whose Node is deleted is still removed, and a Node made anew is still protected', async () => {
+  await world.configure({ ...settings, launch: { cloudLag: '2s', registrationTimeout: '20s' } });
+  await world.deploy(deployment('web', { replicas: 2, cpu: '1500m', spec }));
+  const [lost, remade] = await lab.nodes();
+  await world.nodeIn('ready', lost.metadata.name);
+  expect((await world.neap.command(['protect', remade.metadata.name])).code).toBe(0);
+  await world.kill(leader, 'SIGTERM');
 
-    await world.kill(worker, 'SIGTERM');
-    const { name, labels } = remade.metadata;
-    await lab.remove(...[lost, remade].map(({ metadata }) => ({ apiVersion: 'v1', kind: 'Node', metadata })));
-    await lab.kube.create('/api/v1/nodes', {
-      metadata: { name, labels },
-      spec: { providerID: remade.spec.providerID },
-    });
-    worker = await world.start('worker');
-    await waitFor('the mark', async () => (await world.node(name)).metadata.annotations?.['neap.sh/do-not-remove']);
-    expect(await world.workflowOf(lost).result()).toMatch(/still waiting for the machine to register/);
+  await world.kill(worker, 'SIGTERM');
+  const { name, labels } = remade.metadata;
+  await lab.remove(...[lost, remade].map(({ metadata }) => ({ apiVersion: 'v1', kind: 'Node', metadata })));
+  await lab.kube.create('/api/v1/nodes', {
+    metadata: { name, labels },
+    spec: { providerID: remade.spec.providerID },
+  });
+  worker = await world.start('worker');
+  await waitFor('the mark', async () => (await world.node(name)).metadata.annotations?.['neap.sh/do-not-remove']);
+  expect(await world.workflowOf(lost).result()).toMatch(/still waiting for the machine to register/);
 
-    await lab.remove({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' } });
-    cloud.terminate(machineOf(remade));
-    leader = await world.start('dispatcher');
-  },
-);
+  await lab.remove({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' } });
+  cloud.terminate(machineOf(remade));
+  leader = await world.start('dispatcher');
+});
 
-fullTest('a launch that outlives its fleet workflow is not ordered a second time', async () => {
+test('a launch that outlives its fleet workflow is not ordered a second time', async () => {
   await world.configure(settings);
   const bought = world.ledger();
   const calls = () => cloud.calls.filter(({ action }) => action === 'CreateFleet').length;

@@ -1,0 +1,210 @@
+/** What is lost: replies, processes, workflows, and Temporal with all that it knew. */
+import { expect, test } from '@jest/globals';
+import { waitFor } from '../../../lab/wait.ts';
+import { disruptionBudget } from '../../../lab/workloads.ts';
+import { isTainted } from '../world.ts';
+import { service } from './rig.ts';
+import { startGate } from './temporal-gate.ts';
+
+const WAIT = { key: 'example.com/wait', effect: 'NoSchedule' };
+const MUTATING = ['syncNode', 'evictPods', 'terminateMachine', 'removeNode', 'removeLeftovers', 'recordFleetPause'];
+const ON_EC2 = ['prepareLaunch', 'createMachines'];
+const ON_POOLS = ['askPool', 'createPool', 'growPool', 'takeBack', 'removeFromPool', 'deletePool'];
+const LONG = { timeoutMs: 240_000 };
+
+const metricsOf = async ({ url }) => (await fetch(`${url}/metrics`)).text();
+const running = (world, type) => world.workflows(`WorkflowType = '${type}' AND ExecutionStatus = 'Running'`);
+
+export function losses(current): void {
+  test('the reply to every call that changes the cloud is lost once', async () => {
+    const { world, cloud, actions } = current();
+    const [bought, before] = [world.ledger(), cloud.calls.length];
+    const changing = [actions.create, actions.grow, actions.remove, actions.delete];
+    for (const action of changing) cloud.faults.loseReply(action);
+    await world.deploy(service('web', 2));
+    await world.lab.scale('web', 0);
+    const made = () => cloud.calls.slice(before).map(({ action }) => action);
+    await waitFor('each call', () => changing.every((action) => made().includes(action)));
+    expect(bought()).toHaveLength(2);
+  });
+
+  test('the worker is killed before and after every activity that changes something', async () => {
+    const rig = current();
+    const { world, lab, cloud } = rig;
+    await rig.configure({ launch: { cloudLag: '2s', registrationTimeout: '3m' } });
+    const names = [...MUTATING, ...(cloud.pools ? ON_POOLS : ON_EC2)];
+    const traps = new Set(names.flatMap((name) => [`before ${name}`, `after ${name}`]));
+    const gate = await startGate(lab.temporal.address);
+    const env = { TEMPORAL_ADDRESS: gate.address };
+    let replacing;
+    const trap =
+      (when, awaited) =>
+      ({ method, body }) => {
+        const sprung = method === awaited && names.find((name) => body.includes(name) && traps.has(`${when} ${name}`));
+        if (!sprung) return undefined;
+        traps.delete(`${when} ${sprung}`);
+        replacing ??= rig.replaceWorker(env).then(() => (replacing = undefined));
+        return 'drop';
+      };
+    await rig.replaceWorker(env);
+    gate.onReply = trap('before', 'PollActivityTaskQueue');
+    gate.onRequest = trap('after', 'RespondActivityTaskCompleted');
+
+    const bought = world.ledger();
+    const fleet = world.temporal.workflow.getHandle('fleet');
+    await fleet.signal('pause');
+    await waitFor('the pause to be recorded', async () => (await fleet.query('status')).mirrored, LONG);
+    await fleet.signal('resume');
+    if (cloud.pools) cloud.faults.stockOut({}, 1);
+    await lab.apply(service('web', 2));
+    await waitFor('the shortfall', () => !cloud.pools || !traps.has('after takeBack'), LONG);
+    cloud.faults.clear();
+    await waitFor(
+      'two pods',
+      async () => (await lab.pods('web')).filter(({ spec }) => spec.nodeName).length === 2,
+      LONG,
+    );
+    await lab.scale('web', 0);
+    await waitFor('every trap', () => traps.size === 0, LONG).catch(() => undefined);
+    await replacing;
+    await rig.replaceWorker();
+    gate.stop();
+    expect([[...traps], bought().length]).toEqual([[], 2]);
+  }, 900_000);
+
+  test('a leader that is frozen with a commit on its way, replaced and thawed buys nothing', async () => {
+    const rig = current();
+    const { world, lab } = rig;
+    const gate = await startGate(lab.temporal.address);
+    const first = await rig.leader();
+    const gated = await rig.replaceDispatcher(
+      rig.dispatchers.find((each) => each !== first),
+      { env: { TEMPORAL_ADDRESS: gate.address } },
+    );
+    await rig.replaceDispatcher(first, { signal: 'SIGTERM' });
+    expect(await rig.leader()).toBe(gated);
+
+    const [bought, held, answered] = [world.ledger(), Promise.withResolvers(), Promise.withResolvers()];
+    gate.onRequest = ({ method, body }) => {
+      if (method !== 'UpdateWorkflowExecution' || !body.includes('instanceType')) return undefined;
+      gated.kill('SIGSTOP');
+      gated.frozen = true;
+      return held.promise;
+    };
+    gate.onReply = ({ method, body }) =>
+      void (method === 'UpdateWorkflowExecution' && gated.frozen && answered.resolve(body));
+    await world.deploy(service('web', 2));
+    held.resolve();
+    expect(await answered.promise).toContain('"fenced"');
+    gated.kill('SIGCONT');
+    await waitFor('it to stand down', () => gated.logs.some(({ event }) => event === 'StoodDown'));
+    await rig.replaceDispatcher(gated);
+    gate.stop();
+    expect(bought()).toHaveLength(2);
+  });
+
+  test('Temporal is down for longer than every deadline: Neap says so, stays alive, and removes no node', async () => {
+    const rig = current();
+    const { world, lab, cloud } = rig;
+    const launch = { cloudLag: '1s', registrationTimeout: '12s' };
+    await rig.configure({ launch, profiles: [{ name: 'default', startupTaints: [WAIT] }], drain: { timeout: '5s' } });
+    const [bought, leader] = [world.ledger(), await rig.leader()];
+    await lab.apply(service('web', 2));
+    await waitFor('two Nodes', async () => (await lab.nodes()).length === 2);
+    await lab.stopTemporal();
+    const downMs = Date.now();
+    for (const node of await lab.nodes()) await world.retaint(node, WAIT.key);
+
+    await lab.apply(service('late', 1));
+    const { metadata } = await waitFor('the pod', async () => (await lab.pods('late'))[0]);
+    expect(await world.event(metadata.name, 'ScalingStopped')).toContain('Temporal');
+    expect(await world.event('neap-state', 'ScalingStopped')).toContain('buys and removes no nodes');
+    expect(await metricsOf(leader)).toMatch(/^neap_scaling_stopped 1$/m);
+    await waitFor('every deadline to pass', () => Date.now() > downMs + 15_000);
+    for (const { url } of [leader, rig.worker]) expect((await fetch(`${url}/healthz`)).status).toBe(200);
+
+    await lab.scale('late', 0);
+    await lab.startTemporal();
+    await world.running('web', 2);
+    await world.event('neap-state', 'ScalingResumed');
+    await world.sweepPassed();
+    expect([bought().length, cloud.live().length]).toEqual([2, 2]);
+    expect(await metricsOf(leader)).toMatch(/^neap_scaling_stopped 0$/m);
+  });
+
+  test("Temporal's database is wiped in a launch and a drain: all is adopted, and protection and pause hold", async () => {
+    const rig = current();
+    const { world, lab, cloud, actions } = rig;
+    const bought = world.ledger();
+    await lab.apply(disruptionBudget('db', { app: 'db', minAvailable: 1 }));
+    const [draining, kept, paused] = await Promise.all(['db', 'a', 'b'].map((name) => world.deploy(service(name, 1))));
+    await world.workflowOf(kept).signal('protect');
+    await world.workflowOf(paused).signal('pause');
+    await world.workflowOf(draining).signal('drain');
+    await world.waiting(draining, /PodDisruptionBudget/);
+    const creation = cloud.faults.hold(actions.grow);
+    await lab.apply(service('web', 3));
+    await creation.reached;
+    await rig.wipeTemporal();
+    creation.release();
+
+    await Promise.all(['a', 'b'].map((name) => lab.scale(name, 0)));
+    await world.running('web', 3);
+    await waitFor(
+      'every machine to be adopted',
+      async () => (await running(world, 'node')).length === cloud.live().length,
+    );
+    await lab.scale('web', 0);
+    await waitFor('the others to go', () => cloud.live().length === 3);
+    await world.sweepPassed();
+    expect(
+      cloud
+        .live()
+        .map(({ nodeName }) => nodeName)
+        .sort(),
+    ).toEqual([draining, kept, paused].map(({ metadata }) => metadata.name).sort());
+    expect([isTainted(await world.node(draining.metadata.name)), bought().length <= 6]).toEqual([false, true]);
+    await world.workflowOf(kept).signal('unprotect');
+    await world.workflowOf(paused).signal('resume');
+  });
+
+  test('a paused fleet is still paused after a wipe', async () => {
+    const rig = current();
+    const { world, lab } = rig;
+    const [bought, fleet] = [world.ledger(), world.temporal.workflow.getHandle('fleet')];
+    await fleet.signal('pause');
+    await waitFor('the pause to be recorded', async () => (await fleet.query('status')).mirrored);
+    await rig.wipeTemporal();
+    await waitFor('a new fleet that is paused', async () => (await fleet.query('status')).paused);
+    await lab.apply(service('web', 1));
+    const { metadata } = await waitFor('the pod', async () => (await lab.pods('web'))[0]);
+    expect([await world.event(metadata.name, 'NoNodeBought'), bought()]).toEqual([expect.stringMatching(/paused/), []]);
+    await fleet.signal('resume');
+  });
+
+  test.each(['terminate', 'cancel'])('each workflow that someone would %s is picked up again', async (how) => {
+    const { world, lab, cloud, actions } = current();
+    const end = async (...types) => {
+      for (const type of types)
+        for (const id of await waitFor(
+          `a ${type} workflow`,
+          async () => (await running(world, type)).length > 0 && running(world, type),
+        ))
+          await world.temporal.workflow.getHandle(id)[how]();
+    };
+    const [bought, creation] = [world.ledger(), cloud.faults.hold(actions.grow)];
+    await lab.apply(service('web', 2));
+    await creation.reached;
+    await end('launch', ...(cloud.pools ? ['pool'] : []));
+    creation.release();
+    await world.running('web', 2);
+
+    cloud.faults.throttle(actions.remove, Infinity);
+    await lab.scale('web', 1);
+    await waitFor('a drain', async () => (await lab.nodes()).some(isTainted));
+    await end('disruption', 'node', 'fleet');
+    cloud.faults.clear();
+    await waitFor('the empty node to go', () => cloud.live().length === 1);
+    expect(bought()).toHaveLength(2);
+  });
+}

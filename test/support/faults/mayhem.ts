@@ -1,0 +1,123 @@
+/** One run of faults at random under a changing load. The seed fixes what is done, and the clock where it strikes. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { waitFor } from '../../../lab/wait.ts';
+import { disruptionBudget } from '../../../lab/workloads.ts';
+import { messageOf } from '../../../model/errors.ts';
+import { randomOf } from '../scheduler/random.ts';
+import { MOST_NODES, service, startRig } from './rig.ts';
+
+const TYPES = ['fleet', 'launch', 'node', 'pool', 'disruption'];
+
+/** Each is given a number that chooses its victim, so that the draws do not depend on what there is to choose from. */
+function faultsOf(rig, undo) {
+  const { world, lab, cloud, check, actions } = rig;
+  const among = (list, n) => list[n % list.length];
+  const action = (n) => among(Object.values(actions), n);
+  const withNode = (act) => async (n) => {
+    const node = among(
+      (await lab.nodes()).filter(({ metadata }) => metadata.annotations?.['neap.sh/phase']),
+      n,
+    );
+    if (node) await act(node);
+  };
+  // Its workflow may just have ended, or be waiting to be adopted.
+  const signal = (node, name) =>
+    world
+      .workflowOf(node)
+      .signal(name)
+      .catch(() => undefined);
+  const fromOutside = (act) =>
+    withNode(async (node) => {
+      if (rig.machineOf(node).endedAtMs || undo.has(node.metadata.name)) return;
+      check.excuse(rig.machineOf(node));
+      await act(node);
+    });
+  const marking = (name) =>
+    withNode((node) => {
+      undo.add(node.metadata.name);
+      return signal(node, name);
+    });
+  const ending = (how) => async (n) => {
+    const ids = await world.workflows(`WorkflowType = '${among(TYPES, n)}' AND ExecutionStatus = 'Running'`);
+    if (ids.length > 0)
+      await world.temporal.workflow
+        .getHandle(among(ids, n))
+        [how]()
+        .catch(() => undefined);
+  };
+  return {
+    'kill the worker': () => rig.replaceWorker(),
+    'kill the leader': async () => rig.replaceDispatcher(await rig.leader()),
+    'stop the leader': async () => rig.replaceDispatcher(await rig.leader(), { signal: 'SIGTERM' }),
+    async 'freeze the leader'() {
+      const leader = Object.assign(await rig.leader(), { frozen: true });
+      leader.kill('SIGSTOP');
+      await rig.leader();
+      leader.kill('SIGCONT');
+      await waitFor(
+        'it to stand down',
+        () => leader.logs.findLast(({ event }) => /^(Leading|StoodDown)$/.test(event)).event === 'StoodDown',
+      );
+      leader.frozen = false;
+    },
+    async 'stop Temporal'(n) {
+      await lab.stopTemporal();
+      await sleep(n % 8000);
+      await lab.startTemporal();
+    },
+    'wipe Temporal': () => rig.wipeTemporal(),
+    'restart the API server': () => lab.restartApiServer(),
+    'terminate a workflow': ending('terminate'),
+    'cancel a workflow': ending('cancel'),
+    'lose a reply': (n) => cloud.faults.loseReply(action(n)),
+    throttle: (n) => cloud.faults.throttle(action(n), 3),
+    'fail a call': (n) => cloud.faults.fail(action(n), { code: 'InternalError', status: 500 }, 2),
+    'run out of stock': (n) => cloud.faults.stockOut({}, n % 3),
+    'boot a dud': () => cloud.faults.neverJoin(),
+    'hide a machine': withNode((node) => cloud.faults.hide(rig.machineOf(node).id)),
+    'mend the cloud': () => cloud.faults.clear(),
+    'end a machine': fromOutside((node) => cloud.terminate(rig.machineOf(node).id)),
+    'delete a Node': fromOutside(({ metadata }) => lab.kube.delete(`/api/v1/nodes/${metadata.name}`)),
+    drain: withNode((node) => signal(node, 'drain')),
+    protect: marking('protect'),
+    pause: marking('pause'),
+  };
+}
+
+/** Returns the invariants that did not hold. Even seeds run on EC2, odd ones on GKE. */
+export async function mayhem(seed, { steps = 10, tell = (_line) => undefined } = {}) {
+  const random = randomOf(seed);
+  const rig = await startRig({ cloud: seed % 2 === 0 ? 'eks' : 'gke' });
+  const { world, lab, cloud, check } = rig;
+  const marked = new Set();
+  const faults = faultsOf(rig, marked);
+  try {
+    await lab.apply(disruptionBudget('db', { app: 'db', minAvailable: 1 }), service('db', 2));
+    for (let step = 0; step < steps; step++) {
+      // At times more than the limit allows.
+      const replicas = random.between(0, MOST_NODES);
+      const [name, pauseMs, n] = [random.pick(...Object.keys(faults)), random.between(0, 4000), random.between(0, 1e6)];
+      await lab.apply(service('web', replicas));
+      await sleep(pauseMs);
+      tell(`${new Date().toISOString()} ${replicas} replicas, ${name}`);
+      await faults[name](n);
+    }
+
+    cloud.faults.clear();
+    await lab.apply(service('web', 2));
+    for (const name of marked) {
+      await waitFor(`${name} to be let go`, async () => {
+        const node = await world.node(name);
+        for (const signal of node ? ['unprotect', 'resume'] : []) await world.workflowOf(node).signal(signal);
+        return true;
+      });
+    }
+    await check.settled();
+    return await check.verdict();
+  } catch (error) {
+    return [`the run could not go on: ${messageOf(error)}`];
+  } finally {
+    if (process.env.LAB_KEEP) tell(`logs: ${lab.directory}`);
+    await rig.stop();
+  }
+}

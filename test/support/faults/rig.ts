@@ -1,0 +1,87 @@
+/** A lab with a worker and two dispatchers, minutes turned into seconds, and the invariants watched. */
+import { waitFor } from '../../../lab/wait.ts';
+import { deployment } from '../../../lab/workloads.ts';
+import { watchInvariants } from '../invariants.ts';
+import { startWorld } from '../world.ts';
+
+export const MOST_NODES = 6;
+const MARKER = 'marker-7f3a9c-never-to-be-seen';
+
+const SETTINGS = {
+  limits: { nodes: MOST_NODES },
+  maxNodeSize: { cpu: 2 },
+  launch: { cloudLag: '2s', registrationTimeout: '20s' },
+  leaderElection: { leaseDuration: '6s' },
+  pools: { idleFor: '2s' },
+  sweep: { interval: '3s', templateAge: '3s' },
+  backoff: Object.fromEntries(
+    ['capacity', 'quota', 'configuration', 'registration', 'interruption', 'probe', 'fruitless'].map((cause) => [
+      cause,
+      '3s',
+    ]),
+  ),
+  steering: { timeout: '3s' },
+  drain: { timeout: '30s', retryAfter: '2s' },
+};
+
+const EC2_ACTIONS = {
+  create: 'CreateLaunchTemplate',
+  grow: 'CreateFleet',
+  remove: 'TerminateInstances',
+  delete: 'DeleteLaunchTemplate',
+  list: 'DescribeInstances',
+};
+
+/** Each pod takes a node, and holds a secret. */
+export function service(name, replicas, more = {}) {
+  const manifest = deployment(name, { replicas, cpu: '1100m', annotations: { note: MARKER }, ...more });
+  manifest.spec.template.spec.containers[0].env = [{ name: 'PASSWORD', value: MARKER }];
+  return manifest;
+}
+
+/** Workflows continue as new every few turns, so that they always do so with work in flight. */
+export async function startRig(options = {}) {
+  const world = await startWorld({ rollOverAt: 80, ...options });
+  const { lab, cloud } = world;
+  // The lab's Temporal and EC2 check neither.
+  const secrets = { TEMPORAL_API_KEY: MARKER, TEMPORAL_TLS: 'false', AWS_SECRET_ACCESS_KEY: MARKER };
+  const start = (role, env = {}) => world.start(role, { env: { ...secrets, ...env } });
+  const configure = (more = {}) => world.configure({ ...SETTINGS, ...more });
+  const isLeading = ({ logs }) =>
+    logs.findLast(({ event }) => /^(Leading|StoodDown|ScalingStopped)$/.test(event))?.event === 'Leading';
+
+  await configure();
+  const check = await watchInvariants(world, { limits: SETTINGS.limits, secrets: [MARKER] });
+  const [worker, ...dispatchers] = await Promise.all(['worker', 'dispatcher', 'dispatcher'].map((role) => start(role)));
+  const rig = {
+    ...{ world, lab, cloud, check, configure, worker, dispatchers },
+    actions: cloud.actions ?? EC2_ACTIONS,
+    leader: () => waitFor('a leader', () => rig.dispatchers.find((each) => !each.frozen && isLeading(each))),
+    machineOf: ({ spec }) => cloud.instances().find(({ providerId }) => providerId === spec.providerID),
+
+    async replaceWorker(env?) {
+      await world.kill(rig.worker);
+      rig.worker = await start('worker', env);
+    },
+
+    async replaceDispatcher(victim, { signal = 'SIGKILL', env } = {}) {
+      await world.kill(victim, signal);
+      const next = await start('dispatcher', env);
+      rig.dispatchers = rig.dispatchers.map((each) => (each === victim ? next : each));
+      return next;
+    },
+
+    async wipeTemporal() {
+      await check.readHistories();
+      await lab.stopTemporal({ wipe: true });
+      await lab.startTemporal();
+    },
+
+    stop() {
+      check.stop();
+      return world.stop();
+    },
+  };
+  await rig.leader();
+  return rig;
+}

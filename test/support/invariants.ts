@@ -1,0 +1,184 @@
+/** Watches a run from outside, through the simulator's ledger and the API server. It asks Neap only what it decided. */
+import { Watch } from '../../activities/kubernetes/watch.ts';
+import { waitFor } from '../../lab/wait.ts';
+
+const PASSING_TAINTS = ['neap.sh/hold', 'neap.sh/draining', 'node.kubernetes.io/unschedulable'];
+
+const VISIBILITY_LAG_MS = 10_000;
+
+const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+const isServing = (pod) => !pod.metadata.deletionTimestamp && isReady(pod);
+const offeringOf = ({ instanceType, zone, capacityType }) => `${instanceType} ${zone} ${capacityType}`;
+const nameOf = ({ metadata }) => metadata.name;
+
+function textIn(value) {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  return typeof value === 'object' && value !== null ? Object.values(value).map(textIn).join(' ') : value;
+}
+
+/** `limits` are `nodes` and `dollarsPerHour`, as configured. `secrets` must appear nowhere. */
+export async function watchInvariants(world, { limits = {}, secrets = [] } = {}) {
+  const { lab, cloud, temporal } = world;
+  const stop = new AbortController();
+  const violations = new Set();
+  let readAtMs = Date.now();
+  /** By launch id. */
+  const decisions = new Map();
+  /** Provider ids: of machines that the test has ended or robbed of their Node, and of protected ones. */
+  const [excused, guarded] = [new Set(), new Set()];
+  const [strangers, inquests] = [new Set(), []];
+  const ours = () => cloud.instances().filter(({ nodeName }) => !strangers.has(nodeName));
+  const follow = (path, onChange?) =>
+    new Watch(lab.kube, { path, slim: (whole) => whole, onChange, onError: () => undefined });
+
+  const nodes = follow('/api/v1/nodes', (after, before) => {
+    const { metadata, spec } = after ?? before;
+    const marks = metadata.annotations ?? {};
+    // Until a protected node is ready again, the call that ends it may be on its way already.
+    if (!marks['neap.sh/do-not-remove']) guarded.delete(spec.providerID);
+    else if (marks['neap.sh/phase'] === 'ready') guarded.add(spec.providerID);
+    const touched = !after || spec.taints?.some(({ key }) => key.startsWith('neap.sh/'));
+    if (strangers.has(metadata.name) && touched) violations.add(`foreign node ${metadata.name} was tainted or removed`);
+  });
+  const budgets = follow('/apis/policy/v1/namespaces/default/poddisruptionbudgets');
+  const pods = follow('/api/v1/namespaces/default/pods', (after, before) => {
+    if (!before || !isServing(before) || (after && !after.metadata.deletionTimestamp)) return;
+    const { app } = before.metadata.labels ?? {};
+    const budget = budgets.items.values().find(({ spec }) => spec.selector.matchLabels.app === app);
+    const left = [...pods.items.values().filter((pod) => pod.metadata.labels?.app === app && isServing(pod))].length;
+    const machine = cloud.instances().find(({ nodeName }) => nodeName === before.spec.nodeName);
+    if (left < budget?.spec.minAvailable && !excused.has(machine?.providerId))
+      violations.add(`the budget of ${app} was violated: ${left} pods were left`);
+  });
+
+  async function inquest({ providerId, nodeName }) {
+    if (guarded.has(providerId)) violations.add(`protected node ${nodeName} was removed`);
+    const aboard = () =>
+      lab.kube.list('/api/v1/namespaces/default/pods', { fieldSelector: `spec.nodeName=${nodeName}` });
+    const killed = (await waitFor('the API server', aboard)).filter(isServing);
+    if (killed.length > 0) violations.add(`node ${nodeName} was removed undrained, with ${killed.map(nameOf)}`);
+  }
+  lab.kubelets.onHalt = (providerId) => {
+    if (!excused.has(providerId))
+      inquests.push(inquest(cloud.instances().find((each) => each.providerId === providerId)));
+  };
+
+  /** Reads what Temporal holds. Call it before that is wiped. */
+  async function readHistories() {
+    const since = new Date(readAtMs - VISIBILITY_LAG_MS).toISOString();
+    readAtMs = Date.now();
+    for (const { workflowId, history } of await world.histories(
+      `ExecutionStatus = 'Running' OR CloseTime > '${since}'`,
+    )) {
+      const { workflowType, input } = history.events[0].workflowExecutionStartedEventAttributes;
+      if (workflowType.name === 'launch')
+        decisions.set(workflowId.split('/')[1], JSON.parse(textIn(input.payloads[0].data)).request);
+      if (history.events.some((event) => event.workflowTaskFailedEventAttributes?.failure?.stackTrace))
+        violations.add(`the code of ${workflowId} threw`);
+      const text = textIn(history);
+      if (secrets.some((secret) => text.includes(secret)))
+        violations.add(`a secret is in the history of ${workflowId}`);
+    }
+  }
+
+  function checkPurchases() {
+    const ordered = (requests) => requests.reduce((sum, { count }) => sum + count, 0);
+    // A pool's machines carry no mark of their launch.
+    const decisionOf = (machine) => machine.tags?.['neap.sh/launch'] ?? offeringOf(machine);
+    for (const [key, machines] of Map.groupBy(ours(), decisionOf)) {
+      const count = ordered(
+        [...decisions.values()].filter((request) => request.id === key || offeringOf(request) === key),
+      );
+      if (machines.length > count)
+        violations.add(`${machines.length} machines were made for ${key}, where ${count} were decided on`);
+    }
+  }
+
+  function checkLimits() {
+    for (const { launchedAtMs } of ours()) {
+      const live = ours().filter(
+        (each) => each.launchedAtMs <= launchedAtMs && (each.endedAtMs ?? Infinity) > launchedAtMs,
+      );
+      const dollars = live.reduce((sum, { priceMicros }) => sum + priceMicros, 0) / 1e6;
+      if (live.length > limits.nodes || dollars > limits.dollarsPerHour)
+        violations.add(`a limit was crossed: ${live.length} machines, at $${dollars}/h`);
+    }
+  }
+
+  /** What is not yet as it should be in the end. */
+  async function unrest() {
+    const [all, running] = [
+      (await lab.nodes()).filter((node) => !strangers.has(nameOf(node))),
+      ours().filter(({ endedAtMs }) => !endedAtMs),
+    ];
+    const open = new Set(await world.workflows("WorkflowType = 'node' AND ExecutionStatus = 'Running'"));
+    const tainted = all.filter(({ spec }) => spec.taints?.some(({ key }) => PASSING_TAINTS.includes(key)));
+    return [
+      ...(await lab.pods()).filter((pod) => !isServing(pod)).map((pod) => `pod ${nameOf(pod)} is not running`),
+      ...tainted.map((node) => `node ${nameOf(node)} is left tainted`),
+      ...running
+        .filter(({ nodeName }) => !all.some((node) => nameOf(node) === nodeName))
+        .map(({ id }) => `machine ${id} is leaked: it has no Node`),
+      ...running
+        .filter(({ id }) => !open.has(`node/${id}`))
+        .map(({ id }) => `machine ${id} is leaked: it has no workflow`),
+      ...all
+        .filter((node) => !running.some(({ nodeName }) => nodeName === nameOf(node)))
+        .map((node) => `node ${nameOf(node)} has no machine`),
+    ];
+  }
+
+  const leftovers = async () => [
+    ...(await unrest()),
+    ...ours()
+      .filter(({ endedAtMs }) => !endedAtMs)
+      .map(({ id }) => `machine ${id} is leaked`),
+    ...(cloud.pools?.() ?? []).map(({ name }) => `pool ${name} is leaked`),
+    ...(cloud.templates?.() ?? []).map(({ name }) => `template ${name} is leaked`),
+    ...(await temporal.workflow.getHandle('fleet').query('status')).open.map(
+      ({ id }) => `launch ${id} keeps its reservation`,
+    ),
+  ];
+
+  async function until(faults, timeoutMs) {
+    let last = ['the cluster could not be read'];
+    await waitFor('rest', async () => (last = await faults()).length === 0, { timeoutMs }).catch(() =>
+      last.forEach((each) => violations.add(each)),
+    );
+  }
+
+  for (const watch of [nodes, budgets, pods]) void watch.run(stop.signal);
+  await waitFor('the watches', () => nodes.current && budgets.current && pods.current);
+
+  return {
+    readHistories,
+    /** Call it before ending the machine, or deleting its Node, from outside. */
+    excuse: ({ providerId }) => excused.add(providerId),
+    foreign: (nodeName) => strangers.add(nodeName),
+    /** Every pod runs, no taint is left, and machines, Nodes and workflows match. */
+    settled: (timeoutMs = 150_000) => until(unrest, timeoutMs),
+
+    /** Takes the workload away, waits until nothing is left of it, and returns all that went wrong since the last verdict. */
+    async verdict(timeoutMs = 120_000) {
+      await lab.kube.request('DELETE', '/apis/policy/v1/namespaces/default/poddisruptionbudgets');
+      await waitFor('the budgets to go', () => budgets.items.size === 0);
+      await lab.kube.request('DELETE', '/apis/apps/v1/namespaces/default/deployments');
+      await until(leftovers, timeoutMs);
+      await Promise.all([...inquests, readHistories()]);
+      checkPurchases();
+      checkLimits();
+      const said = JSON.stringify([
+        world.processes.map(({ logs }) => logs),
+        await lab.kube.list('/api/v1/events'),
+        await lab.kube.list('/api/v1/configmaps'),
+      ]);
+      if (secrets.some((secret) => said.includes(secret)))
+        violations.add('a secret is in a log, an Event or a ConfigMap');
+      const found = [...violations];
+      violations.clear();
+      return found;
+    },
+
+    stop: () => stop.abort(),
+  };
+}

@@ -36,6 +36,9 @@ test('the invariant checker catches a build that is broken on purpose', async ()
     await world.workflowOf(node).signal('drain');
     await waitFor('the machine to end', () => machineOf(node).endedAtMs);
     await world.nodeGone(node.metadata.name);
+    await waitFor('its pod to go', async () =>
+      (await lab.pods()).every(({ spec }) => spec.nodeName !== node.metadata.name),
+    );
     expect(await check.verdict(30_000)).toEqual(
       expect.arrayContaining(
         [

@@ -1,8 +1,8 @@
 /** `neap catalog`: the types and prices that Neap sees in the cloud, as a table or as a file for `neap plan`. */
-import { pino } from 'pino';
 import { KubeClient } from '../activities/kubernetes/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
 import { catalogDocument } from '../model/catalog-file.ts';
+import { type Column, inColumns } from '../model/columns.ts';
 import { forLiveCluster } from '../model/config-document.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { LABEL } from '../model/keys.ts';
@@ -11,7 +11,7 @@ import type { CapacityType, InstanceType } from '../model/offering.ts';
 import { formatQuantity } from '../model/quantity.ts';
 import { allowedTypes } from '../model/supply.ts';
 import { readConfig } from '../workers/config-file.ts';
-import { type Column, inColumns } from './columns.ts';
+import { print, warningLog } from './output.ts';
 
 export interface CatalogOptions {
   config: string;
@@ -55,11 +55,7 @@ export async function catalogCommand(options: CatalogOptions): Promise<void> {
   const config = forLiveCluster(await readConfig(options.config), options.config);
   const profiles = config.profiles.filter(({ name }) => name === (options.profile ?? name));
   if (profiles.length === 0) throw new UserError(`${options.config} has no profile named ${options.profile}`);
-  const log = pino(
-    { level: 'warn' },
-    { write: (line) => process.stderr.write(`neap: ${(JSON.parse(line) as { msg: string }).msg}\n`) },
-  );
-  const cloud = await loadCloud({ kube: new KubeClient({}), config: () => config, log });
+  const cloud = await loadCloud({ kube: new KubeClient({}), config: () => config, log: warningLog() });
 
   const lists = profiles.map(async (profile) => {
     const instanceTypes = await cloud.instanceTypes(profile);
@@ -70,7 +66,7 @@ export async function catalogCommand(options: CatalogOptions): Promise<void> {
   });
   const types = merged(found.flat()).sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
   if (types.length === 0) throw new UserError('no priced type meets the requirements; --all lists every type');
-  console.log(
+  print(
     options.output === 'json'
       ? JSON.stringify(catalogDocument(types), undefined, 2)
       : inColumns(COLUMNS, types).join('\n'),

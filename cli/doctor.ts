@@ -13,11 +13,13 @@ import { allowedTypes, supplyOf } from '../model/supply.ts';
 import { counted } from '../model/wording.ts';
 import { SEARCH_ATTRIBUTE } from '../model/workflow-names.ts';
 import { readConfig } from '../workers/config-file.ts';
+import type { RoleName } from '../workers/process.ts';
 import { connectTemporal } from '../workers/temporal-client.ts';
 import type { OperateOptions } from './operate.ts';
 
 export interface DoctorOptions extends OperateOptions {
   config: string;
+  role?: RoleName;
 }
 
 const verdict = (what: string, trouble: string | false, outcome: Finding['outcome'] = 'failed'): Finding =>
@@ -25,22 +27,24 @@ const verdict = (what: string, trouble: string | false, outcome: Finding['outcom
 
 async function deniedVerbs(
   kube: KubeClient,
-  { group, resource: path, verbs, local }: Permission,
+  { group, resource: path, verbs, local, names }: Permission,
   own: string,
 ): Promise<string[]> {
   const [resource, subresource] = path.split('/');
+  const object = { group, resource, subresource, namespace: local ? own : undefined, name: names?.at(-1) };
   // A review is only a question: nothing is stored.
   const reviews = verbs.map((verb) =>
     kube.create<V1SelfSubjectAccessReview>('/apis/authorization.k8s.io/v1/selfsubjectaccessreviews', {
-      spec: { resourceAttributes: { group, resource, subresource, verb, namespace: local ? own : undefined } },
+      spec: { resourceAttributes: { ...object, verb } },
     }),
   );
   const denied = (await Promise.all(reviews)).flatMap(({ status }, index) => (status?.allowed ? [] : verbs[index]!));
   return denied.length > 0 ? [`${denied.join(', ')} ${path}${group && `.${group}`}`] : [];
 }
 
-async function examineCluster(kube: KubeClient, { namespace }: LiveConfig): Promise<Finding[]> {
-  const denied = (await Promise.all(PERMISSIONS.map((each) => deniedVerbs(kube, each, namespace)))).flat();
+async function examineCluster(kube: KubeClient, { namespace }: LiveConfig, roles: RoleName[]): Promise<Finding[]> {
+  const needed = new Set(roles.flatMap((role) => PERMISSIONS[role]));
+  const denied = (await Promise.all(needed.values().map((each) => deniedVerbs(kube, each, namespace)))).flat();
   const permissions = verdict('do all that Neap needs', denied.length > 0 && `this user may not: ${denied.join('; ')}`);
   const found = await kube.get(`/api/v1/namespaces/${namespace}`).catch(messageOf);
   const trouble = typeof found === 'string' ? found : !found && 'create it, or change namespace in the configuration';
@@ -67,9 +71,10 @@ async function examineTemporal({
   }
 }
 
-async function examineCloud(kube: KubeClient, config: LiveConfig): Promise<Finding[]> {
+async function examineCloud(kube: KubeClient, config: LiveConfig, buys: boolean): Promise<Finding[]> {
   const cloud = await loadCloud({ kube, config: () => config, log: pino({ level: 'silent' }) });
-  const findings = await cloud.diagnose();
+  if (!buys) await cloud.check({ buys });
+  const findings = buys ? await cloud.diagnose() : [];
   if (findings.some(({ outcome }) => outcome === 'failed')) return findings;
   for (const profile of config.profiles) {
     const { length } = allowedTypes(supplyOf(profile, await cloud.instanceTypes(profile), config));
@@ -84,10 +89,11 @@ async function examineCloud(kube: KubeClient, config: LiveConfig): Promise<Findi
 export async function doctorCommand(options: DoctorOptions): Promise<void> {
   const config = forLiveCluster(await readConfig(options.config), options.config);
   const kube = new KubeClient(options);
+  const roles: RoleName[] = options.role ? [options.role] : ['dispatcher', 'worker'];
   const parts = {
-    kubernetes: () => examineCluster(kube, config),
+    kubernetes: () => examineCluster(kube, config, roles),
     temporal: () => examineTemporal(options),
-    [config.cloud]: () => examineCloud(kube, config),
+    [config.cloud]: () => examineCloud(kube, config, roles.includes('worker')),
   };
   // One after another: loading a cloud's SDK blocks the process for long enough to run out the others' deadlines.
   const findings: (Finding & { part: string })[] = [];

@@ -8,15 +8,14 @@ import { fleetStatusQuery } from '../model/fleet-messages.ts';
 import { type NodeStatus, nodeStatusQuery } from '../model/node-messages.ts';
 import { FLEET_ID, nodeWorkflowId } from '../model/workflow-names.ts';
 import { connectTemporal } from '../workers/temporal-client.ts';
+import type { ClusterOptions } from './cluster.ts';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
 
 /** Each is also the name of its signal. */
 export type Action = 'pause' | 'resume' | 'protect' | 'unprotect' | 'drain';
 
-export interface OperateOptions {
-  kubeconfig?: string;
-  context?: string;
+export interface OperateOptions extends ClusterOptions {
   temporalAddress: string;
   temporalNamespace: string;
   output: 'text' | 'json';
@@ -55,14 +54,8 @@ async function machineBehind(written: string, options: OperateOptions): Promise<
   if (!/^[a-z0-9][-.a-z0-9]*$/.test(name))
     throw new UserError(`"${written}" is neither a Node's name nor a machine's id`);
 
-  const { KubeClient } = await import('../activities/kubernetes/client.ts');
-  const kube = new KubeClient(options);
-  const node = await kube
-    .get<V1Node>(`/api/v1/nodes/${name}`)
-    .catch((error: unknown) => {
-      throw new UserError(`cannot use the Kubernetes API server at ${kube.server}: ${messageOf(error)}`);
-    })
-    .finally(() => kube.close());
+  const { withCluster } = await import('./cluster.ts');
+  const node = await withCluster(options, (kube) => kube.get<V1Node>(`/api/v1/nodes/${name}`));
   if (!node) throw new UserError(`the cluster has no Node named ${name}`);
   const id = machineIdOf(node.spec?.providerID);
   if (id === undefined) throw new UserError(`${name} is not one of Neap's nodes`);

@@ -3,7 +3,7 @@ import { appendFileSync, closeSync, mkdtempSync, openSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { UserError } from '../model/errors.ts';
+import { LAB_PROGRAMS, missingProgram } from '../model/programs.ts';
 import { type Reaper, startReaper } from './reaper.ts';
 
 const STOP_GRACE_MS = 10_000;
@@ -56,9 +56,7 @@ export class Processes {
     const { pid } = child;
     if (pid === undefined) {
       child.on('error', () => closeSync(log));
-      throw new UserError(
-        `cannot run ${command}, which must be on PATH; "./dev demo" and "./dev test" install the lab's programs from conda-forge into .tools/bin`,
-      );
+      throw missingProgram(command, LAB_PROGRAMS);
     }
 
     for (const input of [child.stdout, child.stderr]) {

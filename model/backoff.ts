@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { OfferingKey } from './offering.ts';
 
 export const BACKOFF_CAUSES = [
@@ -20,6 +21,22 @@ export interface Backoff {
   message: string;
   untilMs: number;
 }
+
+export const backoffsSchema = z.array(
+  z.object({
+    scope: z
+      .object({
+        profile: z.string(),
+        instanceType: z.string(),
+        zone: z.string(),
+        capacityType: z.enum(['on-demand', 'spot']),
+      })
+      .partial(),
+    cause: z.enum(BACKOFF_CAUSES),
+    message: z.string(),
+    untilMs: z.number(),
+  }),
+);
 
 export function covers({ scope }: Backoff, offering: ProfileOffering): boolean {
   return (

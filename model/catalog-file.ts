@@ -36,7 +36,7 @@ const typeSchema = z.object({
   }),
 });
 
-const catalogSchema = z.object({
+const documentSchema = z.object({
   instanceTypes: z
     .array(typeSchema)
     .min(1)
@@ -64,12 +64,13 @@ function documentOf(text: string, source: string): unknown {
   }
 }
 
+export const catalogSchema = documentSchema.transform(({ instanceTypes }): InstanceType[] =>
+  instanceTypes.map((type) => ({ ...type, capacity: { ...estimatedCapacity(type.allocatable), ...type.capacity } })),
+);
+
 /** Reads a catalog from JSON or YAML. `source` names it in errors. */
 export function parseCatalog(text: string, source: string): InstanceType[] {
-  return validate(catalogSchema, documentOf(text, source) ?? {}, source).instanceTypes.map((type) => ({
-    ...type,
-    capacity: { ...estimatedCapacity(type.allocatable), ...type.capacity },
-  }));
+  return validate(catalogSchema, documentOf(text, source) ?? {}, source);
 }
 
 const written = (resources: Resources) =>

@@ -128,8 +128,11 @@ export interface Finding {
  * is one line that is safe to log. The SDK's own retries are off.
  */
 export interface Cloud {
-  /** Checks the credentials and that the cluster exists. Throws a `UserError` that says what to mend. */
-  check(): Promise<void>;
+  /**
+   * Checks the credentials and that the cluster exists. Throws a `UserError` that says what to mend. A process that
+   * `buys` nothing is not asked for what only a launch needs.
+   */
+  check(process?: { buys: boolean }): Promise<void>;
   /** Tries, without changing anything, all that Neap will need of the cloud. Does not throw. */
   diagnose(): Promise<Finding[]>;
   /** The types that `profile` could be launched as, before its requirements. The same array until something changes. */

@@ -21,7 +21,7 @@ export type Placement =
 const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
 
 /** A pod that names one of these is meant for a node that another autoscaler makes. */
-const OTHERS_NODES = [
+export const OTHERS_NODES = [
   'eks.amazonaws.com/nodegroup',
   'eks.amazonaws.com/compute-type',
   'alpha.eksctl.io/nodegroup-name',

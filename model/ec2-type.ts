@@ -45,12 +45,18 @@ export function ec2InstanceType(
   node: NodeSizing & { region: string },
 ): InstanceType {
   const { resources: gpus, labels: gpuLabels } = devicesOf(spec);
+  const [, category = '', generation = '', size = ''] = /^([a-z]+)(?:-\d+tb)?(\d*).*\.(.*)$/.exec(spec.name) ?? [];
   return {
     name: spec.name,
     arch: spec.arch,
     labels: {
       [LABEL.family]: familyOf(spec.name),
       [LABEL.instanceClass]: classOf(spec.name),
+      [LABEL.category]: category,
+      [LABEL.generation]: generation,
+      [LABEL.size]: size,
+      [LABEL.cpu]: String(spec.vcpus),
+      [LABEL.memory]: String(spec.memoryMiB),
       [LABEL.region]: node.region,
       ...gpuLabels,
     },

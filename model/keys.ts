@@ -18,6 +18,12 @@ export const LABEL = {
   family: 'neap.sh/instance-family',
   /** `standard`, `burstable`, `metal` or `obsolete`. Only a cloud's catalog sets it. */
   instanceClass: 'neap.sh/instance-class',
+  /** On EC2, the parts of a type's name, its vCPUs and its MiB of memory: `m`, `6`, `xlarge`, `4`, `16384`. */
+  category: 'neap.sh/instance-category',
+  generation: 'neap.sh/instance-generation',
+  size: 'neap.sh/instance-size',
+  cpu: 'neap.sh/instance-cpu',
+  memory: 'neap.sh/instance-memory',
   gpuModel: 'neap.sh/gpu-model',
   /** A hash of the profile's settings when the node was bought. */
   settings: 'neap.sh/settings',
@@ -118,9 +124,10 @@ export const TAG = {
 
 export const GPU_RESOURCE = 'nvidia.com/gpu';
 
-/** The Lease and the ConfigMap that Neap keeps in its namespace. */
+/** The Lease and the ConfigMaps that Neap keeps in its namespace. */
 export const LEASE_NAME = 'neap-dispatcher';
 export const STATE_NAME = 'neap-state';
+export const STATUS_NAME = 'neap-status';
 
 /** Our marks, each followed by the spellings of other tools that mean the same: key, then the value that turns it on. */
 const SPELLINGS = {

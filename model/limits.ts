@@ -45,6 +45,26 @@ export function addUsage(total: Scoped<Usage>, profile: string, each: Usage, cou
   }
 }
 
+const scopeName = (profile: string | undefined) => (profile === undefined ? 'the cluster' : `profile ${profile}`);
+
+const limitName = (key: keyof Usage, limit: number, profile: string | undefined) =>
+  `limits.${LIMITED[key].key} (${LIMITED[key].format(limit)}) of ${scopeName(profile)}`;
+
+/** Each limit that is set, with how much of it is used. `name` is as in `Room.limit`. */
+export function limitsInUse(limits: Scoped<Limits>, used: Scoped<Usage>) {
+  const inScope = (most: Limits, usage: Usage, profile?: string) =>
+    USAGE_KEYS.flatMap((each) => {
+      const [limit, { key, format }] = [most[each], LIMITED[each]];
+      if (limit === undefined) return [];
+      const [name, share] = [limitName(each, limit, profile), limit === 0 ? 1 : usage[each] / limit];
+      return { name, key, profile, used: format(usage[each]), limit: format(limit), share };
+    });
+  return [
+    ...inScope(limits.cluster, used.cluster),
+    ...Object.entries(limits.profiles).flatMap(([name, own]) => inScope(own, ofProfile(used, name) ?? NO_USAGE, name)),
+  ];
+}
+
 export interface Room {
   /** How many more such machines fit; `Infinity` where nothing limits them. */
   count: number;
@@ -54,8 +74,8 @@ export interface Room {
 
 export function roomFor(limits: Scoped<Limits>, used: Scoped<Usage>, profile: string, each: Usage): Room {
   const scopes = [
-    { limits: limits.cluster, used: used.cluster, name: 'the cluster' },
-    { limits: ofProfile(limits, profile), used: ofProfile(used, profile) ?? NO_USAGE, name: `profile ${profile}` },
+    { limits: limits.cluster, used: used.cluster, profile: undefined },
+    { limits: ofProfile(limits, profile), used: ofProfile(used, profile) ?? NO_USAGE, profile },
   ];
   let room: Room = { count: Infinity };
   for (const scope of scopes) {
@@ -64,7 +84,7 @@ export function roomFor(limits: Scoped<Limits>, used: Scoped<Usage>, profile: st
       if (limit === undefined || each[key] === 0) continue;
       const count = Math.max(0, Math.floor((limit - scope.used[key]) / each[key]));
       if (count >= room.count) continue;
-      room = { count, limit: `limits.${LIMITED[key].key} (${LIMITED[key].format(limit)}) of ${scope.name}` };
+      room = { count, limit: limitName(key, limit, scope.profile) };
     }
   }
   return room;

@@ -10,3 +10,11 @@ export function formatPrice(price: PriceMicros): string {
     .toFixed(4)
     .replace(/0{1,2}$/, '')}/h`;
 }
+
+export const HOURS_PER_MONTH = 730;
+
+/** `$70.08`. */
+export const monthly = (dollarsPerHour: number): string =>
+  (dollarsPerHour * HOURS_PER_MONTH).toLocaleString('en', { style: 'currency', currency: 'USD' });
+
+export const formatMonth = (dollarsPerHour: number): string => `${monthly(dollarsPerHour)} a month`;

@@ -1,4 +1,5 @@
-/** All that Neap asks of the Kubernetes API. */
+/** All that Neap asks of the Kubernetes API. The chart's roles are generated from this, and `neap doctor` checks it. */
+import { LEASE_NAME, STATE_NAME, STATUS_NAME } from './keys.ts';
 import { SUPPORTING_KINDS } from './supporting-objects.ts';
 
 export interface Permission {
@@ -7,33 +8,65 @@ export interface Permission {
   verbs: readonly string[];
   /** Only in Neap's own namespace. */
   local?: boolean;
+  /** Only on the objects of these names. */
+  names?: readonly string[];
 }
 
-const WATCH = ['get', 'list', 'watch'];
+const FOLLOW = ['list', 'watch'];
 
-const watched = ({ path }: { path: string }): Permission => {
-  const [, group = '', resource = ''] = /^\/apis?\/(?:(.*)\/)?v1\/(.*)$/.exec(path) ?? [];
-  return { group, resource, verbs: WATCH };
-};
+const may = (verbs: readonly string[], group: string, ...resources: string[]): Permission[] =>
+  resources.map((resource) => ({ group, resource, verbs }));
 
-export const PERMISSIONS: readonly Permission[] = [
-  { group: '', resource: 'nodes', verbs: [...WATCH, 'patch', 'delete'] },
-  { group: '', resource: 'pods', verbs: [...WATCH, 'patch', 'delete'] },
-  { group: '', resource: 'pods/eviction', verbs: ['create'] },
-  { group: '', resource: 'events', verbs: ['create'] },
-  { group: '', resource: 'services', verbs: ['list'] },
-  { group: 'apps', resource: 'daemonsets', verbs: WATCH },
-  { group: 'apps', resource: 'deployments', verbs: ['get'] },
-  { group: 'apps', resource: 'replicasets', verbs: ['get'] },
-  { group: 'policy', resource: 'poddisruptionbudgets', verbs: WATCH },
-  { group: 'networking.k8s.io', resource: 'networkpolicies', verbs: ['list'] },
-  { group: 'storage.k8s.io', resource: 'volumeattachments', verbs: ['list'] },
-  { group: 'metrics.k8s.io', resource: 'nodes', verbs: ['get', 'list'] },
-  { group: 'metrics.k8s.io', resource: 'pods', verbs: ['get'] },
-  { group: '', resource: 'podtemplates', verbs: ['list', 'watch'] },
-  { group: 'autoscaling.x-k8s.io', resource: 'provisioningrequests', verbs: WATCH },
-  { group: 'autoscaling.x-k8s.io', resource: 'provisioningrequests/status', verbs: ['patch'] },
-  ...Object.values(SUPPORTING_KINDS).map(watched),
-  { group: '', resource: 'configmaps', verbs: [...WATCH, 'create', 'patch'], local: true },
-  { group: 'coordination.k8s.io', resource: 'leases', verbs: ['get', 'create', 'patch'], local: true },
+/** The API server cannot limit `create` to a name. */
+const own = (verbs: readonly string[], group: string, resource: string, ...names: string[]): Permission[] => [
+  { group, resource, verbs, local: true, names },
+  { group, resource, verbs: ['create'], local: true },
 ];
+
+const observer = [
+  ...may(FOLLOW, '', 'nodes', 'pods'),
+  ...may(FOLLOW, 'apps', 'daemonsets'),
+  ...may(FOLLOW, 'policy', 'poddisruptionbudgets'),
+  ...Object.values(SUPPORTING_KINDS).flatMap(({ path }) => {
+    const [, group = '', resource = ''] = /^\/apis?\/(?:(.*)\/)?v1\/(.*)$/.exec(path) ?? [];
+    return may(FOLLOW, group, resource);
+  }),
+];
+
+const both = [
+  ...may(['get', 'patch'], '', 'nodes'),
+  ...may(['patch'], '', 'pods'),
+  ...may(['create'], '', 'events'),
+  // A request for a Namespace counts as one within it.
+  { group: '', resource: 'namespaces', verbs: ['get'], local: true },
+];
+
+const dispatcher = [
+  ...observer,
+  ...both,
+  ...may(FOLLOW, '', 'podtemplates'),
+  ...may(FOLLOW, 'autoscaling.x-k8s.io', 'provisioningrequests'),
+  ...may(['list'], 'metrics.k8s.io', 'nodes'),
+  ...own(['get', 'patch', ...FOLLOW], '', 'configmaps', STATE_NAME, STATUS_NAME),
+  ...own(['get', 'patch'], 'coordination.k8s.io', 'leases', LEASE_NAME),
+];
+
+const worker = [
+  ...both,
+  ...may(['list', 'delete'], '', 'nodes'),
+  ...may(['get', 'list', 'delete'], '', 'pods'),
+  ...may(['create'], '', 'pods/eviction'),
+  ...may(['get'], '', 'persistentvolumeclaims'),
+  ...may(['list'], '', 'services'),
+  ...may(['get'], 'apps', 'deployments', 'replicasets'),
+  ...may(['list'], 'policy', 'poddisruptionbudgets'),
+  ...may(['list'], 'networking.k8s.io', 'networkpolicies'),
+  ...may(['list'], 'storage.k8s.io', 'volumeattachments'),
+  ...may(['list'], 'resource.k8s.io', 'resourceslices'),
+  ...may(['get'], 'metrics.k8s.io', 'nodes', 'pods'),
+  ...may(['get'], 'autoscaling.x-k8s.io', 'provisioningrequests'),
+  ...may(['patch'], 'autoscaling.x-k8s.io', 'provisioningrequests/status'),
+  ...own(['get', 'patch'], '', 'configmaps', STATE_NAME),
+];
+
+export const PERMISSIONS = { observer, dispatcher, worker } satisfies Record<string, readonly Permission[]>;

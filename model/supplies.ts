@@ -6,7 +6,7 @@ import type { PodRecord } from './pod.ts';
 import type { Supply } from './snapshot.ts';
 import { supplyOf } from './supply.ts';
 
-type Catalog = (profile: Profile) => readonly InstanceType[] | Promise<readonly InstanceType[]>;
+type Catalog = (profile: Profile, lane: Lane | undefined) => readonly InstanceType[] | Promise<readonly InstanceType[]>;
 
 /** The caches further on go by identity. */
 const profiles = new WeakMap<Profile, Map<string, Profile>>();
@@ -29,7 +29,7 @@ export function suppliesOf(config: Config, catalog: Catalog, pods: Iterable<PodR
     const known = profiles.get(written) ?? new Map<string, Profile>();
     const profile = known.get(variantKey(lane)) ?? withSettings(written, config, lane);
     profiles.set(written, known.set(variantKey(lane), profile));
-    return { ...supplyOf(profile, await catalog(profile), config), mode: modeOf(config, lane) };
+    return { ...supplyOf(profile, await catalog(profile, lane), config), mode: modeOf(config, lane) };
   };
   return Promise.all(
     config.profiles.map(async (profile) => ({

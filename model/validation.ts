@@ -34,14 +34,20 @@ const describePath = (path: readonly PropertyKey[]): string =>
     .join('')
     .replace(/^\./, '') || 'the document';
 
+const problemsOf = (error: z.ZodError | undefined) =>
+  (error?.issues ?? []).flatMap((issue) => {
+    const paths = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
+    return paths.map((path) => ({ path, text: `${describePath(path)} ${issue.message}` }));
+  });
+
+export const problemsIn = (schema: z.ZodType, document: unknown): { path: PropertyKey[]; text: string }[] =>
+  problemsOf(schema.safeParse(document, { error: explain }).error);
+
 /** Checks a user's document. The error names `source`, and each bad key by its path. */
 export function validate<T>(schema: z.ZodType<T>, document: unknown, source: string): T {
   const result = schema.safeParse(document, { error: explain });
   if (result.success) return result.data;
-  const problems = result.error.issues.flatMap((issue) => {
-    const paths = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
-    return paths.map((path) => `${describePath(path)} ${issue.message}`);
-  });
+  const problems = problemsOf(result.error).map(({ text }) => text);
   const more = problems.length > MOST_PROBLEMS ? ` (and ${problems.length - MOST_PROBLEMS} more)` : '';
   throw new UserError(`${source}: ${problems.slice(0, MOST_PROBLEMS).join('. ')}${more}`);
 }

@@ -5,6 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../model/errors.ts';
+import { missingProgram } from '../model/programs.ts';
 import { connectTemporal } from './temporal-client.ts';
 
 /** Temporal's usual ports, where its own CLI and `neap pause` look by default. */
@@ -50,9 +51,7 @@ export async function startLocalTemporal(databaseFile: string, namespace: string
   );
   await once(server, 'spawn')
     .catch(() => {
-      throw new UserError(
-        'set TEMPORAL_ADDRESS, or put the "temporal" program on PATH (conda-forge has it as temporalio-cli)',
-      );
+      throw missingProgram('temporal', ['temporal'], 'set TEMPORAL_ADDRESS, or ');
     })
     .finally(() => output.close());
   const exited = once(server, 'exit');

@@ -6,6 +6,7 @@ import type { Dependencies } from '../activities/dependencies.ts';
 import { KubeClient } from '../activities/kubernetes/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
 import type { LiveConfig } from '../model/config.ts';
+import type { Millis } from '../model/duration.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { ConfigFile } from './config-file.ts';
 import { type ListenAddress, type Role, serveEndpoints } from './endpoints.ts';
@@ -29,6 +30,9 @@ export interface ProcessOptions {
   temporalNamespace: string;
   /** Where a local Temporal server may keep its database, if no address is given. */
   temporalDb?: string;
+  /** With it, a missing Temporal namespace is made, and keeps closed workflows for this long. */
+  createTemporalNamespace?: Millis;
+  temporalUi?: string;
   listen: ListenAddress;
   logLevel: string;
 }
@@ -46,11 +50,13 @@ export async function runProcess(
   const kube = cleanUp.adopt(new KubeClient(options), (client) => client.close());
   await checkCluster(kube, configFile.current);
   const cloud = await loadCloud({ config: () => configFile.current, log, kube });
-  await cloud.check();
+  await cloud.check({ buys: names.includes('worker') });
   const security = temporalSecurity(options.temporalAddress ? process.env : {});
-  const address = options.temporalAddress || (await localAddress(options, cleanUp, log));
+  const { address, uiUrl } = options.temporalAddress
+    ? { address: options.temporalAddress, uiUrl: options.temporalUi }
+    : await startLocally(options, cleanUp, log);
   const temporal = await connectTemporal(
-    { address, namespace: options.temporalNamespace },
+    { address, namespace: options.temporalNamespace, createWithRetention: options.createTemporalNamespace },
     { ...security, connectTimeout: CONNECT_MS },
   );
   cleanUp.defer(() => temporal.connection.close());
@@ -60,9 +66,9 @@ export async function runProcess(
   const dependencies: Dependencies = { kube, cloud, temporal, log, config: () => configFile.current };
   const roles: Role[] = [];
   if (names.includes('worker'))
-    roles.push(await (await import('./worker.ts')).createWorker(dependencies, { address, ...security }));
+    roles.push(await (await import('./worker.ts')).createWorker(dependencies, { address, ...security }, metrics));
   if (names.includes('dispatcher'))
-    roles.push((await import('./dispatcher/dispatcher.ts')).createDispatcher(dependencies, metrics));
+    roles.push((await import('./dispatcher/dispatcher.ts')).createDispatcher(dependencies, metrics, uiUrl));
 
   const server = await serveEndpoints(options.listen, () => roles.every((role) => role.ready()), metrics);
   cleanUp.defer(() => void server.close());
@@ -87,11 +93,11 @@ async function checkCluster(kube: KubeClient, { namespace }: LiveConfig): Promis
     );
 }
 
-async function localAddress(
+async function startLocally(
   { temporalDb, temporalNamespace }: ProcessOptions,
   cleanUp: AsyncDisposableStack,
   log: Logger,
-): Promise<string> {
+): Promise<{ address: string; uiUrl: string }> {
   if (temporalDb === undefined)
     throw new UserError("give Temporal's address with --temporal-address or TEMPORAL_ADDRESS");
   const { address, uiUrl } = cleanUp.adopt(await startLocalTemporal(temporalDb, temporalNamespace), (local) =>
@@ -101,5 +107,5 @@ async function localAddress(
     { event: 'LocalTemporal', address },
     `Started a local Temporal server on ${temporalDb}; its UI is at ${uiUrl}`,
   );
-  return address;
+  return { address, uiUrl };
 }

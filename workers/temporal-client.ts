@@ -1,13 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { msToTs } from '@temporalio/common';
+import type { Millis } from '../model/duration.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { type TemporalSecurity, temporalSecurity } from './temporal-security.ts';
 
 export interface TemporalAddress {
   address: string;
   namespace: string;
+  /** With it, the namespace is made if it is missing, and keeps closed workflows for this long. */
+  createWithRetention?: Millis;
 }
 
 const GRPC_NOT_FOUND = 5;
+const GRPC_ALREADY_EXISTS = 6;
 const GRPC_REFUSALS = [7, 16];
 
 /** A gateway that checks API keys finds the namespace by this header. */
@@ -16,20 +22,58 @@ export const routing = (namespace: string) => ({ 'temporal-namespace': namespace
 const isRefusal = (error: unknown): boolean =>
   error instanceof Error && (isGrpcServiceError(error) ? GRPC_REFUSALS.includes(error.code) : isRefusal(error.cause));
 
+const hasCode = (error: unknown, code: number) => isGrpcServiceError(error) && Number(error.code) === code;
+
+async function createNamespace({ workflowService }: Connection, namespace: string, retention: Millis): Promise<void> {
+  const workflowExecutionRetentionPeriod = msToTs(retention);
+  await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod }).catch((error: unknown) => {
+    // Another replica may have got there first.
+    if (!hasCode(error, GRPC_ALREADY_EXISTS))
+      throw new UserError(`cannot create the Temporal namespace "${namespace}": ${messageOf(error)}`);
+  });
+}
+
+/** The server's parts hear of a new namespace only when they next refresh their caches. */
+async function untilKnown({ workflowService }: Connection, namespace: string): Promise<void> {
+  for (;;) {
+    try {
+      return void (await workflowService.countWorkflowExecutions({ namespace }));
+    } catch (error) {
+      if (!hasCode(error, GRPC_NOT_FOUND)) throw error;
+      await sleep(500);
+    }
+  }
+}
+
+async function requireNamespace(connection: Connection, { namespace, createWithRetention }: TemporalAddress) {
+  await connection.workflowService.describeNamespace({ namespace }).catch((error: unknown) => {
+    if (createWithRetention === undefined || !hasCode(error, GRPC_NOT_FOUND)) throw error;
+    return createNamespace(connection, namespace, createWithRetention);
+  });
+  if (createWithRetention !== undefined) await untilKnown(connection, namespace);
+}
+
 export async function connectTemporal(
-  { address, namespace }: TemporalAddress,
+  target: TemporalAddress,
   options: TemporalSecurity & { connectTimeout?: number } = temporalSecurity(),
 ): Promise<Client> {
+  const { address, namespace, createWithRetention } = target;
   let connection: Connection | undefined;
   try {
-    connection = Connection.lazy({ address, connectTimeout: '5s', ...options, metadata: routing(namespace) });
-    await connection.ensureConnected();
-    const { workflowService } = connection;
-    await connection.withDeadline(Date.now() + 10_000, () => workflowService.describeNamespace({ namespace }));
+    const opened = (connection = Connection.lazy({
+      address,
+      connectTimeout: '5s',
+      ...options,
+      metadata: routing(namespace),
+    }));
+    await opened.ensureConnected();
+    const deadlineMs = Date.now() + (createWithRetention === undefined ? 10_000 : 60_000);
+    await opened.withDeadline(deadlineMs, () => requireNamespace(opened, target));
     return new Client({ connection, namespace });
   } catch (error) {
     await connection?.close().catch(() => undefined);
-    if (isGrpcServiceError(error) && Number(error.code) === GRPC_NOT_FOUND) {
+    if (error instanceof UserError) throw error;
+    if (hasCode(error, GRPC_NOT_FOUND)) {
       throw new UserError(
         `Temporal at ${address} has no namespace "${namespace}"; create it, or set TEMPORAL_NAMESPACE`,
       );

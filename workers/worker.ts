@@ -13,6 +13,7 @@ import {
   type WorkerOptions,
 } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { Counter, type Registry } from 'prom-client';
 import { cloudActivities } from '../activities/cloud-activities.ts';
 import type { Dependencies } from '../activities/dependencies.ts';
 import { kubernetesActivities } from '../activities/kubernetes-activities.ts';
@@ -22,9 +23,32 @@ import type { Role } from './endpoints.ts';
 import { routing } from './temporal-client.ts';
 
 const HEARTBEAT_MS = 2000;
+/** A `fault` is thrown. The others are answers of a call that changes the cloud. */
+const ERROR_CLASSES = ['fault', 'retry', 'refused', 'unknown'];
 
-export async function createWorker(dependencies: Dependencies, server: NativeConnectionOptions): Promise<Role> {
+/** Some answers of a cloud carry a refusal beside the machines that it did make. */
+function errorClassOf(result: unknown): string | undefined {
+  const { kind, shortfall, message } = (result ?? {}) as Partial<Record<'kind' | 'shortfall' | 'message', unknown>>;
+  if (shortfall) return 'refused';
+  return message === undefined ? undefined : ERROR_CLASSES.find((each) => each === kind);
+}
+
+export async function createWorker(
+  dependencies: Dependencies,
+  server: NativeConnectionOptions,
+  metrics: Registry,
+): Promise<Role> {
   const { log, temporal } = dependencies;
+  const errors = new Counter({
+    name: 'neap_errors_total',
+    help: 'Steps of workflows that did not succeed, by what they called and what follows.',
+    labelNames: ['api', 'class'],
+    registers: [metrics],
+  });
+  const counting = (api: string) => {
+    for (const kind of ERROR_CLASSES) errors.inc({ api, class: kind }, 0);
+    return (kind: string) => errors.inc({ api, class: kind });
+  };
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger('INFO', (entry) => forward(log, entry)),
@@ -48,8 +72,14 @@ export async function createWorker(dependencies: Dependencies, server: NativeCon
       // How long a workflow waits for a worker that has died before another takes it over.
       stickyQueueScheduleToStartTimeout: '2s',
     }),
-    create({ taskQueue: TASK_QUEUE.cloud, activities: supervised(cloudActivities(dependencies), log) }),
-    create({ taskQueue: TASK_QUEUE.kubernetes, activities: supervised(kubernetesActivities(dependencies), log) }),
+    create({
+      taskQueue: TASK_QUEUE.cloud,
+      activities: supervised(cloudActivities(dependencies), log, counting('cloud')),
+    }),
+    create({
+      taskQueue: TASK_QUEUE.kubernetes,
+      activities: supervised(kubernetesActivities(dependencies), log, counting('kubernetes')),
+    }),
   ]);
 
   return {
@@ -68,14 +98,22 @@ export async function createWorker(dependencies: Dependencies, server: NativeCon
  * Gives every activity a heartbeat, so that a worker's death is noticed in seconds, and reduces its failure to one
  * line: a raw error can quote the request that caused it, and history is widely readable.
  */
-function supervised(activities: Record<string, (...args: never[]) => Promise<unknown>>, log: Logger): object {
+function supervised(
+  activities: Record<string, (...args: never[]) => Promise<unknown>>,
+  log: Logger,
+  count: (errorClass: string) => void,
+): object {
   const supervise =
     (name: string, activity: (...args: never[]) => Promise<unknown>) =>
     async (...args: never[]) => {
       const pulse = setInterval(() => heartbeat(), HEARTBEAT_MS);
       try {
-        return await activity(...args);
+        const result = await activity(...args);
+        const errorClass = errorClassOf(result);
+        if (errorClass) count(errorClass);
+        return result;
       } catch (error) {
+        count('fault');
         log.warn({ event: 'ActivityFailed' }, `${name} failed: ${messageOf(error)}`);
         throw ApplicationFailure.create({ message: messageOf(error), category: 'BENIGN' });
       } finally {

@@ -4,7 +4,6 @@ import { messageOf, UserError } from '../../model/errors.ts';
 import { AwsFault } from './errors.ts';
 import { imageIdAt } from './images.ts';
 import { usableSubnets } from './network.ts';
-import { readJoining } from './rke2-joining.ts';
 import { filtersSpot } from './spot-advisor.ts';
 import type { Tools } from './tools.ts';
 
@@ -47,7 +46,6 @@ export async function checkAccess(tools: Tools): Promise<void> {
   await checkProfiles(tools).catch((error: unknown) => {
     throw explain(error, config);
   });
-  if (config.cloud === 'rke2') await readJoining(tools.kube, config);
 }
 
 /** Reads ahead what the first launch would wait for. A failure is only logged: draining needs none of it. */

@@ -14,6 +14,7 @@ import { listMachines, lookAtMachine, terminateMachine } from './inventory.ts';
 import { removeUnusedTemplates } from './launch-templates.ts';
 import { prepareLaunch } from './prepare.ts';
 import { createReceiver } from './queue.ts';
+import { readJoining } from './rke2-joining.ts';
 import type { Tools } from './tools.ts';
 
 /** Waiting for a template that was deleted keeps pods waiting, and giving up early costs only a new launch. */
@@ -42,8 +43,10 @@ export function createEc2Cloud(
   return {
     sells: 'instances',
     diagnose: () => diagnose({ ...tools, discovery: createDiscovery(clients, config, log) }),
-    async check() {
+    async check({ buys } = { buys: true }) {
       await checkAccess(tools);
+      if (!buys) return;
+      if (config.cloud === 'rke2') await readJoining(kube, currentConfig());
       await warmUp(tools);
     },
     instanceTypes: createCatalog(tools),

@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { type Chase, isRemembered } from '../../model/hot-pods.ts';
 import { STATE_NAME } from '../../model/keys.ts';
 import { ignoring, type KubeClient } from './client.ts';
-import { configMapsPath, readList } from './state.ts';
+import { configMapsPath } from './config-maps.ts';
+import { readList } from './state.ts';
 
 const CONFLICT_TRIES = 5;
 

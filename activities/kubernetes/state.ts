@@ -1,11 +1,12 @@
 /** The ConfigMap that holds what must outlive Temporal's database and a change of leader. */
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { type Backoff, BACKOFF_CAUSES } from '../../model/backoff.ts';
+import { type Backoff, backoffsSchema } from '../../model/backoff.ts';
 import { STATE_NAME } from '../../model/keys.ts';
 import { type LearnedDevices, learnedDevicesSchema } from '../../model/learned-devices.ts';
 import { readJson } from '../../model/validation.ts';
-import { ignoring, type KubeClient } from './client.ts';
+import type { KubeClient } from './client.ts';
+import { configMapsPath, writeKeys } from './config-maps.ts';
 
 export interface StoredState {
   paused: boolean;
@@ -68,24 +69,6 @@ const evictionsSchema = z.array(
   z.object({ workload: z.string(), firstMs: z.number(), lastMs: z.number(), count: z.number() }),
 );
 
-const backoffsSchema = z.array(
-  z.object({
-    scope: z
-      .object({
-        profile: z.string(),
-        instanceType: z.string(),
-        zone: z.string(),
-        capacityType: z.enum(['on-demand', 'spot']),
-      })
-      .partial(),
-    cause: z.enum(BACKOFF_CAUSES),
-    message: z.string(),
-    untilMs: z.number(),
-  }),
-);
-
-export const configMapsPath = (namespace: string): string => `/api/v1/namespaces/${namespace}/configmaps`;
-
 export function storedState(configMap: V1ConfigMap | undefined): StoredState {
   const { paused = 'false', fleetId, backoffs, allocatable, fruitless } = configMap?.data ?? {};
   return {
@@ -117,8 +100,5 @@ export async function writeState(kube: KubeClient, namespace: string, change: Pa
     key,
     typeof value === 'string' ? value : JSON.stringify(value),
   ]);
-  const body = { metadata: { name: STATE_NAME }, data: Object.fromEntries(entries) as Record<string, string> };
-  const patch = () => kube.patch(`${configMapsPath(namespace)}/${STATE_NAME}`, body);
-  if (await patch().catch(ignoring(404))) return;
-  if (!(await kube.create(configMapsPath(namespace), body).catch(ignoring(409)))) await patch();
+  await writeKeys(kube, { namespace, name: STATE_NAME }, Object.fromEntries(entries) as Record<string, string>);
 }

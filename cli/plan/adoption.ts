@@ -16,8 +16,8 @@ import type { Snapshot, SnapshotNode, Supply } from '../../model/snapshot.ts';
 import { counted, someOf } from '../../model/wording.ts';
 import { narrowed } from '../../planner/rules/preferences.ts';
 import type { OwnNode } from '../../planner/upkeep/estate.ts';
-import type { Input } from './input.ts';
-import type { Settings } from './settings.ts';
+import type { Input } from '../input/input.ts';
+import type { Settings } from '../input/settings.ts';
 
 export interface Adopted {
   snapshot: Snapshot;
@@ -25,10 +25,20 @@ export interface Adopted {
   notes: string[];
 }
 
-const CAPACITY_LABELS = [LABEL.capacityType, 'karpenter.sh/capacity-type', 'eks.amazonaws.com/capacityType'];
+const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 
-const capacityTypeOf = (labels: Labels): CapacityType =>
-  CAPACITY_LABELS.some((key) => labels[key]?.toLowerCase() === 'spot') ? 'spot' : 'on-demand';
+const SPOT_LABELS = Object.entries({
+  [LABEL.capacityType]: 'spot',
+  'karpenter.sh/capacity-type': 'spot',
+  'eks.amazonaws.com/capacityType': 'spot',
+  'cloud.google.com/gke-spot': 'true',
+  'cloud.google.com/gke-preemptible': 'true',
+  'kubernetes.azure.com/scalesetpriority': 'spot',
+  'oci.oraclecloud.com/oke-is-preemptible': 'true',
+});
+
+export const capacityTypeOf = (labels: Labels): CapacityType =>
+  SPOT_LABELS.some(([key, value]) => labels[key]?.toLowerCase() === value) ? 'spot' : 'on-demand';
 
 /** The profile that the node is labelled with; or else the first whose labels it has and whose requirements it meets. */
 function sourceOf({ labels }: SnapshotNode, supply: readonly Supply[], { instanceTypesFor }: Settings) {
@@ -61,6 +71,7 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
   const mispriced: string[] = [];
   const nodes = given.nodes.map((node) => {
     const { name, allocatable } = node;
+    if (node.state === 'upcoming' || CONTROL_PLANE in node.labels) return node;
     const source = sourceOf(node, given.supply, settings);
     if (!source) {
       foreign.push(name);

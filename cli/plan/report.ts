@@ -1,7 +1,7 @@
 /** A plan with the figures that a reader wants beside it. This is what `-o json` prints. */
 import { LABEL } from '../../model/keys.ts';
 import { supplyFor } from '../../model/lane.ts';
-import { toDollars } from '../../model/money.ts';
+import { HOURS_PER_MONTH, toDollars } from '../../model/money.ts';
 import { type InstanceType, nodeLabels, nodeTaints, type Offering, type OfferingKey } from '../../model/offering.ts';
 import { podId } from '../../model/pod.ts';
 import type { Resources } from '../../model/quantity.ts';
@@ -11,8 +11,6 @@ import { typeIn } from '../../model/supplies.ts';
 import { lowerBound } from '../../planner/lower-bound.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import type { SavingsReport } from './savings.ts';
-
-export const HOURS_PER_MONTH = 730;
 
 export interface ReportedNode extends OfferingKey {
   profile: string;

@@ -43,6 +43,7 @@ export function savingsOf(
   { snapshot, nodes }: Adopted,
   budgets: readonly BudgetRecord[],
   config: Config,
+  nowMs: number,
 ): { report: SavingsReport; replacements: PlannedNode[] } {
   const nothingYet = { departures: [], moves: [], evictions: [] };
   const { moves, stays } = findMoves({
@@ -50,7 +51,7 @@ export function savingsOf(
     nodes,
     budgets,
     config: impatient(config),
-    nowMs: Date.now(),
+    nowMs,
     ...nothingYet,
   });
 

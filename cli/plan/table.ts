@@ -1,9 +1,9 @@
 /** A report for people. */
+import { type Column, inColumns } from '../../model/columns.ts';
 import { GPU_RESOURCE } from '../../model/keys.ts';
-import { formatPrice, toMicros } from '../../model/money.ts';
-import { counted, someOf } from '../../model/wording.ts';
-import { type Column, inColumns } from '../columns.ts';
-import { HOURS_PER_MONTH, type Report, type ReportedNode } from './report.ts';
+import { formatMonth, formatPrice, toMicros } from '../../model/money.ts';
+import { counted, percent, printable, someOf } from '../../model/wording.ts';
+import type { Report, ReportedNode } from './report.ts';
 import type { SavingsReport } from './savings.ts';
 
 /** A row stands for several nodes of one kind. */
@@ -13,15 +13,11 @@ const sum = <T>(items: readonly T[], amount: (item: T) => number) => items.reduc
 const podsOn = (nodes: readonly { pods: unknown[] }[]) => sum(nodes, ({ pods }) => pods.length);
 const priceOf = (nodes: ReportedNode[]) => sum(nodes, ({ price }) => price);
 
-const inDollars = (amount: number) => amount.toLocaleString('en', { style: 'currency', currency: 'USD' });
-
 const fill = (title: string, resource: string): NodeColumn => ({
   title,
   align: 'right',
   cell: (nodes) =>
-    resource in nodes[0]!.fill
-      ? `${Math.round((100 * sum(nodes, ({ fill }) => fill[resource]!)) / nodes.length)}%`
-      : '',
+    resource in nodes[0]!.fill ? percent(sum(nodes, ({ fill }) => fill[resource]!) / nodes.length) : '',
 });
 
 const COLUMNS: NodeColumn[] = [
@@ -44,12 +40,11 @@ function nodeRows(nodes: ReportedNode[]): string[] {
   return inColumns(COLUMNS, rows);
 }
 
-function totals({ nodes, placements, unschedulable, hourlyCost, monthlyCost, lowerBound }: Report): string[] {
+function totals({ nodes, placements, unschedulable, hourlyCost, lowerBound }: Report): string[] {
   const lines: string[] = [];
   if (nodes.length > 0) {
-    const month = inDollars(monthlyCost);
     const bought = `${counted(nodes.length, 'new node')} for ${counted(podsOn(nodes), 'pod')}`;
-    lines.push(`${bought}: ${formatPrice(toMicros(hourlyCost))}, ${month} a month.`);
+    lines.push(`${bought}: ${formatPrice(toMicros(hourlyCost))}, ${formatMonth(hourlyCost)}.`);
   } else {
     lines.push(
       `Nothing to buy${placements.length + unschedulable.length === 0 ? ': no pod is waiting for a node' : ''}.`,
@@ -76,7 +71,7 @@ function refusals({ unschedulable }: Report): string[] {
 
 function removals({ remove, moves, hourlySaving, evictions }: SavingsReport): string[] {
   if (remove.length === 0) return ['No node to remove.'];
-  const saving = `${formatPrice(toMicros(hourlySaving))}, ${inDollars(hourlySaving * HOURS_PER_MONTH)} a month`;
+  const saving = `${formatPrice(toMicros(hourlySaving))}, ${formatMonth(hourlySaving)}`;
   return [
     `Removing ${counted(remove.length, 'node')} saves ${saving}, for ${counted(evictions, 'eviction')}:`,
     ...moves.flatMap(({ remove, why }) => [`  ${someOf(remove, 6)}`, `    ${why}`]),
@@ -98,6 +93,6 @@ export function tableOf(report: Report): string {
   const sections = [nodeRows(report.nodes), totals(report), ...savings, refusals(report), report.notes];
   return sections
     .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
+    .map((lines) => lines.map(printable).join('\n'))
     .join('\n\n');
 }

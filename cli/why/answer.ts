@@ -2,6 +2,7 @@
 import { formatDuration } from '../../model/duration.ts';
 import { formatPrice, toMicros } from '../../model/money.ts';
 import type { WrittenStanding } from '../../model/standing.ts';
+import { printable } from '../../model/wording.ts';
 
 export type Blocker = WrittenStanding['blockers'][number];
 
@@ -31,6 +32,5 @@ export function formatAnswer({ subject, summary, hourlyCost, blockers, more }: A
     );
   }
   if (more) lines.push('', `  and ${more} more`);
-  // Names and messages from the cluster must not be able to steer the terminal.
-  return lines.map((line) => line.replace(/\p{Cc}/gu, ' ')).join('\n');
+  return lines.map(printable).join('\n');
 }

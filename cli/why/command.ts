@@ -1,11 +1,12 @@
 /** `neap why`: everything that keeps a node in the cluster, or a pod off one. */
 import type { V1Node, V1Pod } from '@kubernetes/client-node';
-import { KubeClient } from '../../activities/kubernetes/client.ts';
 import { nodePath } from '../../activities/kubernetes/nodes.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { type NodeStatus, nodeStatusQuery } from '../../model/node-messages.ts';
 import { nodeWorkflowId } from '../../model/workflow-names.ts';
 import { connectTemporal } from '../../workers/temporal-client.ts';
+import { withCluster } from '../cluster.ts';
+import { findNamespace } from '../namespace.ts';
 import type { OperateOptions } from '../operate.ts';
 import { type Answer, formatAnswer } from './answer.ts';
 import { type Sources, whyNode } from './node.ts';
@@ -16,28 +17,21 @@ const NAME = '([a-z0-9][-.a-z0-9]*)';
 const SUBJECT = new RegExp(`^(?:nodes?/${NAME}|pods?/(?:${NAME}/)?${NAME})$`, 'i');
 
 export interface WhyOptions extends OperateOptions {
-  neapNamespace: string;
+  neapNamespace?: string;
 }
 
 export async function whyCommand(written: string, options: WhyOptions): Promise<void> {
   const [subject, nodeName, namespace = 'default', podName] = SUBJECT.exec(written.trim()) ?? [];
   if (!subject) throw new UserError(`ask about node/NAME or pod/NAMESPACE/NAME, not "${written}"`);
-  const kube = new KubeClient(options);
-  const sources = {
-    kube,
-    neapNamespace: encodeURIComponent(options.neapNamespace),
-    statusOf: (id: string) => statusOf(id, options),
-  };
-  try {
-    const answer = await (nodeName ? aboutNode(nodeName, sources) : aboutPod(namespace, podName ?? '', sources));
-    console.log(options.output === 'json' ? JSON.stringify(answer, undefined, 2) : formatAnswer(answer, Date.now()));
-  } catch (error) {
-    throw error instanceof UserError
-      ? error
-      : new UserError(`cannot use the Kubernetes API server at ${kube.server}: ${messageOf(error)}`);
-  } finally {
-    kube.close();
-  }
+  const answer = await withCluster(options, (kube) => {
+    const sources = {
+      kube,
+      neapNamespace: async () => options.neapNamespace ?? findNamespace(kube),
+      statusOf: (id: string) => statusOf(id, options),
+    };
+    return nodeName ? aboutNode(nodeName, sources) : aboutPod(namespace, podName ?? '', sources);
+  });
+  console.log(options.output === 'json' ? JSON.stringify(answer, undefined, 2) : formatAnswer(answer, Date.now()));
 }
 
 async function aboutNode(name: string, sources: Sources): Promise<Answer> {

@@ -1,7 +1,6 @@
-import type { V1ConfigMap, V1Node } from '@kubernetes/client-node';
+import type { V1Node } from '@kubernetes/client-node';
 import type { KubeClient } from '../../activities/kubernetes/client.ts';
-import { storedState } from '../../activities/kubernetes/state.ts';
-import { STATE_NAME } from '../../model/keys.ts';
+import { readState } from '../../activities/kubernetes/state.ts';
 import { claimedMachine } from '../../model/machine-ref.ts';
 import type { NodeStatus } from '../../model/node-messages.ts';
 import { nodeRecord } from '../../model/node.ts';
@@ -12,13 +11,14 @@ import { type Answer, type Blocker, isoTime } from './answer.ts';
 export interface Sources {
   kube: KubeClient;
   /** Where Neap keeps its state. */
-  neapNamespace: string;
+  neapNamespace: () => Promise<string | undefined>;
   statusOf: (machineId: string) => Promise<NodeStatus>;
 }
 
 async function fleetPause({ kube, neapNamespace }: Sources): Promise<Blocker[]> {
-  const state = await kube.get<V1ConfigMap>(`/api/v1/namespaces/${neapNamespace}/configmaps/${STATE_NAME}`);
-  const { paused, pausedSince } = storedState(state);
+  const namespace = await neapNamespace();
+  if (namespace === undefined) return [];
+  const { paused, pausedSince } = await readState(kube, namespace);
   return paused
     ? [
         {

@@ -12,14 +12,15 @@ export interface Load {
   lowSinceMs?: number;
 }
 
+export function requestedShare(pods: readonly PodRecord[], allocatable: Resources, resource: string): number {
+  const asked = pods.reduce((sum, pod) => sum + (pod.terminating ? 0 : (pod.shape.requests[resource] ?? 0)), 0);
+  return asked / (allocatable[resource] || Infinity);
+}
+
 /** The share of the node that is requested, of CPU, memory or an extended resource such as GPUs, whichever is fullest. */
 export function utilization(pods: readonly PodRecord[], allocatable: Resources): number {
   const extended = Object.keys(allocatable).filter((resource) => resource.includes('/'));
-  const shares = ['cpu', 'memory', ...extended].map((resource) => {
-    const asked = pods.reduce((sum, pod) => sum + (pod.terminating ? 0 : (pod.shape.requests[resource] ?? 0)), 0);
-    return asked / (allocatable[resource] || Infinity);
-  });
-  return Math.max(...shares);
+  return Math.max(...['cpu', 'memory', ...extended].map((resource) => requestedShare(pods, allocatable, resource)));
 }
 
 export function nextLoad(before: Load | undefined, level: number, thresholdPercent: number, nowMs: number): Load {

@@ -4,9 +4,9 @@ import type { LearnedAllocatable } from '../../activities/kubernetes/state.ts';
 import { DEVICES } from '../../model/accelerators.ts';
 import { CLOUD_RULES } from '../../model/cloud-rules.ts';
 import type { Config, Profile } from '../../model/config.ts';
-import { GPU_RESOURCE } from '../../model/keys.ts';
 import { profileIn } from '../../model/lane.ts';
 import type { InstanceType } from '../../model/offering.ts';
+import { withReported } from '../../model/reported-allocatable.ts';
 import type { Supply } from '../../model/snapshot.ts';
 import type { Arrival } from './open-launch.ts';
 
@@ -88,27 +88,10 @@ export class Allocatable {
     const { profile, instanceTypes } = supply;
     const settings = settingsKey(profile);
     const bySettings = this.#corrected.get(instanceTypes) ?? new Map<string, readonly InstanceType[]>();
-    const corrected = bySettings.get(settings) ?? this.#apply(settings, instanceTypes);
+    const reported = ({ name }: InstanceType) => this.#learned.get(`${settings}/${name}`)?.resources;
+    const corrected = bySettings.get(settings) ?? withReported(instanceTypes, reported);
     this.#corrected.set(instanceTypes, bySettings.set(settings, corrected));
     const variants = [...(supply.variants ?? [])].map(([key, variant]) => [key, this.correct(variant)] as const);
     return { ...supply, instanceTypes: corrected, variants: new Map(variants) };
-  }
-
-  /** What an image keeps back, it keeps back on every type of that size. Each would otherwise be bought to find out. */
-  #apply(settings: string, types: readonly InstanceType[]): InstanceType[] {
-    const reported = ({ name }: InstanceType) => this.#learned.get(`${settings}/${name}`)?.resources;
-    const seen = types.filter(reported);
-    return types.map((type) => {
-      const allocatable = { ...type.allocatable, ...reported(type) };
-      if (allocatable[GPU_RESOURCE])
-        allocatable[GPU_RESOURCE] = Math.max(allocatable[GPU_RESOURCE], type.allocatable[GPU_RESOURCE] ?? 0);
-      for (const resource of reported(type) ? [] : ['cpu', 'memory']) {
-        const errors = seen
-          .filter(({ capacity }) => capacity[resource] === type.capacity[resource])
-          .map((alike) => (reported(alike)?.[resource] ?? Infinity) - (alike.allocatable[resource] ?? 0));
-        allocatable[resource] = (allocatable[resource] ?? 0) + Math.min(0, ...errors);
-      }
-      return isDeepStrictEqual(allocatable, type.allocatable) ? type : { ...type, allocatable };
-    });
   }
 }

@@ -10,7 +10,8 @@ import type {
   V1ResourceSlice,
 } from '@kubernetes/client-node';
 import type { Dependencies } from '../../activities/dependencies.ts';
-import { configMapsPath, type StoredState, storedState } from '../../activities/kubernetes/state.ts';
+import { configMapsPath } from '../../activities/kubernetes/config-maps.ts';
+import { type StoredState, storedState } from '../../activities/kubernetes/state.ts';
 import { Watch, type WatchOptions } from '../../activities/kubernetes/watch.ts';
 import { type Demand, demandIn, isManaged } from '../../model/demand.ts';
 import { type Publication, publications, type SliceRecord } from '../../model/devices.ts';

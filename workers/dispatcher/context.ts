@@ -12,6 +12,8 @@ export interface TermContext extends Dependencies {
   searcher: PlannerThread;
   metrics: Metrics;
   fleet: FleetLink;
+  /** For links. */
+  temporalUi?: string;
   /** Aborted when the term ends. */
   signal: AbortSignal;
 }

@@ -17,7 +17,7 @@ import { PlannerThread } from './planner-thread.ts';
 
 const RETRY_MS = 2000;
 
-export function createDispatcher(dependencies: Dependencies, registry: Registry): Role {
+export function createDispatcher(dependencies: Dependencies, registry: Registry, temporalUi?: string): Role {
   const { kube, cloud, config, log } = dependencies;
   // Where memory seems plentiful, V8 lets a heap grow to four times what is in use, and this process has three.
   setFlagsFromString('--heap-growing-percent=40');
@@ -43,9 +43,8 @@ export function createDispatcher(dependencies: Dependencies, registry: Registry)
       const signal = AbortSignal.any([held, over.signal]);
       try {
         const fleet = await FleetLink.takeOver(dependencies, lease, signal);
-        await new Leader({ ...dependencies, cache, planner, searcher, metrics, fleet, signal }).run(() =>
-          outage.end(true),
-        );
+        const context = { ...dependencies, cache, planner, searcher, metrics, fleet, temporalUi, signal };
+        await new Leader(context).run(() => outage.end(true));
       } catch (error) {
         if (!held.aborted) outage.note(messageOf(error));
       }

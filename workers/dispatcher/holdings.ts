@@ -58,8 +58,14 @@ export class Holdings {
 
   get pools(): Pools | undefined {
     const { pools } = this.#inventory;
-    const ordered = [...this.#launches.values()].map(({ reservation }) => reservation);
-    return pools && poolsInUse(pools, ordered, this.#context);
+    const { cache, config } = this.#context;
+    const ordered = this.launches.map(({ reservation }) => reservation);
+    const cluster = { nodes: cache.nodes.items.values(), pending: cache.pending.values() };
+    return pools && poolsInUse(pools, ordered, cluster, config());
+  }
+
+  get launches(): TrackedLaunch[] {
+    return [...this.#launches.values()];
   }
 
   get hasLaunches(): boolean {
@@ -156,7 +162,7 @@ export class Holdings {
 
   /** The machines of open launches that have a Node. */
   arrivals(census: Census): Arrival[] {
-    return [...this.#launches.values()].flatMap((launch) =>
+    return this.launches.flatMap((launch) =>
       launch.machineIds.flatMap((id, index) => {
         const node = census.nodeOf(id);
         return node ? [{ launch, node, booking: launch.bookings[index] ?? {} }] : [];
@@ -166,7 +172,7 @@ export class Holdings {
 
   /** Empty if no open launch made the machine, and undefined while one that has not answered yet may have. */
   bookingOf(machineId: string): Booking | undefined {
-    const launches = [...this.#launches.values()];
+    const { launches } = this;
     const launch = launches.find(({ machineIds }) => machineIds.includes(machineId));
     if (launch) return launch.bookings[launch.machineIds.indexOf(machineId)] ?? {};
     return launches.every(({ finished }) => finished) ? {} : undefined;

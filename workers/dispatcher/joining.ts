@@ -43,6 +43,11 @@ export class Joining {
       for (const id of launch.machineIds.filter((each) => !launch.resolved.has(each))) {
         const [progress, node] = [census.progress(id), census.nodeOf(id)];
         if (node?.phase === 'ready') {
+          if (!this.#excused.get(launch)?.has(id) && !launch.inherited)
+            this.#context.metrics.launchSeconds.observe(
+              { profile: launch.reservation.profile },
+              (Date.now() - orderedMs(launch)) / 1000,
+            );
           this.excuse(id, launch);
           // Kubernetes rounds its times down to the second.
           const joinedMs = Math.min(node.createdMs + 1000, Date.now());

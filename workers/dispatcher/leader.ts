@@ -7,7 +7,6 @@ import { formatDuration } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { reservationFor } from '../../model/fleet-messages.ts';
 import { claimedMachine } from '../../model/machine-ref.ts';
-import { toDollars } from '../../model/money.ts';
 import type { Move } from '../../model/move.ts';
 import type { NodeRecord } from '../../model/node.ts';
 import type { Supply } from '../../model/snapshot.ts';
@@ -15,10 +14,10 @@ import { suppliesOf } from '../../model/supplies.ts';
 import { scheduleSweep } from '../temporal-setup.ts';
 import { Allocatable } from './allocatable.ts';
 import { BatchWindow } from './batch-window.ts';
-import type { Census } from './census.ts';
 import { CloudNotices } from './cloud-notices.ts';
 import type { TermContext } from './context.ts';
 import { tellCosts } from './cost-estimates.ts';
+import { timeDrains } from './drain-times.ts';
 import { EvictionLog } from './eviction-log.ts';
 import { askTemporal } from './fleet-link.ts';
 import type { GangOrder } from './gangs/gang-orders.ts';
@@ -34,6 +33,7 @@ import type { Purchase } from './orders.ts';
 import { Planning } from './planning.ts';
 import { PodEvents } from './pod-events.ts';
 import { saver } from './saver.ts';
+import { StatusBoard } from './status.ts';
 import { Steering } from './steering.ts';
 import { Upkeep } from './upkeep.ts';
 import { closeUsedNodes } from './used-nodes.ts';
@@ -57,6 +57,7 @@ export class Leader {
   readonly #moves: OpenMoves;
   readonly #gangs: Gangs;
   readonly #upkeep: Upkeep;
+  readonly #status: StatusBoard;
   #settings: Config | undefined;
   #supply: Supply[] | undefined;
   #alarm = new AbortController();
@@ -81,6 +82,7 @@ export class Leader {
     };
     this.#planning = new Planning(context, { ...parts, gangs: this.#gangs, planAgain });
     this.#upkeep = new Upkeep(context, { ...parts, planning: this.#planning });
+    this.#status = new StatusBoard(context, { ...parts, planning: this.#planning });
   }
 
   /** Ends only by throwing: when the term is over, or when something must be read afresh. */
@@ -91,10 +93,12 @@ export class Leader {
     signal.throwIfAborted();
     metrics.leader.set(1);
     onLeading();
+    timeDrains(this.#context);
     await Promise.all([
       this.#planRounds(),
       this.#keepChecking(),
       this.#gangs.run(),
+      this.#status.run(),
       new HotNodes(this.#context, this.#holdings).run(),
       new CloudNotices(this.#context, this.#holdings).run(),
       this.#upkeep.standings.run(),
@@ -222,7 +226,7 @@ export class Leader {
     this.#supply = supply;
 
     const census = this.#holdings.census(supply);
-    this.#measure(census);
+    this.#status.note(census);
     this.#planning.noteArrivals(census);
     const due = this.#window.dueAtMs(settings.batch, cache.lastQueuedMs) <= Date.now();
     if (due && this.#window.hasPods) cache.takeQueuedAsPending();
@@ -271,18 +275,5 @@ export class Leader {
           ),
       );
     });
-  }
-
-  #measure(census: Census): void {
-    const { cache, metrics } = this.#context;
-    metrics.paused.set(Number(cache.paused));
-    metrics.pendingPods.set(cache.pending.size);
-    metrics.backoffs.set(this.#holdings.backoffs.inForce().length);
-    metrics.machines.reset();
-    metrics.dollarsPerHour.reset();
-    for (const [profile, { nodes, priceMicros }] of Object.entries(census.usage().total.profiles)) {
-      metrics.machines.set({ profile }, nodes);
-      metrics.dollarsPerHour.set({ profile }, toDollars(priceMicros));
-    }
   }
 }

@@ -14,12 +14,17 @@ export function createMetrics(registry: Registry) {
     pendingPods: gauge('neap_pending_pods', 'Unschedulable pods that Neap acts on.'),
     unplaceablePods: gauge('neap_unplaceable_pods', 'Pending pods for which no node can be bought now.', ['cause']),
     machines: gauge('neap_machines', 'Machines that exist or are being launched.', ['profile']),
-    dollarsPerHour: gauge('neap_dollars_per_hour', 'List price of those machines.', ['profile']),
+    dollarsPerHour: gauge('neap_dollars_per_hour', 'Price of those machines.', ['profile']),
     stayingNodes: gauge('neap_staying_nodes', 'Ready nodes that the last search kept, by their first blocker.', [
       'blocker',
     ]),
     backoffs: gauge('neap_backoffs', 'Back-offs in force.'),
     probing: gauge('neap_probe_mode', '1 while a profile buys one machine at a time, since they fail to join.', [
+      'profile',
+    ]),
+    limitUse: gauge('neap_limit_used_ratio', 'The share of each limit that is used.', ['limit', 'profile']),
+    limitReached: gauge('neap_limit_reached', '1 while a limit is used up, or keeps a pod from getting a node.', [
+      'limit',
       'profile',
     ]),
     noticesFailing: gauge('neap_notices_failing', "1 while the cloud's notices cannot be read or passed on.", ['work']),
@@ -33,6 +38,20 @@ export function createMetrics(registry: Registry) {
     ]),
     joinFailures: counter('neap_join_failures_total', 'Machines that never became a usable node.', ['profile']),
     notices: counter('neap_notices_total', "The cloud's notices that were put on Nodes.", ['kind']),
+    launchSeconds: new Histogram({
+      name: 'neap_launch_seconds',
+      help: 'Time from the decision to buy a machine until its node is usable.',
+      labelNames: ['profile'],
+      buckets: [15, 30, 45, 60, 90, 120, 180, 300, 600, 900],
+      registers,
+    }),
+    drainSeconds: new Histogram({
+      name: 'neap_drain_seconds',
+      help: "Time from a node's taint until it is terminated or opened again.",
+      labelNames: ['cause', 'outcome'],
+      buckets: [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600],
+      registers,
+    }),
     planSeconds: new Histogram({
       name: 'neap_plan_seconds',
       help: "Time to make a plan, with the hand-over to the planner's thread.",
@@ -41,6 +60,7 @@ export function createMetrics(registry: Registry) {
     searchSeconds: new Histogram({
       name: 'neap_search_seconds',
       help: 'Time to search for nodes to remove.',
+      buckets: [0.01, 0.1, 0.5, 1, 2.5, 5, 10, 15, 30, 60],
       registers,
     }),
     removals: counter('neap_removals_total', 'Nodes that Neap set out to remove.', ['reason', 'outcome']),

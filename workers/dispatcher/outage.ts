@@ -1,6 +1,8 @@
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../activities/dependencies.ts';
 import { type EventText, recordEvent } from '../../activities/kubernetes/events.ts';
+import { readStatus, writeStatus } from '../../activities/kubernetes/status.ts';
+import { messageOf } from '../../model/errors.ts';
 import { STATE_NAME } from '../../model/keys.ts';
 import type { ClusterCache } from './cluster-cache.ts';
 import type { Metrics } from './metrics.ts';
@@ -32,6 +34,7 @@ export class Outage {
     if (!this.#told || Date.now() > this.#told.sinceMs + REPEAT_MS) {
       this.#told = { sinceMs: Date.now(), pods: new Set() };
       this.#record(event);
+      this.#markStatus(why).catch((error: unknown) => log.debug(`Could not write the status: ${messageOf(error)}`));
     }
     const { pods } = this.#told;
     const untold = cache.pending.values().filter(({ uid }) => !pods.has(uid));
@@ -47,6 +50,13 @@ export class Outage {
     if (this.#told && resumed)
       this.#record({ type: 'Normal', reason: 'ScalingResumed', message: 'Neap buys and removes nodes again.' });
     this.#told = undefined;
+  }
+
+  /** The next term writes it afresh. */
+  async #markStatus(stopped: string): Promise<void> {
+    const { kube, config } = this.#dependencies;
+    const status = await readStatus(kube, config().namespace);
+    if (status) await writeStatus(kube, config().namespace, { ...status, stopped });
   }
 
   #record(event: EventText): void {

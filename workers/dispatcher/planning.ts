@@ -36,6 +36,8 @@ export class Planning {
   seating: ReadonlyMap<string, Booking> = new Map();
   /** The ids of the machines that were leaving at the last plan. */
   leaving: ReadonlySet<string> = new Set();
+  /** The reasons for which the last plan held pods back at a limit. */
+  #atLimits: string[] = [];
   readonly #context: TermContext;
   readonly #parts: Parts;
   readonly #pending: PendingPods;
@@ -54,6 +56,10 @@ export class Planning {
     return this.#pending.shunned;
   }
 
+  heldBackBy(limitName: string): boolean {
+    return this.#atLimits.some((reason) => reason.endsWith(limitName));
+  }
+
   /** In every round, since a launch can be settled between two plans. */
   noteArrivals(census: Census): void {
     const { holdings } = this.#parts;
@@ -70,6 +76,8 @@ export class Planning {
     const { snapshot } = input;
     const round = await this.#plan(input, startMs);
 
+    const atLimit = round.pending.unschedulable.filter(({ cause }) => cause === 'limit');
+    this.#atLimits = [...new Set(atLimit.map(({ reason }) => reason))];
     this.leaving = new Set(departures.flatMap(({ leavers }) => leavers.map(({ machineId }) => machineId)));
     const gangSeats = [...round.gangs.values()].flatMap(({ placements }) => placements);
     const pods = [...snapshot.pending, ...survey.demands.flatMap(({ pods }) => pods)];

@@ -1,26 +1,29 @@
 import type { ProfileOffering } from '../../model/backoff.ts';
+import type { LiveConfig } from '../../model/config.ts';
 import type { OpenLaunch } from '../../model/fleet-messages.ts';
 import { LABEL } from '../../model/keys.ts';
 import { type Lane, laneKey, laneOfNode, laneOfPod, profileIn } from '../../model/lane.ts';
+import type { NodeRecord } from '../../model/node.ts';
+import type { PodRecord } from '../../model/pod.ts';
 import { type Pool, poolName } from '../../model/pool.ts';
 import type { Pools } from '../../model/snapshot.ts';
 import { poolKey } from '../../planner/pools.ts';
-import type { TermContext } from './context.ts';
 
 /** The pools that a launch would use as they are, and the room for more. */
 export function poolsInUse(
   { listed, most }: { listed: readonly Pool[]; most: number },
   ordered: readonly OpenLaunch[],
-  { cache, config }: Pick<TermContext, 'cache' | 'config'>,
+  seen: { nodes: Iterable<NodeRecord>; pending: Iterable<PodRecord> },
+  config: LiveConfig,
 ): Pools {
-  const { cluster, pools: settings } = config();
+  const { cluster, pools: settings } = config;
   const nameOf = (offering: ProfileOffering & { lane?: Lane }) => {
-    const profile = profileIn(config(), offering.profile, offering.lane);
+    const profile = profileIn(config, offering.profile, offering.lane);
     return profile && poolName(cluster, profile, offering);
   };
   // A listing does not tell a pool's lane. Its nodes do, and an empty pool matters only to a lane that pods wait for.
-  const nodes = new Map(cache.nodes.items.values().map(({ labels }) => [labels[LABEL.pool], labels]));
-  const waiting = [undefined, ...cache.pending.values().map(({ shape }) => laneOfPod(shape))];
+  const nodes = new Map([...seen.nodes].map(({ labels }) => [labels[LABEL.pool], labels]));
+  const waiting = [undefined, ...[...seen.pending].map(({ shape }) => laneOfPod(shape))];
   const wanted = [...new Map(waiting.map((lane) => [laneKey(lane), lane])).values()];
   const current = listed
     .filter(({ broken }) => !broken)

@@ -18,13 +18,16 @@ export function file(name, content) {
   return name;
 }
 
-export const neapPlan = (args, input = '') =>
-  spawnSync(process.execPath, [NEAP, 'plan', ...args], {
+export const neap = (args, input = '') =>
+  spawnSync(process.execPath, [NEAP, ...args], {
     cwd: folder,
+    env: { ...process.env, KUBECONFIG: '/dev/null' },
     input: textOf(input),
     encoding: 'utf8',
     maxBuffer: Infinity,
   });
+
+export const neapPlan = (args, input = '') => neap(['plan', ...args], input);
 
 export const type = (name, cpu, price, more = {}) => ({
   name,

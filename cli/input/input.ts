@@ -4,6 +4,7 @@ import { messageOf, UserError } from '../../model/errors.ts';
 import { SUPPORTING_KINDS } from '../../model/supporting-objects.ts';
 import { validate } from '../../model/validation.ts';
 import { isMapping, readDocuments } from './documents.ts';
+import { RECORDING, type Recording, recordingSchema } from './recording.ts';
 import { ANY_OBJECT, SCHEMAS } from './schemas.ts';
 import { sourcesAt } from './sources.ts';
 
@@ -40,6 +41,8 @@ const asText = (value: unknown) => (typeof value === 'string' || typeof value ==
 export class Input {
   /** How many objects of each kind were passed over. */
   readonly skipped = new Map<string, number>();
+  /** Set if the objects are those of a live cluster, so that nothing about it need be assumed. */
+  recording: Recording | undefined;
   readonly #byKind = new Map<string, Map<string, Entry<unknown>>>();
   #count = 0;
 
@@ -56,6 +59,18 @@ export class Input {
       }
     }
     return input;
+  }
+
+  static ofCluster(objects: readonly object[]): Input {
+    const input = new Input();
+    input.#addAll(objects, '', () => ({ file: 'the cluster', ordinal: 0 }));
+    input.recording = { ...RECORDING, takenAt: new Date().toISOString() };
+    return input;
+  }
+
+  /** Timetables are read as of this time. */
+  get nowMs(): number {
+    return this.recording ? Date.parse(this.recording.takenAt) : Date.now();
   }
 
   get isEmpty(): boolean {
@@ -84,10 +99,16 @@ export class Input {
     if (!isMapping(value)) throw new UserError(`${file}: object ${ordinal} is plain text, not a Kubernetes object`);
     if (kind === '') throw new UserError(`${file}: object ${ordinal} has no kind`);
     if (kind === 'List' && items !== undefined) throw new UserError(`${file}: the items of a List must be a list`);
+    if (kind === RECORDING.kind && asText(value.apiVersion).startsWith('neap.sh/')) return this.#record(value, file);
     const known = isForeign(value.apiVersion) ? undefined : KINDS.get(folded(kind));
     if (known === undefined) this.skipped.set(kind, (this.skipped.get(kind) ?? 0) + 1);
     else if (known === kind) this.#add(kind, value, file, ordinal);
     else throw new UserError(`${file}: object ${ordinal}: the kind "${kind}" must be spelt ${known}`);
+  }
+
+  #record(written: object, file: string): void {
+    if (this.recording) throw new UserError(`${file}: a second snapshot; give one at a time`);
+    this.recording = validate(recordingSchema, written, `${file}: ${RECORDING.kind}`);
   }
 
   #add(kind: string, written: Record<string, unknown>, file: string, ordinal: number): void {

@@ -67,9 +67,9 @@ async function filesAt(path: string): Promise<{ path: string; bytes: number }[]>
 }
 
 /** Files that are too large are refused before any is read. A pipe has no size, so it is counted as it comes. */
-export async function sourcesAt(paths: readonly string[]): Promise<Source[]> {
+export async function sourcesAt(paths: readonly string[], mostMiB = MAX_INPUT_MIB): Promise<Source[]> {
   const files = (await Promise.all([...new Set(paths)].map(filesAt))).flat();
-  const [promised, read] = [meter('the input', MAX_INPUT_MIB), meter('the input', MAX_INPUT_MIB)];
+  const [promised, read] = [meter('the input', mostMiB), meter('the input', mostMiB)];
   for (const { path, bytes } of files) promised(path, bytes);
   return files.map(({ path }) => ({ name: nameOf(path), text: decoded(path, nameOf(path), read) }));
 }

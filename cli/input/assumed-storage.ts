@@ -7,7 +7,7 @@ import type { Workload } from './workloads.ts';
  * that a claim asks for is taken to make its volumes wherever the pod runs.
  */
 export function assumedStorageClasses(input: Input, workloads: readonly Workload[]): V1StorageClass[] {
-  if (input.all('StorageClass').length > 0) return [];
+  if (input.recording || input.all('StorageClass').length > 0) return [];
   const podSpecs = [
     ...input.all<V1Pod>('Pod').map(({ object }) => object.spec),
     ...workloads.map(({ object }) => object.spec.template.spec),

@@ -21,6 +21,7 @@ import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import { assumedStorageClasses } from './assumed-storage.ts';
 import { taughtBy } from './devices.ts';
 import { blaming, type Input } from './input.ts';
+import { asLearned, type Knowledge } from './recording.ts';
 import type { Settings } from './settings.ts';
 import { claimsOf, podNames, podsOf } from './workload-pods.ts';
 import { workloadsWithoutPods } from './workloads.ts';
@@ -96,6 +97,13 @@ function usageBy(nodes: readonly SnapshotNode[], supply: readonly Supply[]): Sna
   return used;
 }
 
+function asKnown(knowledge: Knowledge, nodes: SnapshotNode[], supply: Supply[]): Partial<Snapshot> {
+  const { upcoming, backoffs, used, pools } = knowledge;
+  const starting = new Set(upcoming.map(({ name }) => name));
+  const all = [...nodes.filter(({ name }) => !starting.has(name)), ...upcoming];
+  return { nodes: all, supply: asLearned(supply, knowledge), backoffs, used, pools };
+}
+
 export async function snapshotOf(input: Input, { config, instanceTypesFor }: Settings): Promise<Snapshot> {
   const taken = new Set(input.all('Pod').map(podId));
   const workloads = workloadsWithoutPods(input).map((workload) => ({ workload, names: podNames(workload, taken) }));
@@ -117,10 +125,13 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor }: Set
   const daemonSets = each(input, 'DaemonSet', (set: V1DaemonSet) => admittedDaemonSet(daemonSetRecord(set), objects));
   const nodes = each(input, 'Node', snapshotNode);
   const supply = await suppliesOf(config, instanceTypesFor, pods);
+  // In a recording, a DaemonSet without pods is one whose pods Neap does not count either.
+  const toInstall = input.recording ? [] : daemonPods(daemonSets, nodes, given);
+  const knowledge = input.recording?.knowledge;
 
   return {
     pending: pods.filter(({ nodeName, nodeBound, terminating }) => !nodeName && !nodeBound && !terminating),
-    bound: pods.filter(({ nodeName }) => nodeName).concat(daemonPods(daemonSets, nodes, given)),
+    bound: pods.filter(({ nodeName }) => nodeName).concat(toInstall),
     nodes,
     daemonSets,
     objects,
@@ -129,5 +140,6 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor }: Set
     backoffs: [],
     limits: limitsOf(config),
     used: usageBy(nodes, supply),
+    ...(knowledge && asKnown(knowledge, nodes, supply)),
   };
 }

@@ -1,0 +1,21 @@
+/** The ConfigMap in which the leader says how things stand. Nothing is decided by it. */
+import type { V1ConfigMap } from '@kubernetes/client-node';
+import { STATUS_NAME } from '../../model/keys.ts';
+import { statusText } from '../../model/status-text.ts';
+import { type Status, statusSchema } from '../../model/status.ts';
+import { readJson } from '../../model/validation.ts';
+import type { KubeClient } from './client.ts';
+import { configMapsPath, writeKeys } from './config-maps.ts';
+
+export const statusIn = (configMap: V1ConfigMap | undefined): Status | undefined =>
+  readJson(statusSchema, configMap?.data?.['status.json']);
+
+export const readStatus = async (kube: KubeClient, namespace: string): Promise<Status | undefined> =>
+  statusIn(await kube.get<V1ConfigMap>(`${configMapsPath(namespace)}/${STATUS_NAME}`));
+
+export const writeStatus = (kube: KubeClient, namespace: string, status: Status): Promise<void> =>
+  writeKeys(
+    kube,
+    { namespace, name: STATUS_NAME },
+    { status: `${statusText(status)}\n`, 'status.json': JSON.stringify(status) },
+  );

@@ -1,0 +1,44 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- /* Where each cloud hands a pod its credentials, if not over HTTPS. */}}
+{{- $credentials := get (dict
+  "eks" (dict "169.254.170.23/32" (list 80))
+  "rke2" (dict "169.254.169.254/32" (list 80))
+  "gke" (dict "169.254.169.254/32" (list 80 8080) "169.254.169.252/32" (list 987 988))
+  "oke" (dict "0.0.0.0/0" (list 12250))) (include "neap.cloud" .) | default dict }}
+{{- range $role, $_ := include "neap.roles" . | fromYaml }}
+{{- $this := dict "root" $ "role" $role }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "neap.metadata" $this | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "neap.selector" $this | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{ port: 9090 }]
+      from: {{ toJson $.Values.networkPolicy.metricsFrom }}
+  {{- if eq $role "webhook" }}
+    {{- /* A managed API server is no pod, and its address is not known. */}}
+    - ports: [{ port: 9443 }]
+  {{- else }}
+  egress:
+    - ports: [{ port: 53, protocol: UDP }, { port: 53 }, { port: 443 }, { port: 6443 }]
+    {{- if ne $role "observer" }}
+    - ports: [{ port: {{ regexFind "[0-9]+$" $.Values.temporal.address }} }]
+    {{- end }}
+    {{- range $cidr, $ports := $credentials }}
+    - to: [{ ipBlock: { cidr: {{ $cidr }} } }]
+      ports:
+        {{- range $ports }}
+        - port: {{ . }}
+        {{- end }}
+    {{- end }}
+    {{- with $.Values.networkPolicy.extraEgress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,105 @@
+image:
+  # Needed, with its registry: registry.example.com/neap
+  repository: ''
+  # Default: the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Neap's configuration. `cluster` is needed, and `namespace` is the release's.
+config: {}
+
+# Run one pod that only says what Neap would do. It can only read, and needs no Temporal.
+observe: false
+
+logLevel: info
+
+temporal:
+  address: temporal-frontend.temporal.svc:7233
+  # One for each cluster.
+  namespace: neap
+  # Make the namespace if it is missing, to keep closed workflows for `retention`.
+  createNamespace: true
+  retention: 7d
+  # Where your browser reaches the Temporal UI, for links in the status.
+  ui: ''
+  # A Secret with the key `api-key`.
+  apiKeySecret: ''
+  tls:
+    # Any of the three below, or an API key, turns it on as well.
+    enabled: false
+    serverName: ''
+    # A Secret with the key `ca.crt`.
+    caSecret: ''
+    # A Secret with the keys `tls.crt` and `tls.key`.
+    clientSecret: ''
+
+# Who Neap is in its cloud: an IAM role's ARN, a Google service account's address, or an Azure client id.
+# Leave it empty where the cloud names the Kubernetes service account itself, as EKS Pod Identity and OKE do.
+identity: ''
+
+# With `observe`, these hold for the observer.
+dispatcher:
+  replicas: 2
+  # In place of the one above. A dispatcher changes no machine.
+  identity: ''
+  serviceAccountAnnotations: {}
+  extraEnv: []
+  resources:
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 2Gi }
+
+worker:
+  replicas: 2
+  identity: ''
+  serviceAccountAnnotations: {}
+  extraEnv: []
+  resources:
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 2Gi }
+
+webhook:
+  enabled: false
+  replicas: 2
+  # Kubernetes calls webhooks in the order of their names.
+  namePrefix: ''
+  certificate:
+    # `chart`, `cert-manager`, or `secret` for your own.
+    source: chart
+    # For `cert-manager`. Default: a self-signed Issuer.
+    issuerRef: {}
+    # For `secret`: a TLS Secret for RELEASE-webhook.NAMESPACE.svc, and its authority, as PEM or in base64.
+    secretName: ''
+    caBundle: ''
+  extraEnv: []
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }
+
+# These hold for all pods. None runs on a node that Neap manages, whatever is set here.
+nodeSelector: {}
+tolerations: []
+podLabels: {}
+podAnnotations: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+# Default: a class of the chart's own, above every workload's and below the system's.
+priorityClassName: ''
+
+networkPolicy:
+  enabled: true
+  # Who may read the metrics. Default: any pod.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Beside DNS, HTTPS, port 6443, Temporal and the cloud's source of credentials.
+  extraEgress: []
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+  # For all three, such as the `release` label by which Prometheus selects.
+  labels: {}

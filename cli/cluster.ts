@@ -1,0 +1,20 @@
+import { KubeClient } from '../activities/kubernetes/client.ts';
+import { messageOf, UserError } from '../model/errors.ts';
+
+export interface ClusterOptions {
+  kubeconfig?: string;
+  context?: string;
+}
+
+/** Whatever goes wrong in `use`, unless it is the user's doing already, is put down to the API server. */
+export async function withCluster<T>(options: ClusterOptions, use: (kube: KubeClient) => Promise<T>): Promise<T> {
+  const kube = new KubeClient(options);
+  try {
+    return await use(kube);
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    throw new UserError(`cannot use the Kubernetes API server at ${kube.server}: ${messageOf(error)}`);
+  } finally {
+    kube.close();
+  }
+}

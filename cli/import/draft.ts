@@ -1,0 +1,75 @@
+/** The configuration being written. What the schema refuses is taken out again, and reported where it came from. */
+import { configSchema } from '../../model/config.ts';
+import { problemsIn, validate } from '../../model/validation.ts';
+import type { Setting } from './setting.ts';
+
+/** `NEXT` stands for the end of a list. */
+export type Target = readonly (string | number)[];
+export const NEXT = -1;
+
+interface Entry {
+  to: Target;
+  value: unknown;
+  from?: Setting;
+}
+
+type Holder = Record<string | number, unknown>;
+
+/** Returns the path at which the value has landed. */
+function put(document: Holder, to: Target, value: unknown): Target {
+  let holder = document;
+  return to.map((step, index) => {
+    const key = step === NEXT ? (holder.length as number) : step;
+    const next = to[index + 1];
+    if (next === undefined) holder[key] = structuredClone(value);
+    // A label may be named `__proto__`.
+    else holder = (holder[key] ??= typeof next === 'number' ? [] : Object.create(null)) as Holder;
+    return key;
+  });
+}
+
+const overlap = (a: readonly PropertyKey[], b: readonly PropertyKey[]) =>
+  a.every((step, index) => index >= b.length || step === b[index]);
+
+export class Draft {
+  /** What the reader should know, although nothing was lost. */
+  readonly notes = new Set<string>();
+  #entries: Entry[] = [];
+
+  /** For what has no source. The schema must take it. */
+  set(to: Target, value: unknown): void {
+    this.#entries.push({ to, value });
+  }
+
+  /** Does nothing if the setting is not given. */
+  carry(from: Setting, to: Target, value = from.value): void {
+    if (!from.given) return;
+    from.settle();
+    this.#entries.push({ to, value, from });
+  }
+
+  /** Key by key, so that one bad key does not take the others with it. */
+  carryEach(from: Setting, to: Target): void {
+    for (const [key, each] of from.entries) {
+      each.settle();
+      this.#entries.push({ to: [...to, key], value: each.value ?? '', from: each });
+    }
+  }
+
+  finish(): object {
+    for (;;) {
+      const document: Holder = {};
+      const landed = new Map(this.#entries.map((entry) => [entry, put(document, entry.to, entry.value)]));
+      const [problem] = problemsIn(configSchema, document);
+      const guilty = this.#entries.filter(
+        (entry) => entry.from && problem && overlap(landed.get(entry)!, problem.path),
+      );
+      if (guilty.length === 0) {
+        validate(configSchema, document, 'the imported configuration');
+        return document;
+      }
+      for (const { from } of guilty) from!.drop(`in Neap, ${problem!.text}`);
+      this.#entries = this.#entries.filter((entry) => !guilty.includes(entry));
+    }
+  }
+}

@@ -1,0 +1,97 @@
+/** A place in another tool's configuration. It remembers what has become of it, so that nothing is dropped in silence. */
+import { z } from 'zod';
+import { readJson } from '../../model/validation.ts';
+import { isMapping } from '../input/documents.ts';
+
+export interface Leftover {
+  setting: string;
+  reason: string;
+}
+
+const isBlank = (value: unknown) =>
+  value === undefined || value === null || value === '' || (typeof value === 'object' && !Object.keys(value).length);
+
+export class Setting {
+  value: unknown;
+  readonly #document: string;
+  readonly #path: string;
+  readonly #children = new Map<string | number, Setting>();
+  readonly #reasons = new Set<string>();
+  #settled = false;
+
+  constructor(value: unknown, document: string, path = '') {
+    this.value = value;
+    this.#document = document;
+    this.#path = path;
+  }
+
+  get name(): string {
+    return [this.#document, this.#path].filter(Boolean).join(': ');
+  }
+
+  get given(): boolean {
+    return !isBlank(this.value);
+  }
+
+  /** Empty unless it is a single value. */
+  get text(): string {
+    const { value } = this;
+    return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' ? String(value) : '';
+  }
+
+  get items(): Setting[] {
+    return Array.isArray(this.value) ? this.value.map((_, index) => this.#child(index)) : [];
+  }
+
+  get entries(): [string, Setting][] {
+    return isMapping(this.value) ? Object.keys(this.value).map((key) => [key, this.#child(key)]) : [];
+  }
+
+  at(...keys: string[]): Setting {
+    return keys.reduce<Setting>((parent, key) => parent.#child(key), this);
+  }
+
+  /** For a value that may be written as a string of JSON. */
+  fromJson(): this {
+    this.value = readJson(z.unknown(), this.text) ?? this.value;
+    return this;
+  }
+
+  /** It is carried over, or says what Neap does anyway. */
+  settle(): void {
+    this.#settled = true;
+  }
+
+  drop(reason: string): void {
+    if (this.given) this.#reasons.add(reason);
+  }
+
+  /** Its topmost parts that were dropped, or that nothing has looked at. */
+  leftovers(): Leftover[] {
+    if (this.#reasons.size > 0) return [...this.#reasons].map((reason) => ({ setting: this.name, reason }));
+    if (!this.given) return [];
+    if (this.#settled) return [...this.#children.values()].flatMap((child) => child.#dropped());
+    const parts = [...this.items, ...this.entries.map(([, part]) => part)];
+    if (this.touched) return parts.flatMap((part) => part.leftovers());
+    return [{ setting: this.name, reason: 'Neap has no such setting' }];
+  }
+
+  /** Whether anything that it holds has been dealt with. */
+  get touched(): boolean {
+    if (!this.given) return false;
+    return this.#settled || this.#reasons.size > 0 || this.#children.values().some((child) => child.touched);
+  }
+
+  #dropped(): Leftover[] {
+    return this.#reasons.size > 0 ? this.leftovers() : [...this.#children.values()].flatMap((each) => each.#dropped());
+  }
+
+  #child(key: string | number): Setting {
+    const { value } = this;
+    const held = typeof value === 'object' && value !== null && Object.hasOwn(value, key);
+    const path = typeof key === 'number' ? `${this.#path}[${key}]` : `${this.#path}${this.#path && '.'}${key}`;
+    const own = held ? (value as Record<string | number, unknown>)[key] : undefined;
+    if (!this.#children.has(key)) this.#children.set(key, new Setting(own, this.#document, path));
+    return this.#children.get(key)!;
+  }
+}

@@ -1,0 +1,85 @@
+/** The item of `neap snapshot` that is no Kubernetes object. Users store it, so fields are only added. */
+import { z } from 'zod';
+import { backoffsSchema } from '../../model/backoff.ts';
+import { catalogSchema } from '../../model/catalog-file.ts';
+import { configSchema } from '../../model/config.ts';
+import { completer, learnedDevicesSchema } from '../../model/learned-devices.ts';
+import { withReported } from '../../model/reported-allocatable.ts';
+import type { Supply } from '../../model/snapshot.ts';
+
+export const RECORDING = { apiVersion: 'neap.sh/v1', kind: 'Snapshot' } as const;
+
+const amounts = z.record(z.string(), z.number());
+const usage = z.object({
+  nodes: z.number(),
+  milliCpu: z.number(),
+  memoryBytes: z.number(),
+  gpus: z.number(),
+  priceMicros: z.number(),
+});
+
+const upcomingNode = z.object({
+  name: z.string(),
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })),
+  allocatable: amounts,
+  state: z.literal('upcoming'),
+  profile: z.string().optional(),
+});
+
+/** What Neap knows beside the cluster's objects. */
+const knowledgeSchema = z
+  .object({
+    config: configSchema,
+    catalogs: z.array(catalogSchema).min(1),
+    /** For each profile and `variantKey`: an index into `catalogs`, and by type what real nodes have reported. */
+    supplies: z.array(
+      z.object({
+        profile: z.string(),
+        variant: z.string(),
+        catalog: z.int().min(0),
+        reported: z.record(z.string(), amounts),
+      }),
+    ),
+    devices: learnedDevicesSchema,
+    backoffs: backoffsSchema,
+    upcoming: z.array(upcomingNode),
+    used: z.object({ cluster: usage, profiles: z.record(z.string(), usage) }),
+    pools: z
+      .object({
+        existing: z.array(z.string()).transform((keys) => new Set(keys)),
+        room: z.number(),
+        savingPercent: z.number(),
+      })
+      .optional(),
+  })
+  .refine(({ catalogs, supplies }) => supplies.every(({ catalog }) => catalog < catalogs.length), {
+    path: ['supplies'],
+    error: 'must name only catalogs that are there',
+  });
+
+export const recordingSchema = z.object({
+  apiVersion: z.literal(RECORDING.apiVersion, { error: `must be ${RECORDING.apiVersion}; a later neap wrote this` }),
+  takenAt: z.iso.datetime(),
+  knowledge: knowledgeSchema.optional(),
+});
+
+export type Recording = z.output<typeof recordingSchema>;
+export type Knowledge = z.output<typeof knowledgeSchema>;
+
+/** With the devices and the room that Neap had learned from real nodes. */
+export function asLearned(
+  supply: readonly Supply[],
+  { devices, supplies }: Pick<Knowledge, 'devices' | 'supplies'>,
+): Supply[] {
+  const correct = (each: Supply, key: string): Supply => {
+    const { reported } =
+      supplies.find(({ profile, variant }) => profile === each.profile.name && variant === key) ?? {};
+    return {
+      ...each,
+      instanceTypes: withReported(each.instanceTypes, ({ name }) => reported?.[name]),
+      variants: each.variants && new Map(each.variants.entries().map(([key, variant]) => [key, correct(variant, key)])),
+    };
+  };
+  return supply.map(completer(devices)).map((each) => correct(each, ''));
+}

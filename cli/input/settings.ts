@@ -1,0 +1,63 @@
+/** The configuration and the catalog that a plan goes by: from flags, else from a snapshot, else the defaults. */
+import { parseCatalog } from '../../model/catalog-file.ts';
+import { MAX_CONFIG_BYTES, parseConfig } from '../../model/config-document.ts';
+import { type Config, type Profile, withoutTypeFilter } from '../../model/config.ts';
+import { type Lane, variantKey } from '../../model/lane.ts';
+import type { InstanceType } from '../../model/offering.ts';
+import { SAMPLE_PRICES_DATE, SAMPLE_REGION, sampleInstanceTypes } from '../../model/sample-catalog.ts';
+import type { Knowledge } from './recording.ts';
+import { textAt } from './sources.ts';
+
+const MAX_CATALOG_MIB = 64;
+
+export interface Settings {
+  config: Config;
+  instanceTypesFor: (profile: Profile, lane?: Lane) => readonly InstanceType[];
+  /** What the reader of the plan should know about them. */
+  notes: string[];
+}
+
+export interface Given {
+  config?: Config;
+  types?: InstanceType[];
+}
+
+/** The cloud's types for each profile. */
+export type Catalogs = Pick<Knowledge, 'supplies'> & { catalogs: readonly (readonly InstanceType[])[] };
+
+export async function readGiven({ config, catalog }: { config?: string; catalog?: string }): Promise<Given> {
+  const given: Given = {};
+  if (config) given.config = parseConfig(await textAt(config, 'a configuration', MAX_CONFIG_BYTES / 1024 ** 2), config);
+  if (catalog) given.types = parseCatalog(await textAt(catalog, 'a catalog', MAX_CATALOG_MIB), catalog);
+  return given;
+}
+
+export function settingsOf(given: Given, known?: Catalogs & { config?: Config }): Settings {
+  const own = given.config ?? known?.config;
+  const config = own ?? parseConfig('', 'the default configuration');
+  const { types } = given;
+  if (types) {
+    const unusedSpot = !own && types.some((type) => type.offerings.some((o) => o.capacityType === 'spot'));
+    return {
+      config: withoutTypeFilter(config),
+      instanceTypesFor: () => types,
+      notes: unusedSpot ? ["The catalog's spot prices are not used. A profile in --config can allow spot."] : [],
+    };
+  }
+  if (known) return { config, instanceTypesFor: lookUpIn(known), notes: [] };
+  return {
+    config,
+    instanceTypesFor: ({ kubelet, aws }) => sampleInstanceTypes({ maxPods: kubelet.maxPods, diskGiB: aws.diskGiB }),
+    notes: [
+      `Prices are from the sample catalog (AWS ${SAMPLE_REGION}, ${SAMPLE_PRICES_DATE}). Give your own with --catalog.`,
+    ],
+  };
+}
+
+/** A profile that the snapshot does not know gets the types of the first that it does. */
+const lookUpIn =
+  ({ supplies, catalogs }: Catalogs): Settings['instanceTypesFor'] =>
+  ({ name }, lane) => {
+    const own = supplies.filter(({ profile }) => profile === name);
+    return catalogs[(own.find(({ variant }) => variant === variantKey(lane)) ?? own[0])?.catalog ?? 0]!;
+  };

@@ -1,0 +1,14 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import type { Cloud } from '../../model/cloud.ts';
+import { podRecord } from '../../model/pod.ts';
+import { Input } from '../input/input.ts';
+import { type Given, settingsOf } from '../input/settings.ts';
+import { assess, type Assessment } from '../plan/assessment.ts';
+import { askCatalogs } from './catalogs.ts';
+
+/** With a `cloud`, prices are its own. */
+export async function assessLive(objects: KubernetesObject[], given: Given, cloud?: Cloud): Promise<Assessment> {
+  const pods = objects.values().flatMap((object) => (object.kind === 'Pod' ? [podRecord(object)!] : []));
+  const catalogs = cloud && given.config && (await askCatalogs(cloud, given.config, pods));
+  return assess(Input.ofCluster(objects), settingsOf(given, catalogs));
+}

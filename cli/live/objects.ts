@@ -1,0 +1,66 @@
+/** The objects of a live cluster that planning reads: once, or kept up by watches. It only ever lists and watches. */
+import { isDeepStrictEqual } from 'node:util';
+import type { KubernetesObject, V1Pod } from '@kubernetes/client-node';
+import { isUnserved, type KubeClient } from '../../activities/kubernetes/client.ts';
+import { Watch } from '../../activities/kubernetes/watch.ts';
+import type { Config } from '../../model/config.ts';
+import { demandIn } from '../../model/demand.ts';
+import { podRecord } from '../../model/pod.ts';
+import { essentialsOf, LISTINGS, type LiveKind } from './essentials.ts';
+
+const KINDS = Object.keys(LISTINGS) as LiveKind[];
+
+/** A pod with no node is left out unless Neap would buy for it. What decides that is not kept. */
+function slimmed(kind: LiveKind, object: KubernetesObject, filter: Config['pods']): KubernetesObject | undefined {
+  const pod = kind === 'Pod' && !(object as V1Pod).spec?.nodeName ? podRecord(object) : undefined;
+  const ignored = pod && (demandIn(object, pod, filter) ?? 'estimate') === 'estimate';
+  return ignored ? undefined : essentialsOf(kind, object);
+}
+
+export async function listObjects(kube: KubeClient, filter: Config['pods']): Promise<KubernetesObject[]> {
+  const objects: KubernetesObject[] = [];
+  for (const kind of KINDS) {
+    const { path, query, optional } = LISTINGS[kind];
+    try {
+      for await (const { items } of kube.pages<KubernetesObject>(path, query))
+        objects.push(...items.flatMap((item) => slimmed(kind, item, filter) ?? []));
+    } catch (error) {
+      if (!optional || !isUnserved(error)) throw error;
+    }
+  }
+  return objects;
+}
+
+export class WatchedObjects {
+  /** Goes up with each change to what is kept. */
+  version = 0;
+  readonly #watches: Map<LiveKind, Watch<KubernetesObject, KubernetesObject>>;
+
+  constructor(kube: KubeClient, filter: () => Config['pods'], onError: (error: unknown) => void) {
+    const watchOf = (kind: LiveKind) =>
+      new Watch<KubernetesObject, KubernetesObject>(kube, {
+        ...LISTINGS[kind],
+        slim: (object) => slimmed(kind, object, filter()),
+        onChange: (after, before) => void (this.version += Number(!isDeepStrictEqual(after, before))),
+        onError,
+      });
+    this.#watches = new Map(KINDS.map((kind) => [kind, watchOf(kind)]));
+  }
+
+  get current(): boolean {
+    return this.#watches.values().every(({ current }) => current);
+  }
+
+  get all(): KubernetesObject[] {
+    return [...this.#watches.values().flatMap(({ items }) => items.values())];
+  }
+
+  /** For a filter that has changed. */
+  refreshPods(): void {
+    void this.#watches.get('Pod')!.refresh();
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    await Promise.all(this.#watches.values().map((watch) => watch.run(stop)));
+  }
+}

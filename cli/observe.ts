@@ -1,0 +1,60 @@
+/** `neap run --observe`: says what Neap would do. It reads the cluster and the cloud's prices, and needs no Temporal. */
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { loadCloud } from '../activities/load-cloud.ts';
+import { messageOf } from '../model/errors.ts';
+import { ConfigFile } from '../workers/config-file.ts';
+import { serveEndpoints } from '../workers/endpoints.ts';
+import { createLog } from '../workers/log.ts';
+import { processMetrics } from '../workers/process-metrics.ts';
+import type { ProcessOptions } from '../workers/process.ts';
+import { withCluster } from './cluster.ts';
+import { readGiven } from './input/settings.ts';
+import { assessLive } from './live/assessment.ts';
+import { Commentary } from './live/commentary.ts';
+import { listObjects, WatchedObjects } from './live/objects.ts';
+
+/** It rests this many times as long as it worked, so a large and busy cluster does not keep a core busy. */
+const REST_FACTOR = 4;
+const LEAST_REST_MS = 1000;
+
+export async function observe(options: ProcessOptions & { catalog?: string }, stop: AbortSignal): Promise<void> {
+  const log = createLog(options.logLevel);
+  const configFile = await ConfigFile.open(options.config);
+  const { types } = await readGiven({ catalog: options.catalog });
+  const config = () => configFile.current;
+  configFile.follow(log, stop);
+
+  await withCluster(options, async (kube) => {
+    await using cleanUp = new AsyncDisposableStack();
+    const cloud = types ? undefined : await loadCloud({ kube, config, log });
+    const metrics = processMetrics(configFile);
+    const commentary = new Commentary(log, metrics);
+    // A watch retries for ever. What is wrong from the start should end the process, with its cause.
+    commentary.tell(await assessLive(await listObjects(kube, config().pods), { config: config(), types }, cloud));
+
+    const onError = (error: unknown) => log.warn(`Observing: ${messageOf(error)}`);
+    const objects = new WatchedObjects(kube, () => config().pods, onError);
+    const server = await serveEndpoints(options.listen, () => objects.current, metrics);
+    cleanUp.defer(() => void server.close());
+    const watching = objects.run(stop);
+    const { port } = server.address() as AddressInfo;
+    log.info({ event: 'Started', port }, `Observing cluster ${config().cluster}. Nothing is bought or changed`);
+
+    let last = { version: -1, config: config(), atMs: 0 };
+    while (!stop.aborted) {
+      const now = { version: objects.version, config: config(), atMs: Date.now() };
+      const reconfigured = now.config !== last.config;
+      const due = reconfigured || now.version !== last.version || now.atMs > last.atMs + now.config.sweep.interval;
+      if (due && objects.current) {
+        if (reconfigured) objects.refreshPods();
+        last = now;
+        await assessLive(objects.all, { config: now.config, types }, cloud).then((it) => commentary.tell(it), onError);
+      }
+      const restMs = Math.max(LEAST_REST_MS, REST_FACTOR * (Date.now() - now.atMs));
+      await sleep(restMs, undefined, { signal: stop }).catch(() => undefined);
+    }
+    await watching;
+  });
+  log.info({ event: 'Stopped' }, 'Stopped');
+}

@@ -1,0 +1,62 @@
+/** From objects and settings to a report: the one way that `plan`, `report` and `run --observe` take. */
+import type { Config } from '../../model/config.ts';
+import type { PlannedNode, Snapshot } from '../../model/snapshot.ts';
+import { someOf } from '../../model/wording.ts';
+import { planAll } from '../../planner/round.ts';
+import { budgetsOf } from '../input/budgets.ts';
+import type { Input } from '../input/input.ts';
+import type { Settings } from '../input/settings.ts';
+import { snapshotOf } from '../input/snapshot.ts';
+import { adopt, type Adopted } from './adoption.ts';
+import { type Comparison, compare } from './comparison.ts';
+import { type Report, reportOf } from './report.ts';
+import { savingsOf, type SavingsReport } from './savings.ts';
+
+function notesOn(input: Input, { objects }: Snapshot): string[] {
+  const skipped = [...input.skipped].sort(([, a], [, b]) => b - a).map(([kind, count]) => `${kind} (${count})`);
+  const notes: string[] = [];
+  if (input.isEmpty) notes.push('The input holds no objects at all.');
+  if (objects?.StorageClass?.length && input.all('StorageClass').length === 0) {
+    notes.push('The input holds no StorageClass, so new volumes are taken to be possible in every zone.');
+  }
+  if (skipped.length > 0) notes.push(`Kinds that were skipped: ${someOf(skipped, 8)}.`);
+  return notes;
+}
+
+export async function planFor(input: Input, settings: Settings, consolidate = false) {
+  const startedMs = performance.now();
+  const given = await snapshotOf(input, settings);
+  const adopted = consolidate ? adopt(input, given, settings) : undefined;
+  const snapshot = adopted?.snapshot ?? given;
+  const made = planAll(snapshot, input.nowMs);
+  const savings = adopted && savingsOf(adopted, budgetsOf(input, snapshot), settings.config, input.nowMs);
+  const planMs = performance.now() - startedMs;
+
+  const nodes = [...made.nodes, ...(savings?.replacements ?? [])];
+  const notes = [...settings.notes, ...notesOn(input, snapshot), ...(adopted?.notes ?? [])];
+  const report: Report = {
+    ...reportOf(snapshot, { ...made, nodes }, { planMs, notes }),
+    consolidation: savings?.report,
+  };
+  return { report, given, adopted, purchases: made.nodes };
+}
+
+export interface Assessment {
+  config: Config;
+  nowMs: number;
+  report: Report;
+  /** Before any node was taken for one of Neap's. */
+  given: Snapshot;
+  adopted: Adopted;
+  /** For the pending pods, without the replacements that `report` also lists. */
+  purchases: PlannedNode[];
+  savings: SavingsReport;
+  comparison: Comparison;
+}
+
+export async function assess(input: Input, settings: Settings): Promise<Assessment> {
+  const { nowMs } = input;
+  const { adopted, ...planned } = await planFor(input, settings, true);
+  const [savings, comparison] = [planned.report.consolidation!, compare(adopted!, nowMs)];
+  return { ...planned, config: settings.config, nowMs, adopted: adopted!, savings, comparison };
+}

@@ -1,0 +1,73 @@
+/** What the nodes cost today, against what Neap would buy for the same pods if it began with none. */
+import { noUsage } from '../../model/limits.ts';
+import { formatPrice, type PriceMicros } from '../../model/money.ts';
+import { podId, type PodRecord } from '../../model/pod.ts';
+import type { Plan, Snapshot } from '../../model/snapshot.ts';
+import { counted, percent } from '../../model/wording.ts';
+import { priceOf, sumOf } from '../../planner/consolidation/members.ts';
+import { planAll } from '../../planner/round.ts';
+import type { Adopted } from './adoption.ts';
+
+/** After this many, the other pods of a node that is kept are paid for twice, which errs against Neap. */
+const MOST_PLANS = 3;
+
+export interface Comparison {
+  pods: number;
+  today: { nodes: number; priceMicros: PriceMicros };
+  neap: { nodes: number; priceMicros: PriceMicros };
+  /** Nodes with a pod that no profile can take. They count on both sides. */
+  kept: { node: string; pod: string; reason: string }[];
+}
+
+/** Nodes that have no price stay for the sake of affinity and spread, and take no more pods. */
+function emptied(
+  snapshot: Snapshot,
+  priced: ReadonlyMap<string, unknown>,
+  kept: ReadonlyMap<string, unknown>,
+): Snapshot {
+  const goes = (name = '') => priced.has(name) && !kept.has(name);
+  const unbound = (pod: PodRecord) => ({ ...pod, nodeName: undefined });
+  return {
+    ...snapshot,
+    nodes: snapshot.nodes
+      .filter(({ name, state }) => !goes(name) && state !== 'upcoming')
+      .map((node) => (kept.has(node.name) ? node : { ...node, state: 'closed' })),
+    bound: snapshot.bound.filter(({ nodeName }) => !goes(nodeName)),
+    pending: snapshot.bound.filter((pod) => goes(pod.nodeName) && !pod.nodeBound && !pod.terminating).map(unbound),
+    minPriority: -Infinity,
+    backoffs: [],
+    limits: { cluster: {}, profiles: {} },
+    used: noUsage(),
+    pools: undefined,
+  };
+}
+
+export function compare({ snapshot, nodes }: Adopted, nowMs: number): Comparison {
+  const prices = new Map(nodes.map(({ node, usage }) => [node.name, usage.priceMicros]));
+  const running = snapshot.bound.filter((pod) => prices.has(pod.nodeName!) && !pod.nodeBound && !pod.terminating);
+  const homes = new Map(running.map((pod) => [podId(pod), pod.nodeName!]));
+  const kept = new Map<string, Comparison['kept'][number]>();
+  let plan: Plan;
+  let plans = 0;
+  do {
+    plan = planAll(emptied(snapshot, prices, kept), nowMs);
+    for (const { pod, reason } of plan.unschedulable) kept.set(homes.get(pod)!, { node: homes.get(pod)!, pod, reason });
+  } while (plan.unschedulable.length > 0 && ++plans < MOST_PLANS);
+
+  const cost = (names: Iterable<string>) => sumOf([...names], (name) => prices.get(name)!);
+  return {
+    pods: running.length,
+    today: { nodes: prices.size, priceMicros: cost(prices.keys()) },
+    neap: { nodes: plan.nodes.length + kept.size, priceMicros: priceOf(plan.nodes) + cost(kept.keys()) },
+    kept: [...kept.values()],
+  };
+}
+
+export function verdictOn({ pods, today, neap }: Comparison): string {
+  const side = ({ nodes, priceMicros }: Comparison['today']) =>
+    `${counted(nodes, 'node')} at ${formatPrice(priceMicros)}`;
+  const share = (today.priceMicros - neap.priceMicros) / (today.priceMicros || 1);
+  const gap =
+    share === 0 || today.priceMicros === 0 ? '' : `, ${percent(Math.abs(share))} ${share > 0 ? 'less' : 'more'}`;
+  return `Today: ${side(today)} for ${counted(pods, 'pod')}. Neap would run them on ${side(neap)}${gap}.`;
+}

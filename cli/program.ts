@@ -1,0 +1,221 @@
+/** The `neap` command. Each subcommand loads its code only when it runs, so that help is instant. */
+import { findPackageJSON } from 'node:module';
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { CLOUDS } from '../model/clouds.ts';
+import { parseDuration } from '../model/duration.ts';
+import { UserError } from '../model/errors.ts';
+import type { ListenAddress } from '../workers/endpoints.ts';
+import type { ProcessOptions, RoleName } from '../workers/process.ts';
+import type { WebhookOptions } from '../workers/webhook/webhook.ts';
+import type { CatalogOptions } from './catalog.ts';
+import type { DemoOptions } from './demo.ts';
+import type { DoctorOptions } from './doctor.ts';
+import type { ImportOptions } from './import/command.ts';
+import type { Action, OperateOptions } from './operate.ts';
+import type { PlanOptions } from './plan/command.ts';
+import type { ReportOptions } from './report/command.ts';
+import type { SnapshotOptions } from './snapshot.ts';
+import type { StatusOptions } from './status.ts';
+import type { WhyOptions } from './why/command.ts';
+
+const { version } = JSON.parse(readFileSync(findPackageJSON(import.meta.url)!, 'utf8')) as { version: string };
+
+const program = new Command('neap')
+  .version(version)
+  .description('A Kubernetes node autoscaler that buys the cheapest machines for pending pods.')
+  .exitOverride()
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'neap:')) });
+
+const onCluster = (name: string, description: string) =>
+  program
+    .command(name)
+    .description(description)
+    .option('--kubeconfig <file>', 'the kubeconfig to use (default: as kubectl)')
+    .option('--context <name>', 'the kubeconfig context to use');
+
+function connected(name: string, description: string, temporalDefault?: string): Command {
+  return onCluster(name, description)
+    .addOption(
+      new Option('--temporal-address <host:port>', "Temporal's frontend")
+        .env('TEMPORAL_ADDRESS')
+        .default(temporalDefault),
+    )
+    .addOption(
+      new Option('--temporal-namespace <name>', 'one for each cluster').env('TEMPORAL_NAMESPACE').default('default'),
+    );
+}
+
+function listenAddress(text: string): ListenAddress {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError('Give host:port, or :port for all interfaces.');
+  return { host: host || undefined, port: Number(port) };
+}
+
+function retention(text: string): number {
+  const duration = parseDuration(text) ?? 0;
+  if (duration < 86_400_000) throw new InvalidArgumentError('Give a duration of a day or more, such as 7d.');
+  return duration;
+}
+
+function webAddress(text: string): string {
+  if (!/^https?:$/.test(URL.parse(text)?.protocol ?? '')) throw new InvalidArgumentError('Give an http or https URL.');
+  return text;
+}
+
+/** Aborted by the first Ctrl-C or SIGTERM. A second one ends the process at once. */
+function interruption(): AbortSignal {
+  const stop = new AbortController();
+  const onSignal = () => (stop.signal.aborted ? process.exit(130) : stop.abort());
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  return stop.signal;
+}
+
+const configFile = () =>
+  new Option('-c, --config <file>', 'the configuration, in YAML').env('NEAP_CONFIG').makeOptionMandatory();
+
+const addressOption = (flag: string, description: string, fallback: string) =>
+  new Option(`${flag} <host:port>`, description).argParser(listenAddress).default(listenAddress(fallback), fallback);
+
+const longRunning = (command: Command) =>
+  command
+    .addOption(configFile())
+    .addOption(addressOption('--listen', 'where to serve /healthz, /readyz and /metrics', '127.0.0.1:9090'))
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    );
+
+const role = (name: string, description: string, roles: RoleName[]) =>
+  longRunning(connected(name, description))
+    .option(
+      '--create-temporal-namespace <retention>',
+      'make it if it is missing, to keep histories this long',
+      retention,
+    )
+    .action(async (options: ProcessOptions & { observe?: boolean; catalog?: string }) => {
+      if (options.observe) return (await import('./observe.ts')).observe(options, interruption());
+      if (options.catalog) throw new UserError('--catalog needs --observe; a Neap that buys asks the cloud for prices');
+      return (await import('../workers/process.ts')).runProcess(roles, options, interruption());
+    });
+
+const temporalUi = () =>
+  new Option('--temporal-ui <url>', 'the address of the Temporal UI, for links in the status')
+    .env('NEAP_TEMPORAL_UI')
+    .argParser(webAddress);
+
+const neapNamespace = () =>
+  new Option('--neap-namespace <name>', "Neap's Kubernetes namespace (default: found)").env('NEAP_NAMESPACE');
+
+const outputAs = (...formats: string[]) =>
+  new Option('-o, --output <format>', 'how to print it').choices(formats).default(formats[0]);
+
+function operation(action: Action, argument: string, description: string): void {
+  connected(action, description, '127.0.0.1:7233')
+    .argument(argument, "a Node's name, or its machine's id")
+    .addOption(outputAs('text', 'json'))
+    .action(async (node: string | undefined, options: OperateOptions) =>
+      (await import('./operate.ts')).operate(action, node, options),
+    );
+}
+
+role('run', 'Run the dispatcher and a worker in one process', ['dispatcher', 'worker'])
+  .option('--temporal-db <file>', 'with no Temporal address, start a local server on this file', '.neap/temporal.db')
+  .addOption(temporalUi())
+  .option('--observe', 'only say what Neap would do; needs read access, and no Temporal')
+  .option('--catalog <file>', "with --observe: types and prices, in place of the cloud's");
+role('dispatcher', 'Watch the cluster and plan; of several replicas, one leads', ['dispatcher']).addOption(
+  temporalUi(),
+);
+role('worker', 'Run the workflows, and make their calls to the cloud and the cluster', ['worker']);
+longRunning(program.command('webhook').description("Serve the admission webhook that makes pods' placement binding"))
+  .requiredOption('--tls-cert <file>', 'its certificate, in PEM; read again when it changes')
+  .requiredOption('--tls-key <file>', "the certificate's key")
+  .addOption(addressOption('--serve', 'where the API server calls it', '127.0.0.1:9443'))
+  .action(async (options: WebhookOptions) =>
+    (await import('../workers/webhook/webhook.ts')).runWebhook(options, interruption()),
+  );
+
+operation('pause', '[node]', 'Buy, evict and terminate nothing: in the whole fleet, or on one node');
+operation('resume', '[node]', 'Carry on after a pause');
+operation('protect', '<node>', 'Never remove this node, and roll back a drain under way');
+operation('unprotect', '<node>', 'Let this node be removed again');
+operation('drain', '<node>', "Evict this node's pods within their budgets, then terminate it");
+
+onCluster('status', 'Show the nodes, their prices and fill, limits, back-offs and open operations')
+  .option('-w, --watch', 'show it again whenever it changes')
+  .addOption(neapNamespace())
+  .addOption(temporalUi())
+  .addOption(outputAs('table', 'json'))
+  .action(async (options: StatusOptions) => (await import('./status.ts')).statusCommand(options, interruption()));
+
+connected('why', 'Say what keeps a node in the cluster, or a pod off one', '127.0.0.1:7233')
+  .argument('<subject>', 'node/NAME or pod/NAMESPACE/NAME')
+  .addOption(neapNamespace())
+  .addOption(outputAs('text', 'json'))
+  .action(async (subject: string, options: WhyOptions) =>
+    (await import('./why/command.ts')).whyCommand(subject, options),
+  );
+
+connected('doctor', 'Check the credentials, permissions, Temporal and the cluster, changing nothing', '127.0.0.1:7233')
+  .addOption(configFile())
+  .addOption(
+    new Option('--role <name>', 'only what this role needs').choices(['dispatcher', 'worker']).env('NEAP_ROLE'),
+  )
+  .addOption(outputAs('text', 'json'))
+  .action(async (options: DoctorOptions) => (await import('./doctor.ts')).doctorCommand(options));
+
+program
+  .command('catalog')
+  .description("List the cloud's types and list prices that the profiles allow; as JSON, for neap plan --catalog")
+  .addOption(configFile())
+  .option('--profile <name>', 'only those of this profile')
+  .option('--all', 'also those that no profile allows')
+  .addOption(outputAs('table', 'json'))
+  .action(async (options: CatalogOptions) => (await import('./catalog.ts')).catalogCommand(options));
+
+program
+  .command('plan')
+  .description('Show what Neap would buy for some manifests, or for a dump of a cluster')
+  .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+  .option('--catalog <file>', 'instance types and prices (default: the sample catalog)')
+  .option('-c, --config <file>', 'profiles, prices and limits (default: one profile, no limits)')
+  .option('--consolidate', 'also show which nodes Neap would remove or replace, and the saving')
+  .addOption(outputAs('table', 'json'))
+  .action(async (options: PlanOptions) => (await import('./plan/command.ts')).planCommand(options));
+
+onCluster('report', "Draw where a cluster's money goes and what Neap would save, as a page of HTML")
+  .option('-f, --filename <path...>', 'a dump or a snapshot, in place of the live cluster')
+  .option('--catalog <file>', "instance types and prices (default: the cloud's with --config, else the sample)")
+  .option('-c, --config <file>', 'profiles, prices and policy (default: one profile)')
+  .action(async (options: ReportOptions) => (await import('./report/command.ts')).reportCommand(options));
+
+onCluster('snapshot', 'Print what the planner sees, free of secrets, for neap plan and neap report')
+  .addOption(configFile().makeOptionMandatory(false))
+  .action(async (options: SnapshotOptions) => (await import('./snapshot.ts')).snapshotCommand(options));
+
+program
+  .command('import')
+  .description("Turn Karpenter's NodePools and EC2NodeClasses, or Luna's Helm values, into a configuration")
+  .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+  .option('--cluster <name>', "the cluster's name in its cloud")
+  .addOption(new Option('--cloud <name>', 'where it runs (default: as the input suggests)').choices(CLOUDS))
+  .addOption(outputAs('yaml', 'json'))
+  .action(async (options: ImportOptions) => (await import('./import/command.ts')).importCommand(options));
+
+program
+  .command('demo')
+  .description('Start a cluster with a simulated cloud on this machine, and show Neap at work')
+  .option('--once', 'exit when the story has been told and checked')
+  .addOption(new Option('--cloud <name>', 'the cloud to simulate').choices(CLOUDS).default('eks'))
+  .action(async (options: DemoOptions) => (await import('./demo.ts')).demo(options, interruption()));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof UserError) process.stderr.write(`neap: ${error.message}\n`);
+  else if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+}

@@ -1,0 +1,108 @@
+/** Where the money goes: each node's price, shared out among its pods by what they request. */
+import { OTHERS_NODES } from '../../model/destination.ts';
+import { GPU_RESOURCE, LABEL } from '../../model/keys.ts';
+import { toDollars } from '../../model/money.ts';
+import type { Obstacle } from '../../model/obstacles.ts';
+import { typeNameOf } from '../../model/offering.ts';
+import type { PodRecord } from '../../model/pod.ts';
+import type { Resources } from '../../model/quantity.ts';
+import type { SnapshotNode } from '../../model/snapshot.ts';
+import { sumOf } from '../../planner/consolidation/members.ts';
+import type { Assessment } from '../plan/assessment.ts';
+import { capacityTypeOf } from '../plan/adoption.ts';
+
+export const DRAWN = { cpu: 'CPU', memory: 'Memory', [GPU_RESOURCE]: 'GPU' };
+
+export interface NodeFigures {
+  name: string;
+  offering: string;
+  /** Its profile, or its group under another autoscaler. */
+  group: string;
+  /** Dollars per hour. Undefined if the catalog lacks its type. */
+  price: number | undefined;
+  allocatable: Resources;
+  /** Those of `DRAWN` that it has. */
+  resources: (keyof typeof DRAWN)[];
+  /** A pod's share is the mean of its shares of those resources. */
+  pods: { pod: PodRecord; share: number }[];
+  idle: number;
+  /** Why Neap would remove it. */
+  goes: string | undefined;
+  obstacles: Obstacle[];
+}
+
+export interface CostRow {
+  name: string;
+  count: number;
+  cost: number;
+  idle?: number;
+}
+
+function groupOf({ labels }: SnapshotNode): string {
+  const [key = ''] = [LABEL.profile, ...OTHERS_NODES].filter((each) => each in labels);
+  return labels[key] ?? '(none)';
+}
+
+/** The most money idle comes first. */
+export function nodeFigures({ given, adopted, savings }: Assessment): NodeFigures[] {
+  const prices = new Map(adopted.nodes.map(({ node, usage }) => [node.name, toDollars(usage.priceMicros)]));
+  const podsOn = Map.groupBy(given.bound, ({ nodeName }) => nodeName);
+  const going = new Map(savings.moves.flatMap(({ remove, why }) => remove.map((name) => [name, why] as const)));
+  const staying = new Map(savings.stays.map(({ node, obstacles }) => [node, obstacles]));
+  const figures = given.nodes.map((node): NodeFigures => {
+    const { name, labels, allocatable } = node;
+    const resources = (Object.keys(DRAWN) as NodeFigures['resources']).filter((resource) => allocatable[resource]);
+    const pods = (podsOn.get(name) ?? []).map((pod) => ({
+      pod,
+      share: sumOf(resources, (each) => (pod.shape.requests[each] ?? 0) / allocatable[each]! / resources.length),
+    }));
+    pods.sort((a, b) => Number(b.pod.nodeBound) - Number(a.pod.nodeBound) || b.share - a.share);
+    return {
+      ...{ name, allocatable, resources, pods, group: groupOf(node), price: prices.get(name) },
+      offering: [typeNameOf(labels), capacityTypeOf(labels), labels[LABEL.zone]].filter(Boolean).join(', '),
+      idle: Math.max(0, 1 - sumOf(pods, ({ share }) => share)),
+      goes: going.get(name),
+      obstacles: staying.get(name) ?? [],
+    };
+  });
+  return figures.sort((a, b) => idleCost([b]) - idleCost([a]));
+}
+
+export const idleCost = (nodes: readonly NodeFigures[]): number => sumOf(nodes, ({ price = 0, idle }) => price * idle);
+
+const dearestFirst = <Row extends CostRow>(rows: Row[]) => rows.sort((a, b) => b.cost - a.cost);
+
+export const byGroup = (nodes: readonly NodeFigures[]): CostRow[] =>
+  dearestFirst(
+    [...Map.groupBy(nodes, ({ group }) => group)].map(([name, own]) => {
+      const cost = sumOf(own, ({ price = 0 }) => price);
+      return { name, count: own.length, cost, idle: cost && idleCost(own) / cost };
+    }),
+  );
+
+export function byNamespace(nodes: readonly NodeFigures[]): CostRow[] {
+  const shares = nodes.flatMap(({ pods, price = 0 }) => {
+    // Pods that were bound by hand can ask for more than a node has.
+    const scale =
+      price /
+      Math.max(
+        1,
+        sumOf(pods, ({ share }) => share),
+      );
+    return pods.map(({ pod, share }) => ({ name: pod.namespace, cost: share * scale }));
+  });
+  const groups = [...Map.groupBy(shares, ({ name }) => name)];
+  return dearestFirst(groups.map(([name, own]) => ({ name, count: own.length, cost: sumOf(own, ({ cost }) => cost) })));
+}
+
+/** Each node counts under its first obstacle. What it could save is at most the price of its idle share. */
+export function byBlocker(nodes: readonly NodeFigures[]): (CostRow & { remedy: string; nodes: string[] })[] {
+  const blocked = nodes.filter(({ obstacles }) => obstacles.length > 0);
+  return dearestFirst(
+    [...Map.groupBy(blocked, ({ obstacles }) => obstacles[0]!.detail)].map(([name, own]) => ({
+      ...{ name, count: own.length, cost: idleCost(own) },
+      remedy: own[0]!.obstacles[0]!.remedy,
+      nodes: own.map((node) => node.name),
+    })),
+  );
+}

@@ -1,0 +1,51 @@
+/** One node, drawn as a bar for each resource, with a segment for each pod. */
+import type { VNode } from 'preact';
+import { formatPrice, toMicros } from '../../model/money.ts';
+import { podId, type PodRecord } from '../../model/pod.ts';
+import { formatQuantity } from '../../model/quantity.ts';
+import { counted, percent } from '../../model/wording.ts';
+import { sumOf } from '../../planner/consolidation/members.ts';
+import { DRAWN, type NodeFigures } from './figures.ts';
+import { html } from './html.ts';
+
+/** Gives the CSS class of a namespace. */
+export type Palette = (namespace: string) => string;
+
+const asked = ({ shape }: PodRecord, resource: string) => shape.requests[resource] ?? 0;
+
+function bar({ pods, allocatable }: NodeFigures, resource: keyof typeof DRAWN, palette: Palette): VNode {
+  const shareOf = (pod: PodRecord) => asked(pod, resource) / allocatable[resource]!;
+  const segments = pods
+    .filter(({ pod }) => asked(pod, resource) > 0)
+    .map(({ pod }) => {
+      const title = `${podId(pod)}: ${formatQuantity(resource, asked(pod, resource))}`;
+      return html`<i
+        class=${palette(pod.namespace)}
+        style=${{ width: `${(100 * shareOf(pod)).toFixed(2)}%` }}
+        title=${title}
+      />`;
+    });
+  const used = percent(sumOf(pods, ({ pod }) => shareOf(pod)));
+  return html`<div class="gauge">
+    <span>${DRAWN[resource]}</span>
+    <div class="bar">${segments}</div>
+    <span>${used}</span>
+  </div>`;
+}
+
+export function nodeCard(node: NodeFigures, palette: Palette): VNode {
+  const { name, offering, group, price, idle, pods, goes, obstacles, resources } = node;
+  const cost = price === undefined ? 'no price' : formatPrice(toMicros(price));
+  const fate = goes ? `Would go: ${goes}.` : obstacles[0] && `Stays: ${obstacles[0].detail}.`;
+  return html`<article class=${goes ? 'node goes' : 'node'}>
+    <h3>${name}</h3>
+    <p class="quiet">${offering} · ${group} · ${cost} · <b>${percent(idle)} idle</b></p>
+    ${resources.map((resource) => bar(node, resource, palette))} ${fate && html`<p class="fate">${fate}</p>`}
+    <details>
+      <summary>${counted(pods.length, 'pod')}</summary>
+      <ul>
+        ${pods.map(({ pod, share }) => html`<li>${podId(pod)} <span class="quiet">${percent(share)}</span></li>`)}
+      </ul>
+    </details>
+  </article>`;
+}

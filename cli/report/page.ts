@@ -1,0 +1,121 @@
+/** The report as one page. It runs no script and loads nothing. */
+import type { ComponentChild, VNode } from 'preact';
+import { renderToString } from 'preact-render-to-string';
+import { formatMonth, formatPrice, monthly, toDollars } from '../../model/money.ts';
+import { describeOffering } from '../../model/offering.ts';
+import { counted, percent, someOf } from '../../model/wording.ts';
+import type { Assessment } from '../plan/assessment.ts';
+import { byBlocker, byGroup, byNamespace, type CostRow, idleCost, nodeFigures, type NodeFigures } from './figures.ts';
+import { html } from './html.ts';
+import { nodeCard, type Palette } from './node-card.ts';
+import { COLOURS, STYLE } from './style.ts';
+
+type Column<Row> = [title: string, cell: (row: Row) => ComponentChild, kind?: 'number'];
+
+function section<Row>(title: string, rows: readonly Row[], columns: Column<Row>[]): VNode | undefined {
+  if (rows.length === 0) return undefined;
+  const line = (row: Row) => columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`);
+  return html`<section>
+    <h2>${title}</h2>
+    <table>
+      <tr>
+        ${columns.map(([name, , kind]) => html`<th class=${kind}>${name}</th>`)}
+      </tr>
+      ${rows.map(
+        (row) =>
+          html`<tr>
+            ${line(row)}
+          </tr>`,
+      )}
+    </table>
+  </section>`;
+}
+
+function tiles({ comparison: { today, neap, pods }, savings }: Assessment, nodes: NodeFigures[]): VNode {
+  const [cost, idle] = [toDollars(today.priceMicros), idleCost(nodes)];
+  const tile = (title: string, dollars: number, detail: string) =>
+    html`<div class="tile">${title}<b>${formatMonth(dollars)}</b><span class="quiet">${detail}</span></div>`;
+  const moves = `${counted(savings.remove.length, 'node')} to remove, ${counted(savings.evictions, 'eviction')}`;
+  return html`<div class="tiles">
+    ${tile('Today', cost, `${counted(today.nodes, 'node')} at ${formatPrice(today.priceMicros)}, ${counted(pods, 'pod')}`)}
+    ${tile('Of that, idle', idle, `${percent(cost && idle / cost)} is requested by no pod`)}
+    ${tile('Saving on offer', savings.hourlySaving, moves)}
+    ${tile('Bought afresh by Neap', toDollars(neap.priceMicros), `${counted(neap.nodes, 'node')} for the same pods`)}
+  </div>`;
+}
+
+function costs(nodes: NodeFigures[], namespaces: CostRow[], palette: Palette): VNode {
+  const idle = { name: 'idle', count: 0, cost: idleCost(nodes) };
+  const key = (row: CostRow) => html`<i class="key ${row === idle ? 'idle' : palette(row.name)}" />${row.name}`;
+  const aMonth: Column<CostRow> = ['A month', ({ cost }) => monthly(cost), 'number'];
+  return html`<div class="halves">
+    ${section('Cost by profile or node group', byGroup(nodes), [
+      ['Name', ({ name }) => name],
+      ['Nodes', ({ count }) => count, 'number'],
+      ['Idle', (row) => percent(row.idle ?? 0), 'number'],
+      aMonth,
+    ])}
+    ${section('Cost by namespace', [...namespaces, idle], [['Name', key], ['Pods', ({ count }) => count || '', 'number'], aMonth])}
+  </div>`;
+}
+
+const findings = ({ savings, comparison, report, purchases }: Assessment, nodes: NodeFigures[]) => [
+  section('The saving on offer', savings.moves, [
+    ['Remove', ({ remove }) => someOf(remove, 6)],
+    ['Why', ({ why }) => why],
+    ['Evictions', ({ evictions }) => evictions, 'number'],
+    ['Saves a month', ({ hourlySaving }) => monthly(hourlySaving), 'number'],
+  ]),
+  section('What blocks more', byBlocker(nodes), [
+    ['Nodes', (row) => someOf(row.nodes)],
+    ['Stay because', ({ name, remedy }) => html`${name}<br /><span class="quiet">${remedy}</span>`],
+    ['Idle a month', ({ cost }) => monthly(cost), 'number'],
+  ]),
+  section("Nodes that Neap could not replace, counted at today's price", comparison.kept, [
+    ['Node', ({ node }) => node],
+    ['Pod', ({ pod }) => pod],
+    ['Why', ({ reason }) => reason],
+  ]),
+  section('Pending pods that Neap would buy for', purchases, [
+    ['Type', describeOffering],
+    ['Pods', ({ pods }) => someOf(pods)],
+    ['Price', ({ priceMicros }) => formatPrice(priceMicros), 'number'],
+  ]),
+  section(
+    'Pending pods that would get no node',
+    [...Map.groupBy(report.unschedulable, ({ reason }) => reason)],
+    [
+      ['Pods', ([, pods]) => someOf(pods.map(({ pod }) => pod))],
+      ['Why', ([reason]) => reason],
+    ],
+  ),
+];
+
+export function pageOf(assessment: Assessment, subject: string): string {
+  const nodes = nodeFigures(assessment);
+  const namespaces = byNamespace(nodes);
+  const classes = new Map(namespaces.slice(0, COLOURS.length).map(({ name }, index) => [name, `c${index}`]));
+  const palette: Palette = (namespace) => classes.get(namespace) ?? 'other';
+  const time = `${new Date(assessment.nowMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  const page = html`<html lang="en">
+    <head>
+      <meta charset="utf-8" />
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'" />
+      <meta name="viewport" content="width=device-width" />
+      <title>Neap report: ${subject}</title>
+      <style dangerouslySetInnerHTML=${{ __html: STYLE }} />
+    </head>
+    <body>
+      <h1>Neap report: ${subject}</h1>
+      <p class="quiet">${[`As of ${time}.`, ...assessment.report.notes].join(' ')}</p>
+      ${tiles(assessment, nodes)} ${costs(nodes, namespaces, palette)} ${findings(assessment, nodes)}
+      <h2>Nodes</h2>
+      <p class="quiet">
+        The most money idle comes first. Each segment is what one pod requests, in the colour of its namespace. A pod's
+        share of the price is the mean of its shares of the bars.
+      </p>
+      <div class="nodes">${nodes.map((node) => nodeCard(node, palette))}</div>
+    </body>
+  </html>`;
+  return `<!doctype html>\n${renderToString(page)}`;
+}

@@ -1,0 +1,55 @@
+/** `neap snapshot`: what the planner sees, as a List that `neap plan` and `neap report` read. */
+import type { KubernetesObject } from '@kubernetes/client-node';
+import type { KubeClient } from '../activities/kubernetes/client.ts';
+import { readState } from '../activities/kubernetes/state.ts';
+import { loadCloud } from '../activities/load-cloud.ts';
+import { forLiveCluster, MAX_CONFIG_BYTES, parseConfig, parseDocument } from '../model/config-document.ts';
+import type { LiveConfig } from '../model/config.ts';
+import { nodeRecord } from '../model/node.ts';
+import { podRecord } from '../model/pod.ts';
+import { Fruitless } from '../workers/dispatcher/fruitless.ts';
+import { type ClusterOptions, withCluster } from './cluster.ts';
+import { RECORDING } from './input/recording.ts';
+import { textAt } from './input/sources.ts';
+import { knowledgeOf } from './live/knowledge.ts';
+import { listObjects } from './live/objects.ts';
+import { print, warn, warningLog } from './output.ts';
+
+export interface SnapshotOptions extends ClusterOptions {
+  config?: string;
+}
+
+interface Capture {
+  objects: KubernetesObject[];
+  knowledge?: object;
+}
+
+async function withKnowledge(kube: KubeClient, config: LiveConfig, document: object): Promise<Capture> {
+  const cloud = await loadCloud({ kube, config: () => config, log: warningLog() });
+  const state = await readState(kube, config.namespace);
+  const fruitless = new Fruitless(state.fruitless, () => undefined);
+  const isBanned = (object: KubernetesObject) => {
+    const pod = object.kind === 'Pod' ? podRecord(object) : undefined;
+    return pod !== undefined && !pod.nodeName && fruitless.isBanned(pod.shape.key);
+  };
+  const objects = (await listObjects(kube, config.pods)).filter((object) => !isBanned(object));
+  const nodes = objects.filter(({ kind }) => kind === 'Node').map(nodeRecord);
+  const pods = objects.filter(({ kind }) => kind === 'Pod').flatMap((pod) => podRecord(pod) ?? []);
+  return { objects, knowledge: await knowledgeOf({ cloud, config, document, state, nodes, pods }) };
+}
+
+export async function snapshotCommand(options: SnapshotOptions): Promise<void> {
+  const { config: path } = options;
+  const text = path ? await textAt(path, 'a configuration', MAX_CONFIG_BYTES / 1024 ** 2) : '';
+  const config = parseConfig(text, path ?? 'the default configuration');
+  const takenAt = new Date().toISOString();
+  const { objects, knowledge } = await withCluster(options, async (kube): Promise<Capture> => {
+    if (!path) return { objects: await listObjects(kube, config.pods) };
+    return withKnowledge(kube, forLiveCluster(config, path), parseDocument(text, path) as object);
+  });
+  if (!knowledge) warn('without --config, the snapshot holds no profiles, prices, back-offs or machines on their way');
+  // An item to a line: the whole may be longer than a string can be.
+  print('{"apiVersion":"v1","kind":"List","items":[');
+  for (const object of objects) print(`${JSON.stringify(object)},`);
+  print(`${JSON.stringify({ ...RECORDING, takenAt, knowledge })}\n]}`);
+}

@@ -1,0 +1,83 @@
+/** The status for people: in `neap status`, and in the ConfigMap for those who have only kubectl. */
+import { type Column, inColumns } from './columns.ts';
+import { GPU_RESOURCE } from './keys.ts';
+import { formatMonth, formatPrice, toMicros } from './money.ts';
+import { type Status, workflowLink } from './status.ts';
+import { counted, percent, printable } from './wording.ts';
+
+type Row<List extends 'nodes' | 'limits' | 'backoffs' | 'operations'> = Status[List][number];
+
+const left = <T>(title: string, cell: (row: T) => string): Column<T> => ({ title, align: 'left', cell });
+const right = <T>(title: string, cell: (row: T) => string): Column<T> => ({ title, align: 'right', cell });
+
+const filled = (title: string, resource: string) =>
+  right<Row<'nodes'>>(title, ({ fill }) => (fill[resource] === undefined ? '' : percent(fill[resource])));
+
+const NODES: Column<Row<'nodes'>>[] = [
+  left('NODE', ({ name, machine }) => name ?? machine),
+  left('PHASE', ({ phase, marks }) => [phase, ...marks].join(',')),
+  left('PROFILE', ({ profile }) => profile),
+  left('TYPE', ({ instanceType }) => instanceType),
+  left('CAPACITY', ({ capacityType }) => capacityType),
+  left('ZONE', ({ zone }) => zone),
+  right('$/H', ({ price }) => price.toFixed(4)),
+  right('PODS', ({ pods }) => String(pods)),
+  filled('CPU', 'cpu'),
+  filled('MEMORY', 'memory'),
+  filled('GPU', GPU_RESOURCE),
+];
+
+const LIMITS: Column<Row<'limits'>>[] = [
+  left('LIMIT', ({ key }) => key),
+  left('OF', ({ profile }) => (profile === undefined ? 'the cluster' : `profile ${profile}`)),
+  right('USED', ({ used }) => used),
+  right('MOST', ({ limit }) => limit),
+  right('SHARE', ({ share }) => percent(share)),
+  left('STATE', ({ reached }) => (reached ? 'reached' : '')),
+];
+
+const toTheSecond = (time: string) => time.replace(/\.\d+Z$/, 'Z');
+
+const BACKOFFS: Column<Row<'backoffs'>>[] = [
+  left('BACK-OFF', ({ profile, instanceType, zone, capacityType }) =>
+    [profile && `profile ${profile}`, instanceType, zone, capacityType].filter(Boolean).join(', '),
+  ),
+  left('CAUSE', ({ cause }) => cause),
+  left('UNTIL', ({ until }) => toTheSecond(until)),
+  left('MESSAGE', ({ message }) => message),
+];
+
+const OPERATIONS: Column<Row<'operations'>>[] = [
+  left('OPERATION', ({ kind }) => kind),
+  left('WHAT', ({ summary }) => summary),
+];
+
+function headline({ cluster, machines, hourlyCost, pendingPods, updatedAt, paused, stopped }: Status): string[] {
+  const cost = `${formatPrice(toMicros(hourlyCost))}, ${formatMonth(hourlyCost)}`;
+  const pods = counted(pendingPods, 'pending pod');
+  return [
+    `Cluster ${cluster} at ${toTheSecond(updatedAt)}: ${counted(machines, 'machine')} at ${cost}; ${pods}.`,
+    ...(stopped === undefined ? [] : [`SCALING HAS STOPPED: ${stopped}`]),
+    ...(paused ? ['PAUSED: nothing is bought or removed until "neap resume".'] : []),
+  ];
+}
+
+export function statusText(status: Status): string {
+  const { temporal, unlisted } = status;
+  const workflow = left<{ workflowId: string }>(
+    'WORKFLOW',
+    ({ workflowId }) => workflowLink(temporal, workflowId) ?? workflowId,
+  );
+  const more = (count: number) => (count > 0 ? [`and ${count} more`] : []);
+  const sections = [
+    headline(status),
+    [...inColumns([...NODES, workflow], status.nodes), ...more(unlisted.nodes)],
+    [...inColumns([...OPERATIONS, workflow], status.operations), ...more(unlisted.operations)],
+    [...inColumns(BACKOFFS, status.backoffs), ...more(unlisted.backoffs)],
+    inColumns(LIMITS, status.limits),
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.map(printable).join('\n'))
+    .join('\n\n');
+}

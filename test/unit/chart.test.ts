@@ -1,0 +1,130 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { parseAllDocuments } from 'yaml';
+import { CLOUDS } from '../../model/clouds.ts';
+import { parseConfig } from '../../model/config-document.ts';
+import { CHART, helm, IMAGE } from '../support/helm.ts';
+
+async function rendered(values, ...args) {
+  const objects = parseAllDocuments(await helm(['template', 'neap', CHART, ...args], { values })).map((it) =>
+    it.toJS(),
+  );
+  return (kind, name) => objects.find((it) => it?.kind === kind && it.metadata.name === name);
+}
+
+const LEAST = { image: IMAGE, config: { cluster: 'test' } };
+const example = (cloud, values = {}) => rendered(values, '-f', `${CHART}/examples/${cloud}.yaml`);
+const podOf = (find, role) => find('Deployment', `neap-${role}`).spec.template;
+const envOf = (find, role) =>
+  Object.fromEntries(
+    podOf(find, role).spec.containers[0].env.map(({ name, ...is }) => [name, is.value ?? is.valueFrom]),
+  );
+
+test.each(CLOUDS)('the example for %s gives a configuration that Neap takes, and an identity', async (cloud) => {
+  const find = await example(cloud);
+  expect(parseConfig(find('ConfigMap', 'neap-config').data['neap.yaml'], cloud)).toMatchObject({
+    cloud,
+    namespace: 'neap',
+  });
+  const key = {
+    eks: 'eks.amazonaws.com/role-arn',
+    gke: 'iam.gke.io/gcp-service-account',
+    aks: 'azure.workload.identity/client-id',
+  };
+  expect(Object.keys(find('ServiceAccount', 'neap-worker').metadata.annotations)).toEqual([key[cloud] ?? []].flat());
+  expect('azure.workload.identity/use' in podOf(find, 'worker').metadata.labels).toBe(cloud === 'aks');
+  expect('NODE_EXTRA_CA_CERTS' in envOf(find, 'worker')).toBe(cloud === 'oke');
+  expect(JSON.stringify(find('Role', 'neap-worker').rules).includes('secrets')).toBe(cloud === 'rke2');
+});
+
+test.each([
+  [{ image: { repository: '' } }, 'set image.repository'],
+  [{ image: { repository: 'team/neap' } }, 'must begin with its registry'],
+  [{ config: { limits: {} } }, 'set config.cluster'],
+  [{ config: { cluster: 'test', namespace: 'other' } }, 'config.namespace must be left out'],
+  [{ config: { cluster: 'test', limit: {} } }, "additional properties 'limit' not allowed"],
+  [{ config: { cluster: 'test', cloud: 'oke' }, identity: 'someone' }, 'identity must be left out on OKE'],
+  [{ workers: {} }, "additional properties 'workers' not allowed"],
+  [{ temporal: { address: 'temporal' } }, '/temporal/address'],
+  [{ webhook: { enabled: true, certificate: { source: 'secret', secretName: 'own' } } }, 'caBundle'],
+])('%j is refused', async (values, message) => {
+  await expect(rendered({ ...LEAST, ...values })).rejects.toThrow(message);
+});
+
+test('boot data stays text, and a key with nothing after it is absent', async () => {
+  const userData = '#!/bin/sh\necho "{{ .Release.Name }}" $(id)\n---\nkind: Secret\n';
+  const find = await rendered({ ...LEAST, config: { cluster: 'test', limits: null, aws: { userData, tags: null } } });
+  expect(parseConfig(find('ConfigMap', 'neap-config').data['neap.yaml'], 'it').aws.userData).toEqual([userData]);
+});
+
+test("Temporal's key and certificates reach the roles that call it, and extraEnv has the last word", async () => {
+  const temporal = {
+    address: 'cloud.example.com:7000',
+    apiKeySecret: 'key',
+    tls: { caSecret: 'ca', clientSecret: 'own' },
+  };
+  const worker = { extraEnv: [{ name: 'TEMPORAL_NAMESPACE', value: 'mine' }] };
+  const find = await rendered({ ...LEAST, temporal, worker, webhook: { enabled: true } });
+  expect(envOf(find, 'worker')).toMatchObject({
+    TEMPORAL_NAMESPACE: 'mine',
+    TEMPORAL_API_KEY: { secretKeyRef: { name: 'key', key: 'api-key' } },
+    TEMPORAL_TLS_CLIENT_KEY_PATH: '/etc/neap/temporal-client/tls.key',
+  });
+  const { containers, volumes } = podOf(find, 'worker').spec;
+  expect(containers[0].env.filter(({ name }) => name === 'TEMPORAL_NAMESPACE')).toHaveLength(1);
+  expect(volumes).toContainEqual({ name: 'temporal-client', secret: { secretName: 'own' } });
+  expect(Object.keys(envOf(find, 'webhook'))).toEqual(['NEAP_CONFIG', 'NEAP_NAMESPACE']);
+  expect(find('NetworkPolicy', 'neap-worker').spec.egress).toContainEqual({ ports: [{ port: 7000 }] });
+  expect(find('NetworkPolicy', 'neap-webhook').spec.egress).toBeUndefined();
+});
+
+test("the webhook's certificate can come from cert-manager, or from the user in either spelling", async () => {
+  const withCertificate = (certificate) => rendered({ ...LEAST, webhook: { enabled: true, certificate } });
+  const managed = await withCertificate({ source: 'cert-manager' });
+  expect(managed('Certificate', 'neap-webhook').spec).toMatchObject({
+    dnsNames: ['neap-webhook.neap.svc'],
+    secretName: podOf(managed, 'webhook').spec.volumes[1].secret.secretName,
+    issuerRef: { name: managed('Issuer', 'neap-webhook').metadata.name },
+  });
+  expect(Object.values(managed('MutatingWebhookConfiguration', 'neap').metadata.annotations)).toEqual([
+    'neap/neap-webhook',
+  ]);
+
+  const pem = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';
+  for (const caBundle of [pem, `${btoa(pem)}\n`]) {
+    const own = await withCertificate({ source: 'secret', secretName: 'own', caBundle });
+    expect(own('MutatingWebhookConfiguration', 'neap').webhooks[0].clientConfig.caBundle).toBe(btoa(pem));
+    expect(own('Secret', 'neap-webhook')).toBeUndefined();
+  }
+});
+
+test('the monitor selects the metrics Service, and the rules and the dashboard select its series', async () => {
+  const monitoring = { serviceMonitor: true, alerts: true, dashboard: true, labels: { release: 'prometheus' } };
+  const find = await rendered({ ...LEAST, monitoring });
+  const monitor = find('ServiceMonitor', 'neap-metrics');
+  expect(find('Service', 'neap-metrics').metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
+  expect(monitor.metadata.labels.release).toBe('prometheus');
+  const { panels } = JSON.parse(find('ConfigMap', 'neap-dashboard').data['neap.json']);
+  const queries = [
+    ...find('PrometheusRule', 'neap-metrics').spec.groups[0].rules,
+    ...panels.flatMap((it) => it.targets),
+  ];
+  for (const { expr } of queries) expect(expr).toContain('{namespace="neap",service="neap-metrics"');
+});
+
+test('the chart has the version of the package', () => {
+  const { version } = JSON.parse(readFileSync(`${CHART}/../../package.json`, 'utf8'));
+  expect(readFileSync(`${CHART}/Chart.yaml`, 'utf8')).toContain(`\nversion: ${version}\nappVersion: ${version}\n`);
+});
+
+test('the compose file is valid, and publishes ports on loopback alone', () => {
+  const env = { PATH: process.env.PATH, NEAP_KUBECONFIG: '/dev/null' };
+  const cwd = fileURLToPath(new URL('../..', import.meta.url));
+  const { services } = JSON.parse(execFileSync('docker-compose', ['config', '--format', 'json'], { env, cwd }));
+  const ports = Object.values(services).flatMap(({ ports = [] }) => ports);
+  expect(ports.map(({ host_ip, published }) => `${host_ip}:${published}`).sort()).toEqual(
+    [7233, 8233, 9090].map((port) => `127.0.0.1:${port}`),
+  );
+});

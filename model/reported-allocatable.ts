@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { GPU_RESOURCE } from './keys.ts';
 import type { InstanceType } from './offering.ts';
 import type { Resources } from './quantity.ts';
@@ -22,6 +21,7 @@ export function withReported(
         .map((alike) => (reported(alike)?.[resource] ?? Infinity) - (alike.allocatable[resource] ?? 0));
       allocatable[resource] = (allocatable[resource] ?? 0) + Math.min(0, ...errors);
     }
-    return isDeepStrictEqual(allocatable, type.allocatable) ? type : { ...type, allocatable };
+    const same = Object.entries(allocatable).every(([resource, amount]) => amount === type.allocatable[resource]);
+    return same ? type : { ...type, allocatable };
   });
 }

@@ -96,9 +96,13 @@ export class Input {
       return this.#addAll(items, kind.replace(/List$/, ''), place);
     }
     const { file, ordinal } = place();
+    this.#sort(value, kind, file, ordinal);
+  }
+
+  #sort(value: unknown, kind: string, file: string, ordinal: number): void {
     if (!isMapping(value)) throw new UserError(`${file}: object ${ordinal} is plain text, not a Kubernetes object`);
     if (kind === '') throw new UserError(`${file}: object ${ordinal} has no kind`);
-    if (kind === 'List' && items !== undefined) throw new UserError(`${file}: the items of a List must be a list`);
+    if (kind === 'List' && 'items' in value) throw new UserError(`${file}: the items of a List must be a list`);
     if (kind === RECORDING.kind && asText(value.apiVersion).startsWith('neap.sh/')) return this.#record(value, file);
     const known = isForeign(value.apiVersion) ? undefined : KINDS.get(folded(kind));
     if (known === undefined) this.skipped.set(kind, (this.skipped.get(kind) ?? 0) + 1);

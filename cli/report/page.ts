@@ -68,7 +68,7 @@ const findings = ({ savings, comparison, report, purchases }: Assessment, nodes:
   ]),
   section('What blocks more', byBlocker(nodes), [
     ['Nodes', (row) => someOf(row.nodes)],
-    ['Stay because', ({ name, remedy }) => html`${name}<br /><span class="quiet">${remedy}</span>`],
+    ['Stay because', ({ name, remedy }) => html`${name}<br /><span class="quiet">Remedy: ${remedy}</span>`],
     ['Idle a month', ({ cost }) => monthly(cost), 'number'],
   ]),
   section("Nodes that Neap could not replace, counted at today's price", comparison.kept, [
@@ -111,8 +111,7 @@ export function pageOf(assessment: Assessment, subject: string): string {
       ${tiles(assessment, nodes)} ${costs(nodes, namespaces, palette)} ${findings(assessment, nodes)}
       <h2>Nodes</h2>
       <p class="quiet">
-        The most money idle comes first. Each segment is what one pod requests, in the colour of its namespace. A pod's
-        share of the price is the mean of its shares of the bars.
+        Those that waste most come first. Each segment is what one pod requests, in the colour of its namespace.
       </p>
       <div class="nodes">${nodes.map((node) => nodeCard(node, palette))}</div>
     </body>

@@ -27,7 +27,7 @@ test('in the Temporal UI, a node is found by name, shows its phase, and stays on
   await world.start('run', { args: ['--temporal-ui', lab.temporal.uiUrl] });
   const node = await world.deploy(deployment('web', { cpu: 1 }));
   const { name } = node.metadata;
-  const page = await newPage(720);
+  const page = await newPage(800);
   page.setDefaultTimeout(60_000);
   await waitFor('the node to be searchable', async () => (await world.workflows(`NeapNode = '${name}'`)).length > 0);
 
@@ -45,8 +45,10 @@ test('in the Temporal UI, a node is found by name, shows its phase, and stays on
 
   await page.getByRole('button', { name: /more actions/i }).click();
   await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
-  await page.getByLabel('Signal name').fill('protect');
-  await page.getByRole('button', { name: 'Submit' }).click();
+  const dialog = page.getByRole('dialog', { name: 'Send a Signal' });
+  await dialog.getByTestId('signal-select-button').click();
+  await dialog.getByRole('option', { name: /^protect Never remove/ }).click();
+  await dialog.getByRole('button', { name: 'Submit' }).click();
   await waitFor('the mark', async () => (await world.node(name)).metadata.annotations['neap.sh/do-not-remove']);
 
   await lab.scale('web', 0);
@@ -88,7 +90,7 @@ test('the report of a live cluster loads nothing, and draws each pod to scale', 
 
   const file = join(lab.directory, 'report.html');
   writeFileSync(file, (await world.neap.command(['report', '-c', world.neap.configPath])).stdout);
-  const page = await newPage(1100);
+  const page = await newPage(1220);
   const requests = [];
   page.on('request', (request) => requests.push(request.url()));
   await page.goto(`file://${file}`);

@@ -53,7 +53,7 @@ function churn(api, { nodes, pods }) {
 }
 
 async function observe(dispatcher, api) {
-  const after = async (event, act, wanted = (_line) => true) => {
+  const after = async (event, act, wanted = () => true) => {
     const from = dispatcher.logs.length;
     act();
     return waitFor(

@@ -39,11 +39,9 @@ function faultsOf(rig, undo) {
     });
   const ending = (how) => async (n) => {
     const ids = await world.workflows(`WorkflowType = '${among(TYPES, n)}' AND ExecutionStatus = 'Running'`);
-    if (ids.length > 0)
-      await world.temporal.workflow
-        .getHandle(among(ids, n))
-        [how]()
-        .catch(() => undefined);
+    if (ids.length === 0) return;
+    const workflow = world.temporal.workflow.getHandle(among(ids, n));
+    await workflow[how]().catch(() => undefined);
   };
   return {
     'kill the worker': () => rig.replaceWorker(),
@@ -85,7 +83,7 @@ function faultsOf(rig, undo) {
 }
 
 /** Returns the invariants that did not hold. Even seeds run on EC2, odd ones on GKE. */
-export async function mayhem(seed, { steps = 10, tell = (_line) => undefined } = {}) {
+export async function mayhem(seed, { steps = 10, tell = () => undefined } = {}) {
   const random = randomOf(seed);
   const rig = await startRig({ cloud: seed % 2 === 0 ? 'eks' : 'gke' });
   const { world, lab, cloud, check } = rig;

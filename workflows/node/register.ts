@@ -24,7 +24,8 @@ export async function lookAfter(life: NodeLife): Promise<void> {
 
   if (state.request) return beginDrain(life, state.request);
   const untilReleaseMs = state.releaseAtMs === undefined ? undefined : state.releaseAtMs - Date.now();
-  if (state.started) return void (await life.wait('a reason to remove the node', untilReleaseMs));
+  const awaited = life.protectedBy ? 'the protection to be lifted' : 'a reason to remove the node';
+  if (state.started) return void (await life.wait(awaited, untilReleaseMs));
 
   await awaitStart(life, { overdue, registrationTimeout: policy.registrationTimeout, untilReleaseMs });
 }

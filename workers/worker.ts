@@ -1,5 +1,6 @@
 /** The Temporal worker: the only role that changes machines. */
 import { fileURLToPath } from 'node:url';
+import { aborted } from 'node:util';
 import { heartbeat } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import {
@@ -85,9 +86,7 @@ export async function createWorker(
   return {
     ready: () => workers.every((worker) => worker.getState() === 'RUNNING'),
     async run(stop) {
-      const stopped = new Promise((resolve) =>
-        stop.aborted ? resolve(undefined) : stop.addEventListener('abort', resolve),
-      );
+      const stopped = aborted(stop, workers);
       await Promise.all(workers.map((worker) => worker.runUntil(stopped)));
       await connection.close();
     },

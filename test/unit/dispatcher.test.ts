@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { describe, expect, test } from '@jest/globals';
 import { parseConfig } from '../../model/config-document.ts';
 import { demandIn } from '../../model/demand.ts';
@@ -9,6 +10,7 @@ import { BatchWindow } from '../../workers/dispatcher/batch-window.ts';
 import { Census } from '../../workers/dispatcher/census.ts';
 import { Inventory } from '../../workers/dispatcher/inventory.ts';
 import { TrackedLaunch } from '../../workers/dispatcher/open-launch.ts';
+import { abortable, askTemporal } from '../../workers/dispatcher/temporal-calls.ts';
 
 const config = parseConfig(
   'profiles: [{name: p, startupTaints: [{key: boot, value: "1", effect: NoSchedule}]}]',
@@ -216,4 +218,29 @@ test.each([
   const conditions = condition && [{ type: 'PodScheduled', status: 'False', ...condition }];
   const pod = { spec: { containers: [], schedulerName: 'default-scheduler', ...own }, status: { conditions } };
   expect(demandIn(pod, podRecord(pod), { ...config.pods, ...filter })).toBe(expected);
+});
+
+describe('a call to Temporal', () => {
+  // As the SDK does it.
+  const temporal = {
+    withAbortSignal: (signal, call) =>
+      new Promise((resolve, reject) => {
+        signal.addEventListener('abort', () => reject(new Error('cancelled')));
+        call().then(resolve);
+      }),
+  };
+
+  test('ends with the term, and is not made after it', async () => {
+    const term = new AbortController();
+    const hanging = askTemporal(temporal, term.signal, () => new Promise(() => undefined));
+    term.abort();
+    await expect(hanging).rejects.toThrow('cancelled');
+    await expect(askTemporal(temporal, term.signal, async () => 'made')).rejects.toThrow('aborted');
+  });
+
+  test("leaves no listener on the term's signal", async () => {
+    const { signal } = new AbortController();
+    expect(await abortable(temporal, signal, async () => 'made')).toBe('made');
+    expect(getEventListeners(signal, 'abort')).toEqual([]);
+  });
 });

@@ -43,6 +43,8 @@ interface CacheEvents {
   change: [];
 }
 
+type Listeners = { [Event in keyof CacheEvents]?: (...args: CacheEvents[Event]) => void };
+
 /** The cluster as the watches last saw it, in slim records. It can be thrown away at any time. */
 export class ClusterCache extends EventEmitter<CacheEvents> {
   /** The pods that Neap should find room for, by `namespace/name`. */
@@ -144,6 +146,15 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
 
   async run(stop: AbortSignal): Promise<void> {
     await Promise.all(this.#watches.map((watch) => watch.run(stop)));
+  }
+
+  /** The cache outlives each term, and a term's listeners must not. */
+  listenUntil(stop: AbortSignal, listeners: Listeners): void {
+    if (stop.aborted) return;
+    for (const [event, listener] of Object.entries(listeners) as [keyof CacheEvents, () => void][]) {
+      this.on(event, listener);
+      stop.addEventListener('abort', () => this.off(event, listener));
+    }
   }
 
   podsOn(nodeName: string): Iterable<PodRecord> {

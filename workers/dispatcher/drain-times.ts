@@ -17,6 +17,5 @@ export function timeDrains({ cache, metrics, signal }: TermContext): void {
       (Date.now() - startMs) / 1000,
     );
   };
-  cache.on('node', onNode);
-  signal.addEventListener('abort', () => cache.off('node', onNode));
+  cache.listenUntil(signal, { node: onNode });
 }

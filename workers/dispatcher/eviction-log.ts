@@ -24,9 +24,7 @@ export class EvictionLog {
     this.#context = context;
     this.#evictions = new Evictions(fleet.takeover.stored.evictions);
     this.#save = saver(context, 'evictions');
-    const onStopping = (pod: PodRecord) => this.#note(pod);
-    cache.on('stopping', onStopping);
-    signal.addEventListener('abort', () => cache.off('stopping', onStopping));
+    cache.listenUntil(signal, { stopping: (pod) => this.#note(pod) });
   }
 
   /** Stores them too, if there are new ones. */

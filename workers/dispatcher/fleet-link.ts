@@ -2,7 +2,6 @@ import { type Client, WithStartWorkflowOperation } from '@temporalio/client';
 import type { Dependencies } from '../../activities/dependencies.ts';
 import type { Lease } from '../../activities/kubernetes/lease.ts';
 import { readState, type StoredState } from '../../activities/kubernetes/state.ts';
-import { messageOf } from '../../model/errors.ts';
 import {
   type Commit,
   type Committed,
@@ -14,20 +13,7 @@ import type { Gang } from '../../model/gang-messages.ts';
 import type { Move } from '../../model/move.ts';
 import { FLEET_ID, TASK_QUEUE } from '../../model/workflow-names.ts';
 import { registerSearchAttributes } from '../temporal-setup.ts';
-
-const ANSWER_TIMEOUT_MS = 30_000;
-
-/** Runs calls to Temporal that must end with the term, and must not hang when the server or all workers are away. */
-export async function askTemporal<T>(temporal: Client, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
-  const timeout = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
-  try {
-    return await temporal.withAbortSignal(AbortSignal.any([signal, timeout]), call);
-  } catch (error) {
-    const why = timeout.aborted ? 'no answer in time; is the server up, and a worker running?' : messageOf(error);
-    // eslint-disable-next-line preserve-caught-error -- with a cause, only the cause would be reported
-    throw new Error(`Temporal: ${why}`);
-  }
-}
+import { askTemporal } from './temporal-calls.ts';
 
 interface Takeover {
   term: number;

@@ -12,7 +12,6 @@ import { launchWorkflowId } from '../../model/workflow-names.ts';
 import { Backoffs } from './backoffs.ts';
 import { Census } from './census.ts';
 import type { TermContext } from './context.ts';
-import { askTemporal } from './fleet-link.ts';
 import { Attempts } from './gangs/attempts.ts';
 import { Inventory, type KnownMachine } from './inventory.ts';
 import { Joining, orderTimes } from './joining.ts';
@@ -23,6 +22,7 @@ import type { PodEvents } from './pod-events.ts';
 import { poolsInUse } from './pools-in-use.ts';
 import { Probation } from './probation.ts';
 import { saver } from './saver.ts';
+import { askTemporal } from './temporal-calls.ts';
 
 /** What we have and what we have ordered: machines, open launches, and the back-offs that their failures led to. */
 export class Holdings {

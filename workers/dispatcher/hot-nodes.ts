@@ -6,8 +6,8 @@ import { messageOf } from '../../model/errors.ts';
 import { heatOf, heatSettingsOf, isClosedForHeat, isFresh, type Sample } from '../../model/heat.ts';
 import { coolingWorkflowId, TASK_QUEUE } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import { askTemporal } from './fleet-link.ts';
 import type { Holdings } from './holdings.ts';
+import { askTemporal } from './temporal-calls.ts';
 
 const TICK_MS = 1000;
 

@@ -5,7 +5,7 @@ import type { LaunchResult, OpenLaunch } from '../../model/fleet-messages.ts';
 import { servingQuery } from '../../model/pool-messages.ts';
 import { launchWorkflowId, poolWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import { resultOf } from './workflow-result.ts';
+import { abortable, resultOf } from './temporal-calls.ts';
 
 const POOL_LOOK_MS = 2000;
 
@@ -21,7 +21,7 @@ async function isStillServed({ id, pool }: OpenLaunch, { temporal, signal }: Ter
   const handle = temporal.workflow.getHandle(poolWorkflowId(pool));
   const asking = async () =>
     (await handle.describe()).status.name === 'RUNNING' && (await handle.query(servingQuery)).includes(id);
-  return temporal.withAbortSignal(signal, asking).catch((error: unknown) => !(error instanceof WorkflowNotFoundError));
+  return abortable(temporal, signal, asking).catch((error: unknown) => !(error instanceof WorkflowNotFoundError));
 }
 
 /** The workflow ended without saying what it had bought, so the cloud is asked once it has had time to catch up. */

@@ -1,6 +1,6 @@
 /** One term of leadership: catch up, then look, plan and commit, round after round. */
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { aborted } from 'node:util';
 import { writeState } from '../../activities/kubernetes/state.ts';
 import { type Config, limitsOf } from '../../model/config.ts';
 import { formatDuration } from '../../model/duration.ts';
@@ -8,7 +8,6 @@ import { messageOf } from '../../model/errors.ts';
 import { reservationFor } from '../../model/fleet-messages.ts';
 import { claimedMachine } from '../../model/machine-ref.ts';
 import type { Move } from '../../model/move.ts';
-import type { NodeRecord } from '../../model/node.ts';
 import type { Supply } from '../../model/snapshot.ts';
 import { suppliesOf } from '../../model/supplies.ts';
 import { scheduleSweep } from '../temporal-setup.ts';
@@ -19,7 +18,6 @@ import type { TermContext } from './context.ts';
 import { tellCosts } from './cost-estimates.ts';
 import { timeDrains } from './drain-times.ts';
 import { EvictionLog } from './eviction-log.ts';
-import { askTemporal } from './fleet-link.ts';
 import type { GangOrder } from './gangs/gang-orders.ts';
 import { Gangs } from './gangs/gangs.ts';
 import { Holdings } from './holdings.ts';
@@ -35,6 +33,7 @@ import { PodEvents } from './pod-events.ts';
 import { saver } from './saver.ts';
 import { StatusBoard } from './status.ts';
 import { Steering } from './steering.ts';
+import { askTemporal } from './temporal-calls.ts';
 import { Upkeep } from './upkeep.ts';
 import { closeUsedNodes } from './used-nodes.ts';
 
@@ -116,7 +115,7 @@ export class Leader {
   async #catchUp(): Promise<void> {
     const { cache, fleet, kube, config, log, signal } = this.#context;
     await this.#holdings.inherit();
-    await Promise.race([cache.nodes.refresh(), once(signal, 'abort')]);
+    await Promise.race([cache.nodes.refresh(), aborted(signal, this)]);
     this.#follow();
     await this.#gangs.catchUp();
 
@@ -146,21 +145,19 @@ export class Leader {
     const { cache, signal } = this.#context;
     signal.throwIfAborted();
     const notices = new NodeNotices(this.#context, (machine) => this.#holdings.mayDeliver(machine));
-    const onNode = (after: NodeRecord | undefined, before: NodeRecord | undefined) => {
-      notices.onNode(after, before);
-      const machine = after?.notice?.cause === 'reclaim' && claimedMachine(after);
-      if (machine && machine.pool) void this.#holdings.noteSpotNotice(machine, 'reclaim', after.notice?.detail ?? '');
-    };
-    const onChange = () => this.#somethingChanged();
-    const onPending = () => {
-      this.#window.podArrived(Date.now());
-      if (!this.#alarm.signal.aborted) this.#alarm.abort();
-    };
-    const onSlices = (node: NodeRecord) => notices.onNode(node, undefined);
-    cache.on('node', onNode).on('change', onChange).on('pending', onPending).on('slices', onSlices);
-    signal.addEventListener('abort', () =>
-      cache.off('node', onNode).off('change', onChange).off('pending', onPending).off('slices', onSlices),
-    );
+    cache.listenUntil(signal, {
+      node: (after, before) => {
+        notices.onNode(after, before);
+        const machine = after?.notice?.cause === 'reclaim' && claimedMachine(after);
+        if (machine && machine.pool) void this.#holdings.noteSpotNotice(machine, 'reclaim', after.notice?.detail ?? '');
+      },
+      slices: (node) => notices.onNode(node, undefined),
+      change: () => this.#somethingChanged(),
+      pending: () => {
+        this.#window.podArrived(Date.now());
+        if (!this.#alarm.signal.aborted) this.#alarm.abort();
+      },
+    });
     notices.catchUp();
   }
 

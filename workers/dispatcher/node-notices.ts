@@ -1,12 +1,10 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { messageOf } from '../../model/errors.ts';
 import { claimedMachine, type MachineRef } from '../../model/machine-ref.ts';
 import { nodeStartOptions, observedSignal } from '../../model/node-messages.ts';
 import { hasStarted, type NodeRecord } from '../../model/node.ts';
-import { nodeWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import { askTemporal } from './fleet-link.ts';
+import { askTemporal, wakeNode } from './temporal-calls.ts';
 
 const SIGNALS_AT_ONCE = 8;
 const RETRY_MS = 5000;
@@ -75,29 +73,24 @@ export class NodeNotices {
     this.#queued.delete(machineId);
     if (!notice) return;
     const { machine, nodeName } = notice;
-    await askTemporal(temporal, signal, async () => {
-      try {
-        await temporal.workflow.getHandle(nodeWorkflowId(machineId)).signal(observedSignal, { nodeName });
-      } catch (error) {
-        if (!(error instanceof WorkflowNotFoundError)) throw error;
-        // A workflow that has just ended is not brought back by a late notice. Were it needed, the sweep would start it.
-        const node = cache.nodes.items.get(nodeName);
-        if (node?.providerId !== machine.providerId || node.phase === 'terminating') return;
-        // Its launch is about to start the workflow, with the reason why it was bought. The longer
-        // the Node has been there, the busier Temporal is.
-        const waitMs = Math.min(LAUNCH_WAIT_MS + Math.max(Date.now() - node.createdMs, 0) / 2, LONGEST_LAUNCH_WAIT_MS);
-        if (this.#isAwaited(machine)) return void setTimeout(() => this.#enqueue(machine, nodeName), waitMs).unref();
-        const options = nodeStartOptions({
-          machine,
-          reason: 'Adopted: its Node was seen without a workflow.',
-          adopted: true,
-        });
-        await temporal.workflow.signalWithStart('node', {
-          ...options,
-          signal: observedSignal,
-          signalArgs: [{ nodeName }],
-        });
-      }
+    if (await wakeNode(this.#context, machineId, { nodeName })) return;
+
+    // A workflow that has just ended is not brought back by a late notice. Were it needed, the sweep would start it.
+    const node = cache.nodes.items.get(nodeName);
+    if (node?.providerId !== machine.providerId || node.phase === 'terminating') return;
+    if (this.#isAwaited(machine)) {
+      // Its launch is about to start the workflow, with the reason why it was bought. The longer the Node has been
+      // there, the busier Temporal is.
+      const waitMs = Math.min(LAUNCH_WAIT_MS + Math.max(Date.now() - node.createdMs, 0) / 2, LONGEST_LAUNCH_WAIT_MS);
+      return void setTimeout(() => this.#enqueue(machine, nodeName), waitMs).unref();
+    }
+    const options = nodeStartOptions({
+      machine,
+      reason: 'Adopted: its Node was seen without a workflow.',
+      adopted: true,
     });
+    await askTemporal(temporal, signal, () =>
+      temporal.workflow.signalWithStart('node', { ...options, signal: observedSignal, signalArgs: [{ nodeName }] }),
+    );
   }
 }

@@ -1,15 +1,12 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { recordEvent } from '../../activities/kubernetes/events.ts';
 import { reviseNotice } from '../../activities/kubernetes/notice.ts';
 import { machineIdOf } from '../../model/machine-id.ts';
 import type { MachineRef } from '../../model/machine-ref.ts';
-import { observedSignal } from '../../model/node-messages.ts';
 import type { NodeRecord } from '../../model/node.ts';
 import type { Notice } from '../../model/notice.ts';
-import { nodeWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import { askTemporal } from './fleet-link.ts';
+import { wakeNode } from './temporal-calls.ts';
 
 const WRITES_AT_ONCE = 10;
 
@@ -55,12 +52,6 @@ export class NoticeBoard {
 
   /** The workflow asks the cloud for itself, so a false report does no harm. */
   async doubt(machineId: string): Promise<void> {
-    const { temporal, signal } = this.#context;
-    const workflow = temporal.workflow.getHandle(nodeWorkflowId(machineId));
-    await askTemporal(temporal, signal, () =>
-      workflow.signal(observedSignal, { machineInDoubt: true }).catch((error: unknown) => {
-        if (!(error instanceof WorkflowNotFoundError)) throw error;
-      }),
-    );
+    await wakeNode(this.#context, machineId, { machineInDoubt: true });
   }
 }

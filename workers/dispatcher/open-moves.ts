@@ -2,7 +2,7 @@ import type { Move, MoveResult } from '../../model/move.ts';
 import { counted, someOf } from '../../model/wording.ts';
 import { moveWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import { resultOf } from './workflow-result.ts';
+import { resultOf } from './temporal-calls.ts';
 
 /** A refusal need leave no trace on its Node, and the same move would be chosen again at once. */
 const REST_MS = 15_000;

@@ -13,10 +13,10 @@ import type { Census } from './census.ts';
 import type { TermContext } from './context.ts';
 import { type Departure, isClosed, type Leaver, namesOf } from './departures.ts';
 import type { EvictionLog } from './eviction-log.ts';
-import { askTemporal } from './fleet-link.ts';
 import type { Outline } from './mirror.ts';
 import { type Purchase, purchasesFor } from './orders.ts';
 import { priceOf, type Prospects, type Verdict, verdictOn } from './room.ts';
+import { askTemporal } from './temporal-calls.ts';
 
 const SIGNALS_AT_ONCE = 8;
 /** An answer is good for this long, and one that ends the wait is repeated until the Node shows that it was heard. */

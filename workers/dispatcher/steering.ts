@@ -65,16 +65,14 @@ export class Steering {
 
   async run(): Promise<void> {
     const { cache, signal } = this.#context;
-    const onNode = (after: NodeRecord | undefined, before: NodeRecord | undefined) => this.#onNode(after, before);
-    for (const node of cache.nodes.items.values()) onNode(node, undefined);
-    cache.on('node', onNode);
+    for (const node of cache.nodes.items.values()) this.#onNode(node, undefined);
+    cache.listenUntil(signal, { node: (after, before) => this.#onNode(after, before) });
     try {
       for (;;) {
         if (this.#held.size > 0 && cache.current) this.#tick();
         await sleep(TICK_MS, undefined, { signal });
       }
     } finally {
-      cache.off('node', onNode);
       this.#podWrites.clearQueue();
       this.#nodeWrites.clearQueue();
     }

@@ -7,6 +7,7 @@ import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
+import { aborted } from 'node:util';
 import type { Logger } from 'pino';
 import { Counter } from 'prom-client';
 import { messageOf, UserError } from '../../model/errors.ts';
@@ -97,6 +98,6 @@ export async function runWebhook(options: WebhookOptions, stop: AbortSignal): Pr
 
   const [port, admissionPort] = [endpoints, server].map((each) => (each.address() as AddressInfo).port);
   log.info({ event: 'Started', port, admissionPort }, `Serving admission on port ${admissionPort}`);
-  if (!stop.aborted) await once(stop, 'abort');
+  await aborted(stop, server);
   log.info({ event: 'Stopped' }, 'Stopped');
 }

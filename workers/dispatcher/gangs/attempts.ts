@@ -3,8 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Gang, type GangResult, subjectKey, type Verdict, verdictSignal } from '../../../model/gang-messages.ts';
 import { gangWorkflowId } from '../../../model/workflow-names.ts';
 import type { TermContext } from '../context.ts';
-import { askTemporal } from '../fleet-link.ts';
-import { resultOf } from '../workflow-result.ts';
+import { askTemporal, resultOf } from '../temporal-calls.ts';
 
 const RESEND_MS = 250;
 

@@ -49,9 +49,7 @@ export class Gangs {
   async catchUp(): Promise<void> {
     const { cache, signal } = this.#context;
     signal.throwIfAborted();
-    const onStopping = (pod: PodRecord) => this.#sources.swaps.onStopping(pod);
-    cache.on('stopping', onStopping);
-    signal.addEventListener('abort', () => cache.off('stopping', onStopping));
+    cache.listenUntil(signal, { stopping: (pod) => this.#sources.swaps.onStopping(pod) });
     await this.#sources.desk.open();
   }
 

@@ -1,5 +1,5 @@
 /** Follows the ProvisioningRequests and their templates, and sends the answers that need no gang. */
-import { once } from 'node:events';
+import { aborted } from 'node:util';
 import type { KubernetesObject, V1PodTemplate, V1PodTemplateSpec } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { REQUESTS_PATH } from '../../../activities/kubernetes/provisioning.ts';
@@ -17,7 +17,7 @@ import {
 import { answerWorkflowId, TASK_QUEUE } from '../../../model/workflow-names.ts';
 import { refOf, type Review, reviewRequest } from '../../../planner/gangs/requests.ts';
 import type { TermContext } from '../context.ts';
-import { askTemporal } from '../fleet-link.ts';
+import { askTemporal } from '../temporal-calls.ts';
 
 const STARTS_AT_ONCE = 4;
 /** A reason that changes with every plan is not worth a workflow each time. */
@@ -59,7 +59,7 @@ export class RequestDesk {
     const watches = [this.#requests, this.#templates];
     const listed = Promise.all(watches.map((watch) => watch.refresh()));
     for (const watch of watches) void watch.run(signal);
-    await Promise.race([listed, this.#failed.promise, once(signal, 'abort')]);
+    await Promise.race([listed, this.#failed.promise, aborted(signal, this)]);
   }
 
   /** For the node settings that their annotations may ask for. */

@@ -91,6 +91,12 @@ describe('the census', () => {
     expect([counted.holding(), counted.usage().outside.cluster.nodes]).toEqual([{ L: 0 }, 1]);
   });
 
+  test('counts a machine that turns up after its share of the reservation was released', () => {
+    const launch = Object.assign(launchOf(1, 'i-1', 'i-2'), { finished: true });
+    const { outside, total } = census({ launches: [launch], machines: [machine('i-1'), machine('i-2')] }).usage();
+    expect([outside.cluster.nodes, total.cluster.nodes]).toEqual([1, 2]);
+  });
+
   test('sees a starting node as it will be: start-up taints gone whatever their value, and the GPU there', () => {
     const taints = [
       { key: 'boot', value: '2', effect: 'NoSchedule' },

@@ -79,10 +79,7 @@ export class Census {
         if (!finished) return [id, count] as const;
         const needed = this.#anyLeaving(replaces) || this.#input.isGangOpen?.(gangId);
         const settled = machineIds.every((machineId) => resolved.has(machineId)) && !needed;
-        return [
-          id,
-          settled ? 0 : Math.min(count, machineIds.filter((machineId) => this.#input.machines.has(machineId)).length),
-        ] as const;
+        return [id, settled ? 0 : Math.min(count, this.#stillThere(machineIds).length)] as const;
       },
     );
     return Object.fromEntries(entries);
@@ -111,7 +108,10 @@ export class Census {
   usage(): { outside: Scoped<Usage>; total: Scoped<Usage> } {
     const holding = this.holding();
     const open = this.#launches.filter(({ reservation }) => holding[reservation.id]);
-    const reserved = new Set(open.flatMap(({ machineIds }) => machineIds));
+    // A reservation never grows again, so it does not cover a machine that was written off and has turned up after all.
+    const reserved = new Set(
+      open.flatMap(({ reservation, machineIds }) => this.#stillThere(machineIds).slice(0, holding[reservation.id])),
+    );
     const outside = noUsage();
     for (const machine of this.#input.machines.values()) {
       if (!reserved.has(machine.id)) addUsage(outside, machine.profile, this.usageOf(machine));
@@ -191,10 +191,14 @@ export class Census {
     return Array.from({ length: count }, (_, index) => this.#expected(`${pool.name}/${index}`, bought, undefined));
   }
 
+  #stillThere(machineIds: readonly string[]): string[] {
+    return machineIds.filter((id) => this.#input.machines.has(id));
+  }
+
   #anyLeaving(machineIds: readonly string[] = []): boolean {
-    return machineIds.some(
-      (id) => this.#input.machines.has(id) && this.#nodeByMachine.has(id) && isLeaving(this.#nodeByMachine.get(id)!),
-    );
+    return this.#stillThere(machineIds)
+      .flatMap((id) => this.nodeOf(id) ?? [])
+      .some(isLeaving);
   }
 
   #existing(node: NodeRecord, booking: Booking | undefined): SnapshotNode {

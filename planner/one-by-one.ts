@@ -27,18 +27,18 @@ export function leaders(classes: readonly PodClass[]): PodClass[] {
   return classes.filter((podClass) => !isFollower(podClass) && podClass.feeds.some((tally) => needed.has(tally)));
 }
 
-/** The cheapest node of the same profile, zone and capacity type that holds the site's pods and one more. */
+/** The cheapest node of the same stall, zone and capacity type that holds the site's pods and one more. */
 function largerFor(site: Site, podClass: PodClass, shop: Shop): Listing | undefined {
-  const { profile, offering, room } = site.listing!;
+  const { sample, offering, room } = site.listing!;
   const load = sizeOn(site, podClass).map((amount, d) => amount + room[d]! - site.free[d]!);
   const aboard = [podClass, ...site.seated.keys()];
   const [larger] = shop.market
-    .find((stall) => stall.profile === profile)!
+    .find(({ samples }) => samples.includes(sample))!
     .samples.filter(({ listings }) => {
       const { zone, capacityType } = listings[0]!.offering;
       return zone === offering.zone && capacityType === offering.capacityType;
     })
-    .filter((sample) => aboard.every((each) => admits(sample, each)))
+    .filter((other) => aboard.every((each) => admits(other, each)))
     .flatMap(({ listings }) => listings.find(({ backoff, room }) => !backoff && fits(load, room)) ?? [])
     .sort(heaviestThenCheapest);
   return larger && shop.exchanges(site.listing!, larger) ? larger : undefined;

@@ -12,7 +12,7 @@ import { estimates } from '../../../planner/estimates.ts';
 import { plan } from '../../../planner/plan.ts';
 import { poolKey } from '../../../planner/pools.ts';
 import { planAll } from '../../../planner/round.ts';
-import { reasons, snapshot } from './builders.ts';
+import { podTerm, reasons, relations, snapshot } from './builders.ts';
 
 const ANY_CAPACITY = { key: 'neap.sh/capacity-type', operator: 'Exists' };
 const ANY_ARCH = { key: 'kubernetes.io/arch', operator: 'Exists' };
@@ -102,6 +102,15 @@ test('like pods share a dedicated node, which is bought for no others and is no 
     labels: { 'neap.sh/destination': 'a', 'neap.sh/mode': 'bin-selection', 'node.elotl.co/mode': 'bin-selection' },
     taints: [{ key: 'neap.sh/destination', value: 'a' }],
   });
+});
+
+test('a node grows for a pod that must join another, whatever the annotations of other pending pods', async () => {
+  const pairWith = (app, wishes) => [
+    pod(wishes, { cpu: '1500m', labels: { app } }),
+    pod(wishes, { cpu: '1500m', spec: relations({ near: [podTerm(app, 'kubernetes.io/hostname')] }) }),
+  ];
+  const result = await planned([...pairWith('plain', {}), ...pairWith('capped', { 'instance-max-cost': '1' })]);
+  expect([result.nodes.map(({ pods }) => pods.length), reasons(result)]).toEqual([[2, 2], []]);
 });
 
 test('each mode has its own types, pricing and max pods, and an annotation takes the place of the pricing', async () => {

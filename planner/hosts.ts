@@ -1,5 +1,5 @@
 /** Brings nodes into a `Cluster`: those of the snapshot with their pods, and those to buy with their DaemonSets. */
-import { LABEL } from '../model/keys.ts';
+import { typeNameOf } from '../model/offering.ts';
 import { podId, type PodRecord } from '../model/pod.ts';
 import type { Booking, SnapshotNode } from '../model/snapshot.ts';
 import { Cluster, type Site } from './cluster.ts';
@@ -46,7 +46,7 @@ export function clusterOf(nodes: readonly SnapshotNode[], demand: Demand): Clust
     const due = unborn ? daemonSetsOn(node, daemonSets) : [];
     const absent = due.filter((daemonSet) => !bound.some((pod) => pod.daemonSet === podId(daemonSet)));
     const offered = unborn
-      ? attachLimits.ofUnborn(labels[LABEL.instanceType], allocatable)
+      ? attachLimits.ofUnborn(typeNameOf(labels), allocatable)
       : attachLimits.ofRunning(name, allocatable);
     const site = emptySite(node, vectorOf(resources, devices?.ofNode(name, offered) ?? offered), {
       booking: booking && stillDue(booking, bound),

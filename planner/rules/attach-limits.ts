@@ -1,5 +1,5 @@
 /** A node attaches only so many volumes of each CSI driver. The planner treats these slots as one more resource. */
-import { LABEL } from '../../model/keys.ts';
+import { typeNameOf } from '../../model/offering.ts';
 import type { Resources } from '../../model/quantity.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { EBS_DRIVER } from '../../model/storage.ts';
@@ -24,7 +24,7 @@ export function withSlots(requests: Resources, mounts: readonly Mount[]): Resour
 export class AttachLimits {
   readonly #slots: string[];
   readonly #ofNode = new Map<string, Resources>();
-  readonly #ofType = new Map<string | undefined, Record<string, number>>();
+  readonly #ofType = new Map<string, Record<string, number>>();
 
   constructor({ nodes, objects }: Snapshot, resources: readonly string[]) {
     this.#slots = resources.filter((resource) => resource.startsWith(PREFIX));
@@ -33,11 +33,11 @@ export class AttachLimits {
       this.#ofNode.set(name, Object.fromEntries(drivers.map(({ name, limit }) => [slotOf(name), limit ?? UNLIMITED])));
     }
     for (const { name, labels } of nodes) {
-      const lowest = this.#ofType.get(labels[LABEL.instanceType]) ?? {};
+      const lowest = this.#ofType.get(typeNameOf(labels)) ?? {};
       for (const [slot, limit] of Object.entries(this.#ofNode.get(name) ?? {})) {
         lowest[slot] = Math.min(limit, lowest[slot] ?? limit);
       }
-      this.#ofType.set(labels[LABEL.instanceType], lowest);
+      this.#ofType.set(typeNameOf(labels), lowest);
     }
   }
 
@@ -46,9 +46,9 @@ export class AttachLimits {
     return this.#with(allocatable, (slot) => this.#ofNode.get(name)?.[slot] ?? allocatable[slot]);
   }
 
-  /** The same for a node whose drivers have yet to start. */
-  ofUnborn(instanceType: string | undefined, allocatable: Resources): Resources {
-    const seen = this.#ofType.get(instanceType);
+  /** The same for a node whose drivers have yet to start. `typeName` is as in the catalog. */
+  ofUnborn(typeName: string, allocatable: Resources): Resources {
+    const seen = this.#ofType.get(typeName);
     const usual = (slot: string) => (slot === slotOf(EBS_DRIVER) ? EBS_DEFAULT : undefined);
     return this.#with(allocatable, (slot) => seen?.[slot] ?? allocatable[slot] ?? usual(slot));
   }

@@ -184,6 +184,13 @@ describe('attach limits', () => {
     expect(made.nodes).toHaveLength(9);
   });
 
+  test('a type that is one size of a flexible shape learns its limit too', () => {
+    const sized = { ...L, labels: { [LABEL.sizedType]: L.name, [LABEL.instanceType]: 'Flex' } };
+    const given = { pending, nodes: [node('n', sized)], supply: [supply([sized])] };
+    const made = planned({ PersistentVolumeClaim, CSINode: CSINode(10) }, given);
+    expect([made.nodes.length, reasons(made)]).toEqual([9, []]);
+  });
+
   test('a shared volume takes one slot', () => {
     const given = { pending: replicas(5, 'db', mounting('data-0')), nodes: [node('n', L)] };
     expect(planned({ PersistentVolumeClaim, CSINode: CSINode(1) }, given).placements[0]!.pods).toHaveLength(5);

@@ -68,12 +68,16 @@ function podsOf({ name, taints, headroom }: Profile, { nodes, bound }: Snapshot,
 export const headroomPods = (snapshot: Snapshot, nowMs: number): PodRecord[] =>
   snapshot.supply.flatMap(({ profile }) => podsOf(profile, snapshot, nowMs));
 
+/** Spare pods have no priority, and are bought for whatever `minPriority` says. */
+export const planSpare = (snapshot: Snapshot, pods: readonly PodRecord[]): Plan =>
+  plan({ ...snapshot, pending: pods, minPriority: -Infinity });
+
 /**
  * No scheduler ever refuses these pods, so nothing else would notice that a type holds less than was estimated. An idle
  * node that none of them fits is the proof, so it is kept, and no more of its kind are bought.
  */
 export function planHeadroom(snapshot: Snapshot, pods: readonly PodRecord[]): Plan {
-  const made = plan({ ...snapshot, pending: pods, minPriority: -Infinity });
+  const made = planSpare(snapshot, pods);
   if (made.nodes.length === 0) return made;
   const busy = new Set([
     ...snapshot.bound.filter(({ nodeBound }) => !nodeBound).map(({ nodeName }) => nodeName),

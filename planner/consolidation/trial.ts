@@ -3,7 +3,7 @@ import type { PriceMicros } from '../../model/money.ts';
 import type { Obstacle } from '../../model/obstacles.ts';
 import { podId, type PodRecord } from '../../model/pod.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
-import { plan } from '../plan.ts';
+import { planSpare } from '../capacity/headroom.ts';
 import { closing, rehouse } from '../rehouse.ts';
 import type { Effort } from './effort.ts';
 import { hurdleOf, namesOf, priceOf, tollOf, type Member } from './members.ts';
@@ -46,7 +46,7 @@ export interface Refusal {
 }
 
 function shortfallOf(snapshot: Snapshot, headroom: readonly PodRecord[]): Shortfall {
-  const { nodes, unschedulable } = plan({ ...snapshot, pending: headroom });
+  const { nodes, unschedulable } = planSpare(snapshot, headroom);
   return { priceMicros: priceOf(nodes), pods: unschedulable.length };
 }
 

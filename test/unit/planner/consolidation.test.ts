@@ -163,6 +163,12 @@ describe('what must be kept', () => {
     expect(proposals).toMatchObject([{ savingMicros: toMicros(1.7), allowanceMicros: toMicros(3.7 - 0.74 - 1) }]);
   });
 
+  test('headroom is paid for whatever the lowest priority that nodes are bought for', () => {
+    const urgent = app(2, 'web', '1', { priority: 5 });
+    const { proposals } = proposed([[L, urgent]], { minPriority: 1 }, { headroom: app(2, 'spare', '1') });
+    expect(proposals).toMatchObject([{ savingMicros: toMicros(1.7) }]);
+  });
+
   test('a replacement must fit under the limits beside the old node', () => {
     const { stays } = proposed([[L, web(1)]], { limits: { cluster: { nodes: 1 }, profiles: {} } });
     expect(stays.get(nth(1))).toMatchObject({ kind: 'no-room', detail: expect.stringContaining('limits.nodes (1)') });

@@ -6,6 +6,7 @@ import type { Obstacle } from '../../model/obstacles.ts';
 import { podId } from '../../model/pod.ts';
 import { consolidate } from '../consolidation/consolidate.ts';
 import { sumOf } from '../consolidation/members.ts';
+import { OTHERS_FIRST } from '../consolidation/stays.ts';
 import { type Agenda, memberOf } from './agenda.ts';
 import { atTime, type Dossier } from './dossier.ts';
 import { spareNodes } from './empties.ts';
@@ -151,7 +152,9 @@ export function findSavings(agenda: Agenda, dossiers: readonly Dossier[]): void 
     agenda.choose({ reason: 'consolidation', why, members: members.map(memberOf), atOnce, allowanceMicros, buy });
   }
   for (const dossier of candidates.filter((each) => !agenda.isChosen(each))) {
-    const obstacle = stays.get(dossier.name);
-    agenda.keep(dossier, obstacle ? [obstacle] : pacing.obstacles('consolidation', dossier.profile));
+    const own = stays.get(dossier.name);
+    const obstacles = own ? [own] : pacing.obstacles('consolidation', dossier.profile);
+    // Its move may have been held back by the budget of another profile.
+    agenda.keep(dossier, obstacles.length > 0 ? obstacles : [OTHERS_FIRST]);
   }
 }

@@ -257,6 +257,17 @@ describe('consolidation', () => {
     expect(chosen(step(step(emptied, 38, '3'), 45, '1'))).toEqual(['consolidation n0']);
   });
 
+  test("every node has its reason to stay when one profile's budget holds back a move across profiles", () => {
+    const profiles = [{ name: 'default' }, { name: 'slow', disruption: { budgets: [{ nodes: 1 }] } }];
+    const nodes = Array.from({ length: 30 }, (_, n) => ({
+      type: L,
+      profile: n % 3 === 0 ? 'slow' : 'default',
+      pods: [served(`app${n}`, '100m')],
+    }));
+    const { moves, stays } = later(estate({ profiles }, nodes), 10);
+    expect([moves.length, moves[0].members.length + stays.size]).toEqual([1, 30]);
+  });
+
   test("a workload's cap is a share of its pods at their peak", () => {
     const evictions = [
       { workload: 'default/Deployment/web', firstMs: NOW - 5 * HOUR, lastMs: NOW - 5 * HOUR, count: 2 },

@@ -3,15 +3,9 @@ import { LABEL } from '../model/keys.ts';
 import { supplyFor } from '../model/lane.ts';
 import { addUsage } from '../model/limits.ts';
 import { nodeLabels, nodeTaints, usageOf } from '../model/offering.ts';
-import { podId, type PodRecord, without } from '../model/pod.ts';
-import type { Booking, Plan, PlannedNode, Snapshot, SnapshotNode } from '../model/snapshot.ts';
+import { podId, without } from '../model/pod.ts';
+import type { Plan, PlannedNode, Snapshot, SnapshotNode } from '../model/snapshot.ts';
 import { poolsAfter } from './pools.ts';
-
-export function bookingFor(pods: Iterable<PodRecord>): Booking {
-  const booking: Record<string, number> = {};
-  for (const { shape } of pods) booking[shape.key] = (booking[shape.key] ?? 0) + 1;
-  return booking;
-}
 
 /** `plan` answers `snapshot`. The pods that it found no room for stay where they were, and none is pending any more. */
 export function after(snapshot: Snapshot, plan: Plan): Snapshot {

@@ -5,12 +5,12 @@
 import type { Cluster } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { cellOf, domainOf } from './ledger.ts';
-import type { Listing, Sample } from './market.ts';
+import { heaviestThenCheapest, type Listing, type Sample } from './market.ts';
 import { RoomTable } from './room-table.ts';
 import { liking, narrowed, nodeWishes } from './rules/preferences.ts';
-import { untilStill } from './seating.ts';
 import type { Shop } from './shop.ts';
 import type { Tally } from './tallies.ts';
+import { untilStill } from './turns.ts';
 import { crowding, Vacancies } from './vacancies.ts';
 
 export interface Lot {
@@ -31,10 +31,13 @@ interface Cell {
   followers: number;
 }
 
-const isWide = ({ topology }: Tally) => !topology.local;
+/** Where the pods of a class can be dealt to: new nodes, or room that is paid for. */
+interface Choices {
+  cells: Cell[];
+  vacancies: Vacancies;
+}
 
-export const heaviestThenCheapest = (a: Listing, b: Listing): number =>
-  b.profile.weight - a.profile.weight || a.offering.priceMicros - b.offering.priceMicros;
+const isWide = ({ topology }: Tally) => !topology.local;
 
 /** The tallies across nodes that some waiting pods add to and some look at. */
 function changingTallies(classes: readonly PodClass[], wishful: boolean): Set<Tally> {
@@ -88,6 +91,41 @@ function followersOf(options: Options) {
   return Map.groupBy(needs, ({ tally }) => tally);
 }
 
+/** Each pod takes free room if it may, and otherwise joins the lot of the best cell that allows it. */
+function dealOut(
+  cluster: Cluster,
+  dealt: ReadonlyMap<PodClass, Choices>,
+  changing: ReadonlySet<Tally>,
+  likingOf: (podClass: PodClass, listing: Listing) => number,
+): void {
+  const { ledger, left } = cluster;
+  const rank = (podClass: PodClass, a: Cell, b: Cell) =>
+    crowding(podClass, ledger, a.best.sample) - crowding(podClass, ledger, b.best.sample) ||
+    b.followers - a.followers ||
+    likingOf(podClass, b.best) - likingOf(podClass, a.best) ||
+    heaviestThenCheapest(a.best, b.best);
+  const choosiestFirst = [...dealt.keys()].sort((a, b) => dealt.get(a)!.cells.length - dealt.get(b)!.cells.length);
+  untilStill(choosiestFirst, (podClass) => {
+    const { cells, vacancies } = dealt.get(podClass)!;
+    if (left[podClass.index] === 0) return false;
+    if (vacancies.fill()) return true;
+    let chosen: Cell | undefined;
+    for (const cell of cells) {
+      if ((!chosen || rank(podClass, cell, chosen) < 0) && !cluster.objection(podClass, cell.best.sample))
+        chosen = cell;
+    }
+    if (!chosen) return false;
+    for (const tally of podClass.feeds) {
+      if (!changing.has(tally)) continue;
+      ledger.open(tally.topology, chosen.best.sample);
+      ledger.add(tally, chosen.best.sample);
+    }
+    chosen.lot.count++;
+    left[podClass.index]!--;
+    return true;
+  });
+}
+
 /** Uses up `cluster`, whose counts take in the pods that are dealt out. With `wishful`, preferences count. */
 export function lotsOf(cluster: Cluster, shop: Shop, classes: readonly PodClass[], wishful: boolean): Lot[] {
   const { ledger, left } = cluster;
@@ -98,7 +136,7 @@ export function lotsOf(cluster: Cluster, shop: Shop, classes: readonly PodClass[
 
   const room = new RoomTable(cluster.sites);
   const lots: Lot[] = [];
-  const dealt = new Map<PodClass, { cells: Cell[]; vacancies: Vacancies }>();
+  const dealt = new Map<PodClass, Choices>();
   for (const [podClass, listings] of options) {
     const { feeds, checks, leanings } = podClass;
     const tallies = [...feeds, ...[...checks, ...leanings].map(({ tally }) => tally)].filter((tally) =>
@@ -133,30 +171,6 @@ export function lotsOf(cluster: Cluster, shop: Shop, classes: readonly PodClass[
     dealt.set(podClass, { cells, vacancies: new Vacancies(cluster, podClass, roomy) });
   }
 
-  const rank = (podClass: PodClass, a: Cell, b: Cell) =>
-    crowding(podClass, ledger, a.best.sample) - crowding(podClass, ledger, b.best.sample) ||
-    b.followers - a.followers ||
-    likingOf(podClass, b.best) - likingOf(podClass, a.best) ||
-    heaviestThenCheapest(a.best, b.best);
-  const choosiestFirst = [...dealt.keys()].sort((a, b) => dealt.get(a)!.cells.length - dealt.get(b)!.cells.length);
-  untilStill(choosiestFirst, (podClass) => {
-    const { cells, vacancies } = dealt.get(podClass)!;
-    if (left[podClass.index] === 0) return false;
-    if (vacancies.fill()) return true;
-    let chosen: Cell | undefined;
-    for (const cell of cells) {
-      if ((!chosen || rank(podClass, cell, chosen) < 0) && !cluster.objection(podClass, cell.best.sample))
-        chosen = cell;
-    }
-    if (!chosen) return false;
-    for (const tally of podClass.feeds) {
-      if (!changing.has(tally)) continue;
-      ledger.open(tally.topology, chosen.best.sample);
-      ledger.add(tally, chosen.best.sample);
-    }
-    chosen.lot.count++;
-    left[podClass.index]!--;
-    return true;
-  });
+  dealOut(cluster, dealt, changing, likingOf);
   return lots.filter(({ count, samples }) => count > 0 && samples.length > 0);
 }

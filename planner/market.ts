@@ -50,6 +50,9 @@ export interface Stall {
   listings: Listing[];
 }
 
+export const heaviestThenCheapest = (a: Listing, b: Listing): number =>
+  b.profile.weight - a.profile.weight || a.offering.priceMicros - b.offering.priceMicros;
+
 export function newNode(profile: Profile, type: InstanceType, offering: Offering): Target {
   const labels = { [LABEL.hostname]: UNNAMED, ...nodeLabels(profile, type, offering) };
   return { name: UNNAMED, labels, taints: nodeTaints(profile, type, offering), archIsChoice: false, fresh: true };

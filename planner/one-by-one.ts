@@ -3,11 +3,10 @@ import { nodeLabels } from '../model/offering.ts';
 import { admits, sizeOn, type Cluster, type Order, type Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { addNewNode } from './hosts.ts';
-import { heaviestThenCheapest } from './lots.ts';
-import type { Listing } from './market.ts';
+import { heaviestThenCheapest, type Listing } from './market.ts';
 import { fits } from './rules/resources.ts';
-import { hardestFirst } from './seating.ts';
 import type { Shop } from './shop.ts';
+import { hardestFirst } from './turns.ts';
 import { crowding } from './vacancies.ts';
 
 /** Older nodes have had their chances to grow, and looking at them all would take quadratic time. */

@@ -1,20 +1,13 @@
 import { paidFor } from '../model/offering.ts';
 import { podId, type PodRecord } from '../model/pod.ts';
-import {
-  DEFAULT_MIN_PRIORITY,
-  type Plan,
-  type PlannedNode,
-  type Snapshot,
-  type Unschedulable,
-} from '../model/snapshot.ts';
-import { bookingFor } from './after.ts';
+import type { Booking, Plan, PlannedNode, Snapshot } from '../model/snapshot.ts';
 import { buy } from './buying.ts';
 import type { Cluster, Order } from './cluster.ts';
-import { demandOf, type PodClass } from './demand.ts';
+import { demandOf } from './demand.ts';
 import { clusterOf } from './hosts.ts';
 import { marketOf, type Listing } from './market.ts';
 import { type Reprice, withinPools } from './pools.ts';
-import { refusal } from './refusal.ts';
+import { refusals } from './refusal.ts';
 import { rollCall } from './roll-call.ts';
 import { seat, seatAnywhere } from './seating.ts';
 import { Shop } from './shop.ts';
@@ -57,8 +50,14 @@ function planAt(snapshot: Snapshot, forestall: Forestall | undefined, reprice?: 
     else if (pods.length > 0) made.placements.push({ node: node.name, pods: pods.map(podId) });
   }
   const shop = shopAfter(unseated.size > 0 ? cluster.orders : []);
-  const refused = [...unseated].flatMap(([podClass, pods]) => explain(podClass, pods, { snapshot, cluster, shop }));
+  const refused = [...unseated].flatMap(([podClass, pods]) => refusals(podClass, pods, { snapshot, cluster, shop }));
   return { ...made, unschedulable: [...demand.barred, ...refused] };
+}
+
+function bookingFor(pods: Iterable<PodRecord>): Booking {
+  const booking: Record<string, number> = {};
+  for (const { shape } of pods) booking[shape.key] = (booking[shape.key] ?? 0) + 1;
+  return booking;
 }
 
 export function plannedNode({ profile, lane, type, offering }: Listing, pods: readonly PodRecord[]): PlannedNode {
@@ -73,21 +72,4 @@ export function plannedNode({ profile, lane, type, offering }: Listing, pods: re
     pods: pods.map(podId),
     booking: bookingFor(pods),
   };
-}
-
-function explain(
-  podClass: PodClass,
-  pods: readonly PodRecord[],
-  { snapshot, cluster, shop }: { snapshot: Snapshot; cluster: Cluster; shop: Shop },
-): Unschedulable[] {
-  if (podClass.expendable) {
-    const least = snapshot.minPriority ?? DEFAULT_MIN_PRIORITY;
-    const reason = `its priority, ${podClass.shape.priority ?? 0}, is below ${least}, the lowest for which nodes are bought`;
-    return pods.map((pod) => ({ pod: podId(pod), cause: 'ignored', reason }));
-  }
-  const { cause, reason } = refusal(podClass, cluster, shop);
-  // The pods of a class agree on where their volumes are, but each has its own.
-  const claimsOf = ({ shape }: PodRecord) =>
-    cause === 'no-fit' && podClass.constraints.reach && shape.claims ? ` (its claims: ${shape.claims.join(', ')})` : '';
-  return pods.map((pod) => ({ pod: podId(pod), cause, reason: reason + claimsOf(pod) }));
 }

@@ -1,8 +1,9 @@
 /** Why no node is bought for a pod. Reasons become Events, so they hold nothing that changes from round to round. */
 import { LABEL } from '../model/keys.ts';
 import { describeOffering } from '../model/offering.ts';
+import { podId, type PodRecord } from '../model/pod.ts';
 import { describeExpression, holds } from '../model/selector.ts';
-import type { Unschedulable } from '../model/snapshot.ts';
+import { DEFAULT_MIN_PRIORITY, type Snapshot, type Unschedulable } from '../model/snapshot.ts';
 import { admits, sizeOn, type Cluster } from './cluster.ts';
 import type { Demand, PodClass } from './demand.ts';
 import { isDeviceResource } from './devices/dimensions.ts';
@@ -69,8 +70,7 @@ function noFit(podClass: PodClass, market: readonly Stall[], cluster: Cluster): 
 const cheapest = (listings: readonly Listing[]) =>
   listings.reduce((best, next) => (next.offering.priceMicros < best.offering.priceMicros ? next : best));
 
-/** `cluster` and `shop` are as the plan leaves them. */
-export function refusal(podClass: PodClass, cluster: Cluster, shop: Shop): Omit<Unschedulable, 'pod'> {
+function whyNotBought(podClass: PodClass, cluster: Cluster, shop: Shop): Omit<Unschedulable, 'pod'> {
   const suitable = shop.market
     .flatMap(({ samples }) => samples)
     .filter((sample) => admits(sample, podClass) && !cluster.objection(podClass, sample))
@@ -93,4 +93,22 @@ export function refusal(podClass: PodClass, cluster: Cluster, shop: Shop): Omit<
     cause: 'backoff',
     reason: `every offering that fits is backed off; the cheapest, ${name}, for ${backoff!.cause}: ${backoff!.message}`,
   };
+}
+
+/** `pods` are those of the class that have no node. `cluster` and `shop` are as the plan leaves them. */
+export function refusals(
+  podClass: PodClass,
+  pods: readonly PodRecord[],
+  { snapshot, cluster, shop }: { snapshot: Snapshot; cluster: Cluster; shop: Shop },
+): Unschedulable[] {
+  if (podClass.expendable) {
+    const least = snapshot.minPriority ?? DEFAULT_MIN_PRIORITY;
+    const reason = `its priority, ${podClass.shape.priority ?? 0}, is below ${least}, the lowest for which nodes are bought`;
+    return pods.map((pod) => ({ pod: podId(pod), cause: 'ignored', reason }));
+  }
+  const { cause, reason } = whyNotBought(podClass, cluster, shop);
+  // The pods of a class agree on where their volumes are, but each has its own.
+  const claimsOf = ({ shape }: PodRecord) =>
+    cause === 'no-fit' && podClass.constraints.reach && shape.claims ? ` (its claims: ${shape.claims.join(', ')})` : '';
+  return pods.map((pod) => ({ pod: podId(pod), cause, reason: reason + claimsOf(pod) }));
 }

@@ -5,7 +5,7 @@ import type { Cluster, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { cellOf } from './ledger.ts';
 import { RoomTable } from './room-table.ts';
-import { hardestFirst } from './seating.ts';
+import { hardestFirst } from './turns.ts';
 
 /** kube-scheduler also scores only some of a large cluster's nodes, and goes on from there for the next pod. */
 const MOST_SCORED = 100;

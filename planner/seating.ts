@@ -6,45 +6,14 @@ import type { Cluster, Order, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { addNewNode } from './hosts.ts';
 import { RoomTable } from './room-table.ts';
-import { dependsOnOrder, Vacancies } from './vacancies.ts';
+import { dependsOnOrder, hardestFirst, untilStill } from './turns.ts';
+import { Vacancies } from './vacancies.ts';
 
-/** Memory in millicores, at the 4Gi for each CPU of a general-purpose machine. */
-const MEMORY_WEIGHT = 1000 / 2 ** 32;
-const COMMON = ['cpu', 'memory', 'ephemeral-storage'];
+/** Books up to `count` pods of the class on the site, and says how many. */
+type Book = (podClass: PodClass, site: Site, count: number) => number;
 
-/**
- * The pods with the fewest places to go come first. The order depends on nothing but the classes, and newer nodes come
- * last, so the next plan seats them the same way whatever this one buys.
- */
-export function hardestFirst(classes: readonly PodClass[]): PodClass[] {
-  const ranked = classes.map((podClass) => {
-    const { requests, priority = 0, deviceClaims = [] } = podClass.shape;
-    const { nodeSelector, nodeAffinity, reach } = podClass.constraints;
-    const devices = Object.entries(requests).filter(([resource]) => !COMMON.includes(resource));
-    return {
-      podClass,
-      priority,
-      devices: devices.reduce((sum, [, amount]) => sum + amount, deviceClaims.length),
-      choosy: Number(Boolean(nodeSelector ?? nodeAffinity ?? reach)),
-      bulk: Math.max(requests.cpu ?? 0, (requests.memory ?? 0) * MEMORY_WEIGHT),
-    };
-  });
-  return ranked
-    .sort(
-      (a, b) =>
-        b.priority - a.priority ||
-        b.devices - a.devices ||
-        b.choosy - a.choosy ||
-        b.bulk - a.bulk ||
-        a.podClass.index - b.podClass.index,
-    )
-    .map(({ podClass }) => podClass);
-}
-
-type Wish = (podClass: PodClass, site: Site, count: number) => number;
-
-/** Turns the bookings of the snapshot's nodes, which are by key, into wishes by class. */
-function followBookings(cluster: Cluster, wish: Wish): void {
+/** Turns the bookings of the snapshot's nodes, which are by key, into bookings by class. */
+function followBookings(cluster: Cluster, book: Book): void {
   const booked = cluster.sites.filter(({ booking }) => booking);
   if (booked.length === 0) return;
   const classesOf = new Map<string, Set<PodClass>>();
@@ -56,7 +25,7 @@ function followBookings(cluster: Cluster, wish: Wish): void {
   for (const site of booked.reverse()) {
     for (const [key, count] of Object.entries(site.booking ?? {})) {
       let due = count;
-      for (const podClass of classesOf.get(key) ?? []) if (due > 0) due -= wish(podClass, site, due);
+      for (const podClass of classesOf.get(key) ?? []) if (due > 0) due -= book(podClass, site, due);
     }
   }
 }
@@ -64,7 +33,7 @@ function followBookings(cluster: Cluster, wish: Wish): void {
 /** Seats the booked pods whose order does not matter, and lines up the others. */
 function lineUp(cluster: Cluster, orders: readonly Order[]): Map<PodClass, Vacancies> {
   const queued = new Map<PodClass, { site: Site; turn: number }[]>();
-  const wish: Wish = (podClass, site, most) => {
+  const book: Book = (podClass, site, most) => {
     if (!dependsOnOrder(podClass)) return cluster.fill(podClass, site, most);
     if (!cluster.suits(podClass, site)) return 0;
     if (!queued.has(podClass)) queued.set(podClass, []);
@@ -76,30 +45,16 @@ function lineUp(cluster: Cluster, orders: readonly Order[]): Map<PodClass, Vacan
   };
   const bought = orders.map(({ listing }) => addNewNode(cluster, listing));
   for (let n = orders.length - 1; n >= 0; n--) {
-    orders[n]!.counts.forEach((count, podClass) => wish(podClass, bought[n]!, count));
+    orders[n]!.counts.forEach((count, podClass) => book(podClass, bought[n]!, count));
   }
-  followBookings(cluster, wish);
+  followBookings(cluster, book);
   return new Map(
     hardestFirst([...queued.keys()]).map((podClass) => {
       const inTurn = queued.get(podClass)!.sort((a, b) => a.turn - b.turn);
-      return [
-        podClass,
-        new Vacancies(
-          cluster,
-          podClass,
-          inTurn.map(({ site }) => site),
-        ),
-      ];
+      const sites = inTurn.map(({ site }) => site);
+      return [podClass, new Vacancies(cluster, podClass, sites)];
     }),
   );
-}
-
-/** Gives each class a turn, and more to those whose chances depend on the others, until nothing moves. */
-export function untilStill(classes: readonly PodClass[], advance: (podClass: PodClass) => boolean): void {
-  for (let moved = true; moved; classes = classes.filter(dependsOnOrder)) {
-    moved = false;
-    for (const podClass of classes) while (advance(podClass)) moved = true;
-  }
 }
 
 /** If only a node's own pods bear on the class, each node that allows one pod takes one, and no more nodes are needed. */

@@ -3,9 +3,6 @@ import type { PodClass } from './demand.ts';
 import { cellOf, type Ledger, type Place } from './ledger.ts';
 import type { Check } from './rules/rule.ts';
 
-/** Whether a node that refuses the pod now may take it once other pods are placed. */
-export const dependsOnOrder = ({ checks }: PodClass): boolean => checks.some(({ kind }) => kind !== 'apart');
-
 /** How many pods the class's spreads count in the place's domains. */
 export function crowding({ checks }: PodClass, ledger: Ledger, place: Place): number {
   let count = 0;

@@ -20,6 +20,17 @@ export interface Floor {
 export const stayingNodes = ({ nodes }: Snapshot): Map<string | undefined, SnapshotNode[]> =>
   Map.groupBy(nodes, ({ profile }) => profile);
 
+/** By profile: by how many its number of nodes may fall. */
+export function spareNodes(snapshot: Snapshot): Map<string, number> {
+  const staying = stayingNodes(snapshot);
+  return new Map(
+    snapshot.supply.flatMap(({ profile: { name, replicas, minNodes } }) => {
+      const floor = replicas ?? minNodes;
+      return floor === undefined ? [] : [[name, Math.max(0, (staying.get(name)?.length ?? 0) - floor)] as const];
+    }),
+  );
+}
+
 const LEAST_POD = sparePod('least', { cpu: 1, memory: 1 });
 
 /** The zones of the profile's nodes that are on their way out. */

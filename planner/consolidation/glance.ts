@@ -10,7 +10,7 @@ import { clusterOf } from '../hosts.ts';
 import type { Stall } from '../market.ts';
 import { RoomTable } from '../room-table.ts';
 import { deduct, fits } from '../rules/resources.ts';
-import { hardestFirst } from '../seating.ts';
+import { hardestFirst } from '../turns.ts';
 import type { Member } from './members.ts';
 
 /** The nodes with room that are tried for one pod. */

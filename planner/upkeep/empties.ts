@@ -1,23 +1,12 @@
 /** Nodes that have stood empty for long enough, and that no setting keeps. */
 import { formatDuration } from '../../model/duration.ts';
 import type { Obstacle } from '../../model/obstacles.ts';
-import { stayingNodes } from '../capacity/floor.ts';
+import { spareNodes } from '../capacity/floor.ts';
 import { closing } from '../rehouse.ts';
 import { type Agenda, memberOf } from './agenda.ts';
 import type { Dossier } from './dossier.ts';
 
 const NODES_PER_MOVE = 200;
-
-/** By profile: by how many its number of nodes may fall. */
-export function spareNodes({ snapshot }: Agenda): Map<string, number> {
-  const staying = stayingNodes(snapshot);
-  return new Map(
-    snapshot.supply.flatMap(({ profile: { name, replicas, minNodes } }) => {
-      const floor = replicas ?? minNodes;
-      return floor === undefined ? [] : [[name, Math.max(0, (staying.get(name)?.length ?? 0) - floor)] as const];
-    }),
-  );
-}
 
 export const keptBy = (setting: string, profile: string): Obstacle => ({
   kind: 'kept-on-purpose',
@@ -27,7 +16,7 @@ export const keptBy = (setting: string, profile: string): Obstacle => ({
 
 /** The dearest go first, where a floor lets only some go. */
 export function removeEmpties(agenda: Agenda, dossiers: readonly Dossier[]): void {
-  const spare = spareNodes(agenda);
+  const spare = spareNodes(agenda.snapshot);
   const doomed = new Set<string>();
   for (const dossier of dossiers.toSorted((a, b) => b.usage.priceMicros - a.usage.priceMicros)) {
     const { name, profile, policy, lastUsedMs } = dossier;

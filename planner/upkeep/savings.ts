@@ -4,12 +4,12 @@ import { formatDuration } from '../../model/duration.ts';
 import { isClosedForHeat } from '../../model/heat.ts';
 import type { Obstacle } from '../../model/obstacles.ts';
 import { podId } from '../../model/pod.ts';
+import { spareNodes } from '../capacity/floor.ts';
 import { consolidate } from '../consolidation/consolidate.ts';
 import { sumOf } from '../consolidation/members.ts';
 import { OTHERS_FIRST } from '../consolidation/stays.ts';
 import { type Agenda, memberOf } from './agenda.ts';
 import { atTime, type Dossier } from './dossier.ts';
-import { spareNodes } from './empties.ts';
 import { Evictions } from './evictions.ts';
 
 const waitEndsMs = ({ policy, load }: Dossier) =>
@@ -137,7 +137,7 @@ export function findSavings(agenda: Agenda, dossiers: readonly Dossier[]): void 
     candidates: candidates.map(({ name, profile, usage, policy }) => ({ name, profile, usage, policy })),
     headroom: agenda.headroom,
     evictionsLeft: evictionsLeft(agenda, candidates, evictions),
-    spareNodes: spareNodes(agenda),
+    spareNodes: spareNodes(agenda.snapshot),
     rotation: estate.history?.searches,
     mostMoves: Math.min(pacing.movesLeft, Math.max(...slotsFor(candidates))),
   });

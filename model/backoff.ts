@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { OfferingKey } from './offering.ts';
+import { CAPACITY_TYPES, type OfferingKey } from './offering.ts';
 
 export const BACKOFF_CAUSES = [
   'capacity',
@@ -29,7 +29,7 @@ export const backoffsSchema = z.array(
         profile: z.string(),
         instanceType: z.string(),
         zone: z.string(),
-        capacityType: z.enum(['on-demand', 'spot']),
+        capacityType: z.enum(CAPACITY_TYPES),
       })
       .partial(),
     cause: z.enum(BACKOFF_CAUSES),

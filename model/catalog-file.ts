@@ -11,7 +11,7 @@ import { validate } from './validation.ts';
 const name = value.text.pipe(z.string().min(1));
 
 const offeringSchema = z
-  .object({ zone: name, capacityType: z.enum(['on-demand', 'spot']), price: value.dollars })
+  .object({ zone: name, capacityType: value.capacityType, price: value.dollars })
   .transform(({ zone, capacityType, price }) => ({ zone, capacityType, priceMicros: toMicros(price) }));
 
 const taints = z.array(value.taint).optional();
@@ -19,7 +19,7 @@ const taints = z.array(value.taint).optional();
 const typeSchema = z.object({
   name,
   arch: z.enum(['amd64', 'arm64']),
-  labels: z.record(value.labelKey, value.labelValue).default({}),
+  labels: value.labels.default({}),
   allocatable: value.resources.superRefine((given, context) => {
     for (const resource of ['cpu', 'memory', 'pods']) {
       if (!(resource in given)) context.addIssue({ code: 'custom', path: [resource], message: 'is missing' });
@@ -27,7 +27,7 @@ const typeSchema = z.object({
   }),
   capacity: value.resources.optional(),
   taints,
-  spot: z.object({ labels: z.record(value.labelKey, value.labelValue).optional(), taints }).optional(),
+  spot: z.object({ labels: value.labels.optional(), taints }).optional(),
   offerings: z.array(offeringSchema).superRefine((offerings, context) => {
     const keys = offerings.map(({ zone, capacityType }) => `${capacityType} in ${zone}`);
     const index = keys.findIndex((key, at) => keys.indexOf(key) < at);
@@ -37,17 +37,7 @@ const typeSchema = z.object({
 });
 
 const documentSchema = z.object({
-  instanceTypes: z
-    .array(typeSchema)
-    .min(1)
-    .superRefine((types, context) => {
-      const seen = new Set<string>();
-      types.forEach(({ name }, index) => {
-        const message = `must be unique, and "${name}" is taken`;
-        if (seen.has(name)) context.addIssue({ code: 'custom', path: [index, 'name'], message });
-        seen.add(name);
-      });
-    }),
+  instanceTypes: z.array(typeSchema).min(1).superRefine(value.checkUniqueNames),
 });
 
 /** A kubelet keeps back less than one CPU. What it keeps of memory cannot be told from the file. */

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { ACCELERATORS } from './accelerators.ts';
-import { blockDevicesSchema, diskSchema, stampOfVolume } from './config-ec2-disks.ts';
+import { ifAnySet, sortedEntries } from './canonical.ts';
+import { blockDevicesSchema, diskSchema, isDiskForPods, stampOfVolume } from './config-ec2-disks.ts';
 import type { CloudRules, Refusal } from './config-node.ts';
-import { amount, count, percent, text } from './config-values.ts';
+import { amount, atLeast, between, httpUrl, percent, text } from './config-values.ts';
 import type { Profile } from './config.ts';
 import { bootFamilyOf } from './ec2-images.ts';
 import { type BootFamily, userDataRefusals } from './ec2-user-data.ts';
@@ -31,8 +32,7 @@ const bootText = z.string().min(1).max(16_384);
 export const awsNodeSchema = z.strictObject({
   subnets: z.array(id('subnet')).min(1).optional().describe("Subnets to launch in. Default: the cluster's."),
   subnetTags: tagSelector.describe('Launch only in subnets with all of these tags. The value `*` matches any.'),
-  addressesPerNode: count
-    .pipe(z.number().min(1))
+  addressesPerNode: atLeast(1)
     .optional()
     .describe('Free addresses that a subnet must have for each new node. Default: what the CNI takes at first.'),
   prefixDelegation: z
@@ -50,10 +50,7 @@ export const awsNodeSchema = z.strictObject({
     .min(1)
     .optional()
     .describe("Name or ARN of the nodes' instance profile. Default on EKS: that of the cluster's running instances."),
-  diskGiB: count
-    .pipe(z.number().min(20).max(16_384))
-    .optional()
-    .describe('Size of the disk that holds pods and images. Default: 80.'),
+  diskGiB: between(20, 16_384).optional().describe('Size of the disk that holds pods and images. Default: 80.'),
   disk: diskSchema.optional(),
   blockDevices: blockDevicesSchema
     .optional()
@@ -116,16 +113,12 @@ export const awsNodeSchema = z.strictObject({
 
 export const awsSchema = awsNodeSchema.extend({
   region: z.string().min(1).optional().describe('Default: `AWS_REGION`, or the AWS configuration file.'),
-  endpoint: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe('One address for all AWS APIs, in place of the public ones.'),
+  endpoint: httpUrl.optional().describe('One address for all AWS APIs, in place of the public ones.'),
   disablePostQuantumTls: z
     .boolean()
     .optional()
     .describe('Offer AWS only classical key exchanges, for firewalls that drop the longer handshake. Read at start.'),
-  spotAdvisorUrl: z
-    .url({ protocol: /^https?$/ })
+  spotAdvisorUrl: httpUrl
     .optional()
     .describe("A copy of the Spot Advisor's data. Default: AWS's public file. Read at start."),
   interruptionQueue: z
@@ -137,10 +130,10 @@ export const awsSchema = awsNodeSchema.extend({
 
 function diskRefusals({ aws }: Profile, family: BootFamily): Refusal[] {
   const isRoot = family !== 'bottlerocket';
-  const ofPods = isRoot ? ['/dev/xvda', '/dev/sda1'] : ['/dev/xvdb'];
   const refusals = (aws.blockDevices ?? []).flatMap(({ device, sizeGiB, snapshot }, index) => {
     const path = ['aws', 'blockDevices', index];
-    if (ofPods.includes(device)) return { path, message: 'is the disk for pods; set it by aws.diskGiB and aws.disk' };
+    if (isDiskForPods(device, !isRoot))
+      return { path, message: 'is the disk for pods; set it by aws.diskGiB and aws.disk' };
     const sized = sizeGiB !== undefined || snapshot !== undefined || device === '/dev/xvda';
     return sized ? [] : { path, message: 'must give sizeGiB or snapshot' };
   });
@@ -173,19 +166,16 @@ export function ec2Refusals(profile: Profile, family: BootFamily): Refusal[] {
 
 /** `images` stays out: a machine's image is compared by itself, so pinning the one in use replaces nothing. */
 function stamped({ aws }: Profile): object | undefined {
-  const pairs = (tags: object | undefined) =>
-    tags && Object.entries(tags).sort(([a], [b]) => Number(a > b) - Number(a < b));
-  const fields = {
-    subnetTags: pairs(aws.subnetTags),
-    securityGroupTags: pairs(aws.securityGroupTags),
+  return ifAnySet({
+    subnetTags: aws.subnetTags && sortedEntries(aws.subnetTags),
+    securityGroupTags: aws.securityGroupTags && sortedEntries(aws.securityGroupTags),
     prefixDelegation: aws.prefixDelegation || undefined,
     imageFamily: aws.imageFamily === 'al2023' ? undefined : aws.imageFamily,
     disk: aws.disk && stampOfVolume(aws.disk),
     blockDevices: aws.blockDevices?.map((each) => [each.device, each.sizeGiB, stampOfVolume(each)]),
     userData: aws.userData,
     userDataTemplate: aws.userDataTemplate,
-  };
-  return Object.values(fields).some((set) => set !== undefined) ? fields : undefined;
+  });
 }
 
 export const eksRules: CloudRules = {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { aksSysctl, aksSysfs, type KernelSetting } from './aks-kernel.ts';
+import { ifAnySet } from './canonical.ts';
 import type { CloudRules, Refusal } from './config-node.ts';
-import { count, text } from './config-values.ts';
+import { between, httpUrl, text } from './config-values.ts';
 import type { Profile } from './config.ts';
 import { LABEL } from './keys.ts';
 
@@ -12,12 +13,10 @@ const subnet = z
     "must be a subnet's resource id, from /subscriptions/ to /subnets/<name>",
   );
 
-const address = z
-  .url({ protocol: /^https?$/ })
-  .refine(
-    (url) => /^(https:|http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$))/.test(url),
-    'must use https, unless it is on this machine',
-  );
+const address = httpUrl.refine(
+  (url) => /^(https:|http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$))/.test(url),
+  'must use https, unless it is on this machine',
+);
 
 /** Azure allows 50, and Neap and AKS add theirs. */
 const MOST_TAGS = 30;
@@ -33,7 +32,7 @@ export const azureNodeSchema = z.strictObject({
     .enum(['Managed', 'Ephemeral'])
     .optional()
     .describe('`Managed` or `Ephemeral`. Default: ephemeral where the size has room for it.'),
-  osDiskGiB: count.pipe(z.number().min(30).max(2048)).optional().describe('Size of the OS disk. Default: 128.'),
+  osDiskGiB: between(30, 2048).optional().describe('Size of the OS disk. Default: 128.'),
   ultraSsd: z.boolean().optional().describe('Let the nodes attach Ultra Disks.'),
   artifactStreaming: z.boolean().optional().describe('Stream images from Azure Container Registry. amd64 only.'),
   subnet: subnet.optional().describe("Resource id of the nodes' subnet. Default: the system pool's."),
@@ -118,8 +117,7 @@ function refusals({ kubelet, sysctls, sysfs, labels, taints, startupTaints, requ
 
 function stamped({ azure }: Profile): object | undefined {
   const { poolType, osSku, osDiskType, osDiskGiB, ultraSsd, artifactStreaming, subnet, podSubnet } = azure;
-  const fields = { poolType, osSku, osDiskType, osDiskGiB, ultraSsd, artifactStreaming, subnet, podSubnet };
-  return Object.values(fields).some((field) => field !== undefined) ? fields : undefined;
+  return ifAnySet({ poolType, osSku, osDiskType, osDiskGiB, ultraSsd, artifactStreaming, subnet, podSubnet });
 }
 
 export const aksRules: CloudRules = { refusals, stamped };

@@ -15,7 +15,7 @@ const headroomSchema = z
     percent: value.percent
       .optional()
       .describe("In place of those two: keep room for this share of what the profile's pods request."),
-    nodeSelector: z.record(value.labelKey, value.labelValue).default({}).describe('Where that room has to be.'),
+    nodeSelector: value.labels.default({}).describe('Where that room has to be.'),
     during: z.strictObject(timetableFields).optional().describe('When to keep it. Default: always.'),
   })
   .refine(

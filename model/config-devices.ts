@@ -2,12 +2,9 @@
 import { z } from 'zod';
 import * as value from './config-values.ts';
 import { LABEL } from './keys.ts';
-import { parseQuantity } from './quantity.ts';
 import { parseVersion } from './semver.ts';
 
-const MOST = 1024;
-const several = value.count.pipe(z.number().min(1).max(MOST));
-const names = z.array(value.text).min(1).optional();
+const several = value.between(1, 1024);
 
 const qualifiedName = z
   .string()
@@ -22,11 +19,6 @@ const attribute = z.union([z.string(), z.int(), z.boolean(), z.strictObject({ ve
   error: 'must be text, a whole number, true, false, or a semantic version written as { version: 8.0.0 }',
 });
 
-const quantity = value.text.refine(
-  (written) => parseQuantity('', written) !== undefined,
-  `must be ${value.A_QUANTITY}`,
-);
-
 const aboutTheType = value.requirement.refine(
   ({ key }) => key !== LABEL.zone && key !== LABEL.capacityType,
   'must not be about the zone or the capacity type: a type has the same devices wherever it is bought',
@@ -37,8 +29,8 @@ const declarationSchema = z
     driver: value.text
       .pipe(z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/, 'must be a domain, such as gpu.nvidia.com'))
       .describe('The DRA driver that publishes them.'),
-    types: names.describe('Only on these instance types.'),
-    families: names.describe('Only on these families.'),
+    types: value.someNames.optional().describe('Only on these instance types.'),
+    families: value.someNames.optional().describe('Only on these families.'),
     requirements: z.array(aboutTheType).default([]).describe('Only on types whose labels meet all of these.'),
     count: several.optional().describe('How many each node has.'),
     perGpu: several.optional().describe("How many for each of the type's GPUs, in place of `count`."),
@@ -46,7 +38,10 @@ const declarationSchema = z
       .record(qualifiedName, attribute)
       .default({})
       .describe('What selectors find in `device.attributes`. A version is written `{ version: 8.0.0 }`.'),
-    capacity: z.record(qualifiedName, quantity).default({}).describe('What selectors find in `device.capacity`.'),
+    capacity: z
+      .record(qualifiedName, value.quantityText)
+      .default({})
+      .describe('What selectors find in `device.capacity`.'),
   })
   .refine(({ count, perGpu }) => (count === undefined) !== (perGpu === undefined), 'must give either count or perGpu');
 

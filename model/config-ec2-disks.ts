@@ -1,11 +1,11 @@
 /** The EBS volumes of a node. */
 import { z } from 'zod';
-import { count } from './config-values.ts';
+import { atLeast, between } from './config-values.ts';
 
 const volumeFields = {
   type: z.enum(['gp3', 'gp2', 'io1', 'io2', 'st1', 'sc1']).optional().describe('The EBS volume type. Default: `gp3`.'),
-  iops: count.pipe(z.number().min(100)).optional().describe('Provisioned IOPS, for `gp3`, `io1` and `io2`.'),
-  throughput: count.pipe(z.number().min(125)).optional().describe('MiB per second, for `gp3`.'),
+  iops: atLeast(100).optional().describe('Provisioned IOPS, for `gp3`, `io1` and `io2`.'),
+  throughput: atLeast(125).optional().describe('MiB per second, for `gp3`.'),
   kmsKey: z.string().min(1).optional().describe("The key that encrypts it. Default: the account's EBS key."),
   snapshot: z
     .string()
@@ -34,12 +34,16 @@ export const blockDevicesSchema = z
           .string()
           .regex(/^\/dev\/(sd|xvd)[a-z]{1,2}\d{0,2}$/, 'must be a device name such as /dev/xvdf')
           .describe('Its device name, such as `/dev/xvdf`.'),
-        sizeGiB: count.pipe(z.number().min(1).max(65_536)).optional().describe("Default: the snapshot's size."),
+        sizeGiB: between(1, 65_536).optional().describe("Default: the snapshot's size."),
         ...volumeFields,
       })
       .superRefine(checkVolume),
   )
   .refine((all) => new Set(all.map(({ device }) => device)).size === all.length, 'must not name a device twice');
+
+/** Bottlerocket keeps pods and images on a second volume, and other images keep them on the root. */
+export const isDiskForPods = (device: string, bottlerocket: boolean): boolean =>
+  (bottlerocket ? ['/dev/xvdb'] : ['/dev/xvda', '/dev/sda1']).includes(device);
 
 export const stampOfVolume = ({ type, iops, throughput, kmsKey, snapshot }: Volume): object => ({
   type,

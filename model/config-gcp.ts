@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { ifAnySet, sortedEntries } from './canonical.ts';
 import type { CloudRules, Refusal } from './config-node.ts';
-import { count, text } from './config-values.ts';
+import { between, httpUrl, text } from './config-values.ts';
 import type { Profile } from './config.ts';
 import { CPU_PLATFORMS } from './gke-machines.ts';
 import { isGkeLabel, labelCharacters, MOST_LABEL_CHARACTERS, SYSCTLS, SYSFS } from './gke-limits.ts';
@@ -15,7 +16,6 @@ const RESERVED_METADATA = new Set(
 );
 
 const matching = (pattern: RegExp, rule: string) => z.string().regex(pattern, `must be ${rule}`);
-const between = (least: number, most: number) => count.pipe(z.number().min(least).max(most));
 const flag = (description: string) => z.boolean().optional().describe(description);
 const RESOURCE_LABEL = 'up to 63 lower-case letters, digits, "-" or "_"';
 
@@ -102,10 +102,7 @@ export const gcpSchema = gcpNodeSchema.extend({
     .min(1)
     .optional()
     .describe('A file with an access token, read for each call. Default: Application Default Credentials.'),
-  endpoint: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe('One address for all Google APIs, in place of the public ones.'),
+  endpoint: httpUrl.optional().describe('One address for all Google APIs, in place of the public ones.'),
 });
 
 function kernelRefusals({ sysctls = {}, sysfs = {} }: Profile): Refusal[] {
@@ -139,18 +136,16 @@ function refusals(profile: Profile): Refusal[] {
   return found;
 }
 
-const pairs = (record: object | undefined) => record && Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
-
 /** Neap never edits a pool, so all that one is made from is here, tags too. */
 function stamped({ gcp }: Profile): object | undefined {
-  const fields = {
+  return ifAnySet({
     serviceAccount: gcp.serviceAccount,
     diskGiB: gcp.diskGiB,
     diskType: gcp.diskType,
     localSsds: gcp.localSsds,
     localSsdUse: gcp.localSsdUse,
     networkTags: gcp.networkTags?.toSorted(),
-    metadata: pairs(gcp.metadata),
+    metadata: gcp.metadata && sortedEntries(gcp.metadata),
     minCpuPlatform: gcp.minCpuPlatform,
     cgroupMode: gcp.cgroupMode,
     hugePages2Mi: gcp.hugePages2Mi,
@@ -161,9 +156,8 @@ function stamped({ gcp }: Profile): object | undefined {
     integrityMonitoring: gcp.integrityMonitoring,
     autoRepair: gcp.autoRepair,
     autoUpgrade: gcp.autoUpgrade,
-    tags: pairs(gcp.tags),
-  };
-  return Object.values(fields).some((field) => field !== undefined) ? fields : undefined;
+    tags: gcp.tags && sortedEntries(gcp.tags),
+  });
 }
 
 export const gkeRules: CloudRules = { refusals, stamped };

@@ -16,10 +16,7 @@ const oneLine = value.text.pipe(
 export const nodeSettingFields = {
   kubelet: z
     .strictObject({
-      maxPods: value.count
-        .pipe(z.number().min(1))
-        .optional()
-        .describe("Most pods on a node. Default: the cloud's formula."),
+      maxPods: value.atLeast(1).optional().describe("Most pods on a node. Default: the cloud's formula."),
       kubeReserved: reservation('the kubelet and the container runtime'),
       systemReserved: reservation('the operating system'),
     })

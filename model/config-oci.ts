@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { ifAnySet } from './canonical.ts';
 import type { CloudRules, Refusal } from './config-node.ts';
-import { count, text } from './config-values.ts';
+import { between, httpUrl, text } from './config-values.ts';
 import type { Profile } from './config.ts';
 import { DEFAULT_DISK_GIB, MOST_PODS } from './oke-allocatable.ts';
 
@@ -37,10 +38,7 @@ export const ociNodeSchema = z.strictObject({
     .describe(
       "Image OCIDs for `amd64`, `arm64` and `gpu` nodes. Default: the newest OKE image of the cluster's version.",
     ),
-  diskGiB: count
-    .pipe(z.number().min(50).max(32_768))
-    .optional()
-    .describe(`Size of the boot volume. Default: ${DEFAULT_DISK_GIB}.`),
+  diskGiB: between(50, 32_768).optional().describe(`Size of the boot volume. Default: ${DEFAULT_DISK_GIB}.`),
   kmsKey: ocid('key').optional().describe("Vault key that encrypts the boot volume. Default: Oracle's."),
   encryptInTransit: z.boolean().optional().describe('Encrypt traffic between a node and its volumes. Default: false.'),
   sshPublicKey: z
@@ -61,7 +59,7 @@ export const ociNodeSchema = z.strictObject({
     .describe('Defined tags for pools and instances, by namespace and key.'),
 });
 
-const address = z.url({ protocol: /^https?$/ }).optional();
+const address = httpUrl.optional();
 
 export const ociSchema = ociNodeSchema.extend({
   clusterId: ocid('cluster').optional().describe("The cluster's OCID, which also names its region. Needed to run."),
@@ -88,7 +86,7 @@ function refusals({ kubelet, labels, oci }: Profile): Refusal[] {
 
 /** Tags are left out, and so are the domains: neither is a reason to replace a machine. */
 function stamped({ oci }: Profile): object | undefined {
-  const fields = Object.entries({
+  return ifAnySet({
     subnet: oci.subnet,
     securityGroups: oci.securityGroups?.toSorted(),
     podSubnets: oci.podSubnets?.toSorted(),
@@ -100,8 +98,7 @@ function stamped({ oci }: Profile): object | undefined {
     kmsKey: oci.kmsKey,
     encryptInTransit: oci.encryptInTransit,
     sshPublicKey: oci.sshPublicKey,
-  }).filter(([, value]) => value !== undefined);
-  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+  });
 }
 
 export const okeRules: CloudRules = { refusals, stamped };

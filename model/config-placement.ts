@@ -17,14 +17,11 @@ const modeFields = {
     .optional()
     .describe("A regular expression that a type's name must match."),
   capacityTypes: z
-    .array(z.enum(['on-demand', 'spot']))
+    .array(value.capacityType)
     .min(1)
     .optional()
     .describe('`on-demand`, `spot` or both, for pods with no such annotation. Default: all that the profile allows.'),
-  maxPods: value.count
-    .pipe(z.number().min(1))
-    .optional()
-    .describe("Most pods on its nodes. A profile's lower `kubelet.maxPods` holds."),
+  maxPods: value.atLeast(1).optional().describe("Most pods on its nodes. A profile's lower `kubelet.maxPods` holds."),
   utilizationPercent: value.percent.optional().describe('In place of `disruption.utilizationPercent`.'),
 };
 

@@ -2,14 +2,12 @@
 import { z } from 'zod';
 import * as value from './config-values.ts';
 
-const names = z.array(value.text).min(1).optional();
-
 const overrideSchema = z
   .strictObject({
-    types: names.describe('Applies to these instance types.'),
-    families: names.describe('Applies to these families.'),
+    types: value.someNames.optional().describe('Applies to these instance types.'),
+    families: value.someNames.optional().describe('Applies to these families.'),
     requirements: z.array(value.requirement).default([]).describe('Applies to nodes whose labels meet all of these.'),
-    capacityType: z.enum(['on-demand', 'spot']).optional().describe('Applies to `on-demand` or `spot` alone.'),
+    capacityType: value.capacityType.optional().describe('Applies to `on-demand` or `spot` alone.'),
     price: value.dollars.optional().describe('Dollars per hour, in place of the list price.'),
     discountPercent: value.amount.pipe(z.number().max(100)).optional().describe('Taken off the list price.'),
   })
@@ -39,8 +37,6 @@ export const nodeSizeSchema = (whose: string) =>
       gpus: value.count.optional().describe(`Most GPUs of one machine${whose}.`),
     })
     .prefault({});
-
-export const isHugePages = (resource: string): boolean => resource.startsWith('hugepages-');
 
 export const extraResourcesSchema = value.resources.superRefine((resources, context) => {
   for (const resource of Object.keys(resources)) {

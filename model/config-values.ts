@@ -1,6 +1,7 @@
 /** The kinds of value that the configuration is made of. Each error says what is allowed. */
 import { z } from 'zod';
 import { formatDuration, parseDuration } from './duration.ts';
+import { CAPACITY_TYPES } from './offering.ts';
 import { parseQuantity, type Resources } from './quantity.ts';
 
 /** YAML reads `true` and `3` as other types, where Kubernetes wants the text. */
@@ -30,14 +31,26 @@ export function duration(least = 0, most = LONGEST) {
   }, `a duration with a unit, such as 30s, 5m or 1h30m, ${range}`);
 }
 
-export const A_QUANTITY = 'a Kubernetes quantity, such as 500m, 16 or 64Gi';
+/** A key that holds a duration, with its default and its line on the reference page. */
+export const time = (fallback: string, description: string, least = 0) =>
+  duration(least).prefault(fallback).describe(description);
+
+const A_QUANTITY = 'a Kubernetes quantity, such as 500m, 16 or 64Gi';
 
 export const quantity = (resource: string) => parsed((written) => parseQuantity(resource, written), A_QUANTITY);
+
+/** A quantity that is checked, and kept as it was written. */
+export const quantityText = text.refine((written) => parseQuantity('', written) !== undefined, {
+  error: ({ input }) => `must be ${A_QUANTITY}, not ${JSON.stringify(input)}`,
+});
 
 export const count = parsed(
   (written) => (/^\d+$/.test(written.trim()) ? Number(written) : undefined),
   'a whole number, 0 or more',
 );
+
+export const atLeast = (least: number) => count.pipe(z.number().min(least));
+export const between = (least: number, most: number) => count.pipe(z.number().min(least).max(most));
 
 export const amount = parsed(
   (written) => (/^(\d+\.?\d*|\.\d+)(e-?\d{1,2})?$/.test(written.trim()) ? Number(written) : undefined),
@@ -49,7 +62,7 @@ export const percent = parsed((written) => {
   return value <= 100 ? value : undefined;
 }, 'a percentage from 0 to 100');
 
-export interface Share {
+interface Share {
   amount: number;
   percent: boolean;
 }
@@ -86,6 +99,22 @@ export const pattern = parsed((written) => {
   }
 }, 'a regular expression');
 
+export const httpUrl = z.url({ protocol: /^https?$/ });
+
+export const capacityType = z.enum(CAPACITY_TYPES);
+
+export const someNames = z.array(text).min(1);
+
+/** For the `superRefine` of a list. */
+export function checkUniqueNames(items: readonly { name: string }[], context: z.RefinementCtx): void {
+  const seen = new Set<string>();
+  items.forEach(({ name }, index) => {
+    if (seen.has(name))
+      context.addIssue({ code: 'custom', path: [index, 'name'], message: `must be unique, and "${name}" is taken` });
+    seen.add(name);
+  });
+}
+
 const WORD = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
 const WORD_RULE = 'up to 63 letters, digits, "-", "_" or ".", beginning and ending with a letter or digit';
 
@@ -97,6 +126,8 @@ export const labelKey = z
   );
 
 export const labelValue = text.pipe(z.string().regex(new RegExp(`^(${WORD})?$`), `must be ${WORD_RULE}`));
+
+export const labels = z.record(labelKey, labelValue);
 
 /** Quantities by resource name. */
 export const resources = z.record(labelKey, text).transform((written, context): Resources => {

@@ -24,9 +24,6 @@ import { DEFAULT_MIN_PRIORITY } from './snapshot.ts';
 /** The cap on a live cluster whose configuration sets none. */
 export const DEFAULT_DOLLARS_PER_HOUR = 25;
 
-const time = (fallback: string, description: string, least = 0) =>
-  value.duration(least).prefault(fallback).describe(description);
-
 const limitsSchema = (dollars: string) =>
   z
     .strictObject({
@@ -112,10 +109,7 @@ export const documentSchema = z.strictObject({
   maxNodeSize: nodeSizeSchema(''),
   pods: z
     .strictObject({
-      labels: z
-        .record(value.labelKey, value.labelValue)
-        .default({})
-        .describe('Buy only for pods with one of these labels or `annotations`.'),
+      labels: value.labels.default({}).describe('Buy only for pods with one of these labels or `annotations`.'),
       annotations: z
         .record(value.labelKey, value.text)
         .default({})
@@ -134,14 +128,14 @@ export const documentSchema = z.strictObject({
   gangs: gangsSchema.prefault({}),
   batch: z
     .strictObject({
-      idle: time('750ms', 'Plan once no further pod has turned unschedulable for this long.'),
-      max: time('10s', 'Plan after this long even if pods keep coming.'),
+      idle: value.time('750ms', 'Plan once no further pod has turned unschedulable for this long.'),
+      max: value.time('10s', 'Plan after this long even if pods keep coming.'),
     })
     .prefault({}),
   launch: z
     .strictObject({
-      registrationTimeout: time('15m', 'How long a machine may take to become a usable node.', 1000),
-      cloudLag: time(
+      registrationTimeout: value.time('15m', 'How long a machine may take to become a usable node.', 1000),
+      cloudLag: value.time(
         '2m',
         'How long the cloud may take to list a new machine. Until then, its absence proves nothing.',
         1000,
@@ -150,18 +144,26 @@ export const documentSchema = z.strictObject({
     .prefault({}),
   backoff: z
     .strictObject({
-      capacity: time('3m', 'How long to avoid an offering that ran out.', 1000),
-      quota: time('10m', 'How long to avoid a type, in every zone, that met a quota.', 1000),
-      addresses: time('5m', "How long to avoid a profile's zone whose subnet is full.", 1000),
-      configuration: time('5m', "How long to avoid a profile's type whose launch the cloud refused.", 1000),
-      fruitless: time(
+      capacity: value.time('3m', 'How long to avoid an offering that ran out.', 1000),
+      quota: value.time('10m', 'How long to avoid a type, in every zone, that met a quota.', 1000),
+      addresses: value.time('5m', "How long to avoid a profile's zone whose subnet is full.", 1000),
+      configuration: value.time('5m', "How long to avoid a profile's type whose launch the cloud refused.", 1000),
+      fruitless: value.time(
         '15m',
         'How long to buy nothing for pods that twice did not run on the nodes bought for them. Doubles each time.',
         1000,
       ),
-      registration: time('15m', "How long to avoid a profile's offering whose machine never became usable.", 1000),
-      interruption: time('5m', 'How long to avoid a spot offering after an interruption or a rebalance notice.', 1000),
-      probe: time(
+      registration: value.time(
+        '15m',
+        "How long to avoid a profile's offering whose machine never became usable.",
+        1000,
+      ),
+      interruption: value.time(
+        '5m',
+        'How long to avoid a spot offering after an interruption or a rebalance notice.',
+        1000,
+      ),
+      probe: value.time(
         '1m',
         'The first wait before a probe of a profile whose machines keep failing to join. Doubles each time.',
         1000,
@@ -175,30 +177,30 @@ export const documentSchema = z.strictObject({
         .pipe(z.number().max(90))
         .prefault(10)
         .describe('How much a new pool must save to be chosen over one that exists.'),
-      idleFor: time('30m', 'Delete a pool once it has been empty for this long.', 1000),
+      idleFor: value.time('30m', 'Delete a pool once it has been empty for this long.', 1000),
     })
     .prefault({}),
   steering: z
     .strictObject({
       enabled: z.boolean().default(true).describe('Hold each new node for the pods that it was bought for.'),
-      timeout: time('30s', 'How long a usable node is held for them while none is bound.', 1000),
+      timeout: value.time('30s', 'How long a usable node is held for them while none is bound.', 1000),
     })
     .prefault({}),
   disruption: disruptionSchema.prefault({}),
   drain: z
     .strictObject({
-      timeout: time(
+      timeout: value.time(
         '15m',
         'Roll a drain back once it has been blocked for this long. Grace periods do not count.',
         1000,
       ),
-      retryAfter: time('1h', 'How long Neap leaves a node alone after its drain was rolled back.'),
+      retryAfter: value.time('1h', 'How long Neap leaves a node alone after its drain was rolled back.'),
       essentialPods: z
         .array(
           z
             .strictObject({
               namespace: value.dnsLabel.optional(),
-              labels: z.record(value.labelKey, value.labelValue).default({}),
+              labels: value.labels.default({}),
             })
             .refine(
               (match) => match.namespace !== undefined || Object.keys(match.labels).length > 0,
@@ -214,22 +216,17 @@ export const documentSchema = z.strictObject({
   hotNodes: hotNodesSchema.prefault({}),
   sweep: z
     .strictObject({
-      interval: time('2m', 'How often to compare the cloud, the cluster and the workflows.', 1000),
-      templateAge: time('1h', 'Delete a launch template that no machine uses once it is this old.'),
+      interval: value.time('2m', 'How often to compare the cloud, the cluster and the workflows.', 1000),
+      templateAge: value.time('1h', 'Delete a launch template that no machine uses once it is this old.'),
     })
     .prefault({}),
   leaderElection: z
-    .strictObject({ leaseDuration: time('15s', 'How long a standby waits for a silent leader.', 2000) })
+    .strictObject({ leaseDuration: value.time('15s', 'How long a standby waits for a silent leader.', 2000) })
     .prefault({}),
   profiles: z
     .array(profileSchema.superRefine(checkCapacity))
     .min(1, 'must hold at least one profile; leave it out for the default one')
-    .superRefine((profiles, context) => {
-      profiles.forEach(({ name }, index) => {
-        if (profiles.findIndex((other) => other.name === name) === index) return;
-        context.addIssue({ code: 'custom', path: [index, 'name'], message: `must be unique, and "${name}" is taken` });
-      });
-    })
+    .superRefine(value.checkUniqueNames)
     .prefault([{ name: 'default' }])
     .describe('The kinds of node that Neap may buy.'),
 });

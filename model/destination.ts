@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto';
 import type { V1ObjectMeta, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { DEVICES } from './accelerators.ts';
+import { sortedEntries } from './canonical.ts';
 import type { Config, Profile } from './config.ts';
 import { isManaged } from './demand.ts';
 import { isEssential } from './essential-pods.ts';
@@ -38,15 +39,13 @@ const GIVEN_LABEL =
 /** Stored on nodes and pods. Each field is named, and one that a pod does not use stays out, so a new one changes no hash. */
 const named = (fields: object) => `v1-${hash('sha256', JSON.stringify(fields)).slice(0, 16)}`;
 
-const pairs = (record: object) => Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
-
 /** Names, labels, volumes and images stay out: they differ between pods that need the same node. */
 function likeness(spec: V1PodSpec, requests: Resources, wishes: Wishes = {}) {
   const { families, notFamilies, typePattern, gpuModels, capacityTypes, maxPriceMicros, maxGpus } = wishes;
   const { minCpuPlatform, localSsds, faults } = wishes;
   return {
-    requests: pairs(requests),
-    selector: pairs(spec.nodeSelector ?? {}).filter(([key]) => key !== LABEL.destination),
+    requests: sortedEntries(requests),
+    selector: sortedEntries(spec.nodeSelector ?? {}).filter(([key]) => key !== LABEL.destination),
     ...{ families, notFamilies, typePattern, gpuModels, capacityTypes, maxPriceMicros, maxGpus },
     ...{ minCpuPlatform, localSsds, malformed: faults && true },
   };

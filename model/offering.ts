@@ -6,7 +6,8 @@ import type { Resources } from './quantity.ts';
 import type { Taint } from './taint.ts';
 
 export type Arch = 'amd64' | 'arm64';
-export type CapacityType = 'on-demand' | 'spot';
+export const CAPACITY_TYPES = ['on-demand', 'spot'] as const;
+export type CapacityType = (typeof CAPACITY_TYPES)[number];
 export type Labels = Readonly<Record<string, string>>;
 
 /** One way to buy an instance type. An offering with no known price is left out of the catalog. */

@@ -1,6 +1,6 @@
 /** What a pod holds of a node, as kube-scheduler 1.34 counts it. */
 import type { V1Container, V1ContainerStatus, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
-import { parseQuantity, type Resources } from './quantity.ts';
+import { isHugePages, parseQuantity, type Resources } from './quantity.ts';
 
 type Written = Record<string, string> | undefined;
 type Amounts = Map<string, number>;
@@ -62,7 +62,6 @@ function ofContainers(spec: V1PodSpec, status: V1PodStatus | undefined): Amounts
 }
 
 function applyPodLevel(total: Amounts, { limits, requests }: NonNullable<V1PodSpec['resources']>): void {
-  const isHugePages = (resource: string) => resource.startsWith('hugepages-');
   const counts = (resource: string) => resource === 'cpu' || resource === 'memory' || isHugePages(resource);
   // A missing pod-level request defaults to the containers' total, and only failing that to the pod's limit.
   for (const [resource, amount] of read(limits)) {

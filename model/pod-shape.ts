@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import { sortedEntries } from './canonical.ts';
 import { type PodClaim, podClaimsOf } from './device-claims.ts';
 import { Interner } from './interner.ts';
 import { LABEL } from './keys.ts';
@@ -72,12 +73,11 @@ const PASSING_LABELS = new Set([
 
 const shapes = new Interner<PodShape>();
 
-const sorted = (labels: Labels) => Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1));
 const digest = (text: string) => hash('sha256', text).slice(0, 16);
 
 function constraintsOf({ nodeSelector, affinity, tolerations }: V1PodSpec): NodeConstraints {
   const constraints: NodeConstraints = {};
-  const selected = nodeSelector && sorted(nodeSelector);
+  const selected = nodeSelector && sortedEntries(nodeSelector);
   if (selected?.length) constraints.nodeSelector = Object.fromEntries(selected);
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   if (required) constraints.nodeAffinity = (required.nodeSelectorTerms ?? []).map(nodeTerm);
@@ -128,7 +128,7 @@ export function podShape(spec: V1PodSpec, pod: Identity & { annotations?: Labels
   const requests = effectiveRequests(spec, status);
   const fields = { requests, ...constraintsOf(spec), ...relationsOf(spec, pod), ...extrasOf(spec, pod.annotations) };
   const claims = spec.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []) ?? [];
-  const labels = sorted(pod.labels).filter(([key]) => !PASSING_LABELS.has(key));
+  const labels = sortedEntries(pod.labels).filter(([key]) => !PASSING_LABELS.has(key));
   const ofSpec = JSON.stringify(fields);
   const signature = ofSpec + JSON.stringify([pod.namespace, labels, claims]);
   return shapes.get(signature, () => ({

@@ -22,6 +22,8 @@ export function parseQuantity(resource: string, written: string | number): numbe
   return amount === undefined || amount < 0n ? undefined : Number(amount);
 }
 
+export const isHugePages = (resource: string): boolean => resource.startsWith('hugepages-');
+
 const isBytes = (resource: string) => /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource);
 
 /** For people: `1.5`, `7.6Gi`. Not exact. */

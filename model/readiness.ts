@@ -1,6 +1,5 @@
 /** When a new node is usable. */
 import { acceleratorOf, DEVICES } from './accelerators.ts';
-import { isHugePages } from './config-prices.ts';
 import type { Config, Profile } from './config.ts';
 import { declarationsFor, sharesOfOneGpu } from './declared-devices.ts';
 import { type Publication, publishedBy } from './devices.ts';
@@ -9,6 +8,7 @@ import { LABEL } from './keys.ts';
 import type { LearnedDevices } from './learned-devices.ts';
 import type { NodeRecord } from './node.ts';
 import { typeNameOf } from './offering.ts';
+import { isHugePages } from './quantity.ts';
 import { describeTaint, isStartupTaint } from './taint.ts';
 
 /** What bears on a node's start besides the Node and the configuration. */

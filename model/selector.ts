@@ -1,4 +1,5 @@
 import type { V1LabelSelector, V1NodeSelectorRequirement, V1NodeSelectorTerm } from '@kubernetes/client-node';
+import { sortedEntries } from './canonical.ts';
 import type { Labels } from './offering.ts';
 
 /** One condition on a label, as in node affinity, label selectors and a profile's requirements. */
@@ -27,9 +28,11 @@ export const nodeTerm = ({ matchExpressions, matchFields }: V1NodeSelectorTerm):
 
 export function selectorOf(written: V1LabelSelector | undefined): Selector | undefined {
   if (!written) return undefined;
-  const equal = Object.entries(written.matchLabels ?? {})
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([key, value]) => ({ key, operator: 'In', values: [value] }));
+  const equal = sortedEntries(written.matchLabels ?? {}).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
   return [...equal, ...expressions(written.matchExpressions)];
 }
 

@@ -1,12 +1,12 @@
 /** A catalog as one profile sees it: with the user's prices, cap on size and declared resources and devices. */
-import { isHugePages, type PriceOverride } from './config-prices.ts';
+import type { PriceOverride } from './config-prices.ts';
 import type { Config, Profile } from './config.ts';
 import { equipped } from './declared-devices.ts';
 import { familyOf } from './ec2-type.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
 import { type PriceMicros, toMicros } from './money.ts';
 import { type InstanceType, nodeLabels, type Offering } from './offering.ts';
-import type { Resources } from './quantity.ts';
+import { isHugePages, type Resources } from './quantity.ts';
 import { holds } from './selector.ts';
 import type { Supply } from './snapshot.ts';
 

@@ -2,7 +2,7 @@
 import { CPU_PLATFORMS } from './gke-machines.ts';
 import { spellingsOf, WISH } from './keys.ts';
 import { type PriceMicros, toMicros } from './money.ts';
-import type { CapacityType } from './offering.ts';
+import { CAPACITY_TYPES, type CapacityType } from './offering.ts';
 import { foldedPattern, typePattern } from './type-pattern.ts';
 
 /** However they were written, equal wishes are equal here: lists are sorted, and text is in lower case. */
@@ -57,7 +57,7 @@ const READERS: { [Name in Wish]: (text: string) => Reading<Wishes[Name]> } = {
   gpuModels: (text) => names(text, 't4,a100', (name) => name.replace(/^(nvidia-)?(tesla-)?/, '')),
   capacityTypes(text) {
     const list = text.split(',').filter(Boolean).map(letters);
-    const value = (['on-demand', 'spot'] as const).filter((type) => list.includes(letters(type)));
+    const value = CAPACITY_TYPES.filter((type) => list.includes(letters(type)));
     return value.length > 0 && value.length === new Set(list).size ? { value } : { mustBe: 'spot, on-demand or both' };
   },
   maxPriceMicros: (text) =>

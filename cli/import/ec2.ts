@@ -1,5 +1,6 @@
 /** Disks and boot data, which Karpenter and Luna both give much as EC2 takes them. */
 import PostalMime from 'postal-mime';
+import { isDiskForPods } from '../../model/config-ec2-disks.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 import { type Draft, NEXT, type Target } from './draft.ts';
 import type { Setting } from './setting.ts';
@@ -38,8 +39,7 @@ export function carryDisks(draft: Draft, mappings: Setting, aws: Target, bottler
       if (field(ebs, key).text === 'false') field(ebs, key).drop(`every volume of Neap's ${fact}`);
       else field(ebs, key).settle();
 
-    const ofPods = bottlerocket ? ['/dev/xvdb'] : ['/dev/xvda', '/dev/sda1'];
-    if (ofPods.includes(device.text)) {
+    if (isDiskForPods(device.text, bottlerocket)) {
       field(mapping, 'rootvolume').settle();
       draft.carry(size, [...aws, 'diskGiB'], gibibytes(size));
       for (const [key, setting] of given) draft.carry(setting, [...aws, 'disk', key]);

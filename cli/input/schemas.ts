@@ -1,18 +1,12 @@
 /** Checks the parts of each kind that planning reads, and drops the bulky parts that it does not. */
 import { z } from 'zod';
-import { A_QUANTITY, count, integer, text } from '../../model/config-values.ts';
-import { parseQuantity } from '../../model/quantity.ts';
+import { atLeast, count, integer, quantityText, text } from '../../model/config-values.ts';
 
 const some = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).partial();
 const only = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
 
 const labels = z.record(z.string(), text);
-const quantities = z.record(
-  z.string(),
-  text.refine((written) => parseQuantity('', written) !== undefined, {
-    error: ({ input }) => `must be ${A_QUANTITY}, not ${JSON.stringify(input)}`,
-  }),
-);
+const quantities = z.record(z.string(), quantityText);
 /** Strict, because a pod whose `requests` is misspelt would be planned as free. */
 const resources = z.strictObject({ requests: quantities, limits: quantities, claims: z.unknown() }).partial();
 const conditions = z.array(only({ type: text, status: text, reason: text }));
@@ -55,7 +49,7 @@ const spread = some({
   matchLabelKeys: z.array(text),
   minDomains: count,
   whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
-}).extend({ topologyKey: text, maxSkew: count.pipe(z.number().min(1)) });
+}).extend({ topologyKey: text, maxSkew: atLeast(1) });
 
 const container = only({
   name: text,
@@ -136,7 +130,7 @@ const limit = some({ default: quantities, defaultRequest: quantities, min: quant
 const deviceSelectors = z.array(z.object({ cel: z.object({ expression: text }) }));
 const deviceRequest = some({
   selectors: deviceSelectors,
-  count: count.pipe(z.number().min(1)),
+  count: atLeast(1),
   allocationMode: text,
   adminAccess: z.boolean(),
 }).extend({ deviceClassName: text });
@@ -161,7 +155,7 @@ const allocation = only({
 
 const device = some({
   attributes: z.record(z.string(), only({ int: integer, bool: z.boolean(), string: text, version: text })),
-  capacity: z.record(z.string(), z.object({ value: quantities.valueType })),
+  capacity: z.record(z.string(), z.object({ value: quantityText })),
 }).extend({ name: text });
 
 export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {

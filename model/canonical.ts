@@ -1,0 +1,9 @@
+/** One spelling for equal values, for what goes into a stored hash. A change here would change those hashes. */
+
+/** By code unit, so that no locale has a say. */
+export const sortedEntries = <T>(record: Readonly<Record<string, T>>): [string, T][] =>
+  Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+
+/** JSON leaves out a field that is undefined. This lets it leave out a group of which none is set. */
+export const ifAnySet = (fields: object): object | undefined =>
+  Object.values(fields).some((field) => field !== undefined) ? fields : undefined;

@@ -10,6 +10,7 @@ import {
 import { DEFAULT_MIN_PRIORITY, type Snapshot, type Unschedulable } from '../model/snapshot.ts';
 import { Devices } from './devices/devices.ts';
 import { Footprints, type Footprint, type Wants } from './footprints.ts';
+import { remembered } from './remembered.ts';
 import { askOf } from './rules/ask.ts';
 import { AttachLimits } from './rules/attach-limits.ts';
 import { nominees } from './rules/nomination.ts';
@@ -114,15 +115,13 @@ export function demandOf(snapshot: Snapshot): Demand {
       pins: devices?.pinsOf(pods[0]!),
       ask: askOf(shape),
     };
-    const written = JSON.stringify(constraints);
-    if (!groups.has(written)) groups.set(written, groups.size);
     return {
       ...footprintOf(pods[0]!),
       ...wants,
       index,
       shape,
       constraints,
-      group: groups.get(written)!,
+      group: remembered(groups, JSON.stringify(constraints), () => groups.size),
       pods: alike.length > 1 ? alike.flatMap((run) => run.pods) : pods,
       expendable: priority < minPriority,
     };

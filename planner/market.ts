@@ -10,6 +10,7 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { Candidate } from './cluster.ts';
 import type { Demand } from './demand.ts';
 import { type Narrowed, narrowed } from './narrowing.ts';
+import { remembered } from './remembered.ts';
 import { daemonSetsOn } from './rules/daemon-sets.ts';
 import { labelsRead } from './rules/node-rules.ts';
 import { labelsWished } from './rules/preferences.ts';
@@ -76,8 +77,7 @@ function sampler(stall: Stall, { daemonSets, resources, footprintOf }: Demand, r
     const taken = resources.map(() => 0);
     for (const { size } of daemons) deduct(taken, size);
     // Equal overheads are one object, which lets the zones of a type share their room and fall into one offer.
-    const overhead = overheads.get(taken.join()) ?? taken;
-    overheads.set(taken.join(), overhead);
+    const overhead = remembered(overheads, taken.join(), () => taken);
     const expected = daemons.flatMap(({ feeds }) => feeds);
     const sample = { node, domains: [], admits: [], expected, overhead, listings: [] };
     stall.samples.push(sample);
@@ -86,8 +86,7 @@ function sampler(stall: Stall, { daemonSets, resources, footprintOf }: Demand, r
   return (type: InstanceType) => {
     const labels = nodeLabels(profile, type, { zone: '', capacityType: 'on-demand' });
     const signature = JSON.stringify([keys.map((key) => labels[key]), type.taints, type.spot]);
-    if (!byLabels.has(signature)) byLabels.set(signature, new Map());
-    const byZone = byLabels.get(signature)!;
+    const byZone = remembered(byLabels, signature, () => new Map());
     return type.offerings.map((offering) => {
       if (!byZone.has(offering.zone)) byZone.set(offering.zone, {});
       return (byZone.get(offering.zone)![offering.capacityType] ??= sampleOf(newNode(profile, type, offering)));

@@ -2,6 +2,7 @@
 import type { Lot } from './lots.ts';
 import type { Listing, Sample, Stall } from './market.ts';
 import type { Item } from './packing/problem.ts';
+import { remembered } from './remembered.ts';
 
 /** Listings of one type that are the same to every lot, and cost the same. */
 export interface Offer {
@@ -46,16 +47,17 @@ export function problemOf(lots: readonly Lot[], market: readonly Stall[]): { ite
   const sharing = sharingRules(lots);
   const items = lots.map(({ podClass, count, samples }, lot): Item => {
     const signature = samples.map((sample) => numbers.get(sample)).join();
-    if (!groups.has(signature)) groups.set(signature, { group: groups.size, samples: new Set(samples) });
-    return { size: podClass.size, count, group: groups.get(signature)!.group, ...sharing[lot] };
+    const { group } = remembered(groups, signature, () => ({ group: groups.size, samples: new Set(samples) }));
+    return { size: podClass.size, count, group, ...sharing[lot] };
   });
 
   const known = new Map<string, Uint8Array>();
   const tables = new Map<Sample, Uint8Array>();
   for (const sample of numbers.keys()) {
     const table = Uint8Array.from(groups.values(), ({ samples }) => Number(samples.has(sample)));
-    if (!known.has(table.join(''))) known.set(table.join(''), table);
-    if (table.includes(1)) tables.set(sample, known.get(table.join(''))!);
+    // Equal tables are one object, because offers and bins are compared by it.
+    const shared = remembered(known, table.join(''), () => table);
+    if (shared.includes(1)) tables.set(sample, shared);
   }
 
   const offersOf = ({ listings }: Stall) => {

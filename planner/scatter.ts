@@ -4,6 +4,7 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { Cluster, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { cellOf } from './ledger.ts';
+import { remembered } from './remembered.ts';
 import { RoomTable } from './room-table.ts';
 import { hardestFirst } from './turns.ts';
 
@@ -34,9 +35,8 @@ function openings({ sites, demand }: Cluster, { nodes }: Snapshot, scored: reado
   return sites.flatMap((site) => {
     const allocatable = sizes.get(site.node.name);
     if (!allocatable) return [];
-    const domains = cellOf(site, wide);
-    if (!cells.has(domains)) cells.set(domains, cells.size);
-    return { site, whole: scored.map((resource) => allocatable[resource] || 1), cell: cells.get(domains)! };
+    const cell = remembered(cells, cellOf(site, wide), () => cells.size);
+    return { site, whole: scored.map((resource) => allocatable[resource] || 1), cell };
   });
 }
 

@@ -5,6 +5,7 @@
 import type { Cluster, Order, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 import { addNewNode } from './hosts.ts';
+import { remembered } from './remembered.ts';
 import { RoomTable } from './room-table.ts';
 import { dependsOnOrder, hardestFirst, untilStill } from './turns.ts';
 import { Vacancies } from './vacancies.ts';
@@ -36,8 +37,7 @@ function lineUp(cluster: Cluster, orders: readonly Order[]): Map<PodClass, Vacan
   const book: Book = (podClass, site, most) => {
     if (!dependsOnOrder(podClass)) return cluster.fill(podClass, site, most);
     if (!cluster.suits(podClass, site)) return 0;
-    if (!queued.has(podClass)) queued.set(podClass, []);
-    const queue = queued.get(podClass)!;
+    const queue = remembered(queued, podClass, () => []);
     // The pods of a drain come a few at a time, and which of their places they may take depends on their spread.
     const count = site.upcoming ? most : Math.max(0, Math.min(most, cluster.left[podClass.index]! - queue.length));
     for (let turn = 0; turn < count; turn++) queue.push({ site, turn });

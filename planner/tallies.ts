@@ -3,6 +3,7 @@ import { LABEL } from '../model/keys.ts';
 import type { Labels } from '../model/offering.ts';
 import type { Identity, PodTerm } from '../model/pod-relations.ts';
 import type { SupportingObjects } from '../model/supporting-objects.ts';
+import { remembered } from './remembered.ts';
 import { UNNAMED, type Target } from './rules/rule.ts';
 import { TermIndex } from './term-index.ts';
 
@@ -52,8 +53,7 @@ export class Tallies {
 
   /** Equal signatures share one topology. */
   topology(signature: string, traits: Omit<Topology, 'id'>): Topology {
-    if (!this.#topologies.has(signature)) this.#topologies.set(signature, { id: this.#topologies.size, ...traits });
-    return this.#topologies.get(signature)!;
+    return remembered(this.#topologies, signature, () => ({ id: this.#topologies.size, ...traits }));
   }
 
   byLabel(key: string): Topology {
@@ -75,8 +75,7 @@ export class Tallies {
 
   /** Counts the pods that hold something, such as a port or a claim. A mark goes with one topology. */
   marked(topology: Topology, mark: string): Tally {
-    if (!this.#byMark.has(mark)) this.#byMark.set(mark, this.#add(mark, topology, true));
-    return this.#byMark.get(mark)!;
+    return remembered(this.#byMark, mark, () => this.#add(mark, topology, true));
   }
 
   /** The tallies that count `pod`. Ask only once all of them have been made. */

@@ -1,6 +1,7 @@
 import type { Labels } from '../model/offering.ts';
 import type { Identity, PodTerm } from '../model/pod-relations.ts';
 import { selects } from '../model/selector.ts';
+import { remembered } from './remembered.ts';
 
 interface Entry<T> {
   terms: readonly PodTerm[];
@@ -22,9 +23,8 @@ export class TermIndex<T> {
     const entry = { terms, value };
     const telling = terms.flatMap(({ selector }) => selector ?? []).findLast(({ operator }) => operator === 'In');
     if (!telling) return void this.#others.push(entry);
-    if (!this.#byLabel.has(telling.key)) this.#byLabel.set(telling.key, new Map());
-    const byValue = this.#byLabel.get(telling.key)!;
-    for (const label of new Set(telling.values)) byValue.set(label, [...(byValue.get(label) ?? []), entry]);
+    const byValue = remembered(this.#byLabel, telling.key, () => new Map());
+    for (const label of new Set(telling.values)) remembered(byValue, label, () => []).push(entry);
   }
 
   matching({ namespace, labels }: Identity): T[] {

@@ -8,6 +8,7 @@ import { admits, type Cluster, type Site } from '../cluster.ts';
 import type { Demand, PodClass } from '../demand.ts';
 import { clusterOf } from '../hosts.ts';
 import type { Stall } from '../market.ts';
+import { remembered } from '../remembered.ts';
 import { RoomTable } from '../room-table.ts';
 import { deduct, fits } from '../rules/resources.ts';
 import { hardestFirst } from '../turns.ts';
@@ -65,12 +66,9 @@ export class Glance {
   }
 
   #homesOf(pod: PodClass): Site[] {
-    if (!this.#homes.has(pod))
-      this.#homes.set(
-        pod,
-        this.#room.find(pod.size, (site) => this.#cluster.suits(pod, site), MOST_HOMES),
-      );
-    return this.#homes.get(pod)!;
+    return remembered(this.#homes, pod, () =>
+      this.#room.find(pod.size, (site) => this.#cluster.suits(pod, site), MOST_HOMES),
+    );
   }
 
   #priceOfNodeFor(pods: readonly PodClass[]): PriceMicros {

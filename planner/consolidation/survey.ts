@@ -6,6 +6,7 @@ import { demandOf, type PodClass } from '../demand.ts';
 import { clusterOf } from '../hosts.ts';
 import { lowerBound, type Machine } from '../lower-bound.ts';
 import { marketOf, type Sample, type Stall } from '../market.ts';
+import { remembered } from '../remembered.ts';
 import { RoomTable } from '../room-table.ts';
 import { deduct, type Vector } from '../rules/resources.ts';
 import { Glance } from './glance.ts';
@@ -104,14 +105,9 @@ export class Survey {
   }
 
   #hasHome(podClass: PodClass, leaving: ReadonlySet<string>): boolean {
-    if (!this.#homes.has(podClass)) {
-      const roomy = this.#room.find(podClass.size, (site) => admits(site, podClass), MANY_HOMES);
-      this.#homes.set(
-        podClass,
-        roomy.map(({ node }) => node.name),
-      );
-    }
-    const homes = this.#homes.get(podClass)!;
+    const homes = remembered(this.#homes, podClass, () =>
+      this.#room.find(podClass.size, (site) => admits(site, podClass), MANY_HOMES).map(({ node }) => node.name),
+    );
     return homes.length === MANY_HOMES || homes.some((name) => !leaving.has(name));
   }
 
@@ -119,13 +115,12 @@ export class Survey {
   #machinesFor(classes: readonly PodClass[], which: 'some' | 'every'): Machine[] {
     const groups = new Map(classes.map((podClass) => [podClass.group, podClass]));
     const signature = `${which} ${[...groups.keys()].sort().join()}`;
-    if (!this.#machines.has(signature)) {
+    return remembered(this.#machines, signature, () => {
       const suits = (sample: Sample) => groups.values()[which]((podClass) => admits(sample, podClass));
       const stalls = this.#market.filter(({ samples }) => samples.some(suits));
       const least = which === 'every' ? Math.max(...stalls.map(({ profile }) => profile.weight)) : -Infinity;
       const samples = stalls.filter(({ profile }) => profile.weight >= least).flatMap(({ samples }) => samples);
-      this.#machines.set(signature, worthBuying(samples.filter(suits)));
-    }
-    return this.#machines.get(signature)!;
+      return worthBuying(samples.filter(suits));
+    });
   }
 }

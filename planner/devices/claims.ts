@@ -3,6 +3,7 @@ import type { ClaimSpec, DeviceClaimRecord, PodClaim } from '../../model/device-
 import { type DaemonSetRecord, podId, type PodRecord } from '../../model/pod.ts';
 import type { NodeTerm } from '../../model/selector.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { remembered } from '../remembered.ts';
 import { type OpenClaim, OpenClaims } from './needs.ts';
 
 export type Claimant = PodRecord | DaemonSetRecord;
@@ -54,10 +55,7 @@ export class Claims {
 
     for (const pod of [...settled, ...pending.toSorted((a, b) => (a.name < b.name ? -1 : 1))]) {
       for (const { claim: name } of pod.shape.deviceClaims ?? []) {
-        if (name === undefined) continue;
-        const id = podId({ namespace: pod.namespace, name });
-        if (!this.#users.has(id)) this.#users.set(id, []);
-        this.#users.get(id)!.push(pod);
+        if (name !== undefined) remembered(this.#users, podId({ namespace: pod.namespace, name }), () => []).push(pod);
       }
     }
   }

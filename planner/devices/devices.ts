@@ -4,6 +4,7 @@ import type { InstanceType } from '../../model/offering.ts';
 import type { DaemonSetRecord, PodRecord } from '../../model/pod.ts';
 import type { Resources } from '../../model/quantity.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { remembered } from '../remembered.ts';
 import type { Check, Constraints } from '../rules/rule.ts';
 import type { Tallies } from '../tallies.ts';
 import { type Claimant, type Claimed, Claims, hasDeviceClaims } from './claims.ts';
@@ -36,7 +37,7 @@ export class Devices {
   private constructor(snapshot: Snapshot, pending: PodRecord[], settled: PodRecord[], daemonSets: DaemonSetRecord[]) {
     const claims = new Claims(snapshot, pending, settled);
     const numbers = new Map<OpenClaim, number>();
-    const numberOf = (open: OpenClaim) => numbers.get(open) ?? numbers.set(open, numbers.size).size - 1;
+    const numberOf = (open: OpenClaim) => remembered(numbers, open, () => numbers.size);
     const places = new Map<string, number>();
     const needs: Need[] = [];
     for (const pod of [...pending, ...settled, ...daemonSets]) {
@@ -44,9 +45,8 @@ export class Devices {
       this.#claimed.set(pod, claimed);
       const need = claimed.flatMap(({ open }) => (open?.length ? [open] : []));
       if (need.length === 0) continue;
-      const signature = need.map(numberOf).join();
-      if (!places.has(signature)) places.set(signature, needs.push(need) - 1);
-      this.#needOf.set(pod, places.get(signature)!);
+      const place = remembered(places, need.map(numberOf).join(), () => needs.push(need) - 1);
+      this.#needOf.set(pod, place);
     }
     this.#stocks = stocksOf(snapshot, claims.allocated);
     this.#dimensions = new Dimensions(needs, [...this.#stocks.ofType.values(), ...this.#stocks.ofNode.values()]);

@@ -2,6 +2,7 @@
 import type { ClaimSpec, DeviceOption } from '../../model/device-claims.ts';
 import type { Device } from '../../model/devices.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { remembered } from '../remembered.ts';
 import { selectorFor, type Verdict } from './selectors.ts';
 
 /** An allocation has room for no more. */
@@ -58,9 +59,7 @@ export class OpenClaims {
 
   /** Equal specs give one object. A string says what is wrong, as in "the claim …". */
   of(spec: ClaimSpec): OpenClaim | string {
-    const signature = JSON.stringify(spec);
-    if (!this.#open.has(signature)) this.#open.set(signature, this.#read(spec));
-    return this.#open.get(signature)!;
+    return remembered(this.#open, JSON.stringify(spec), () => this.#read(spec));
   }
 
   #read(spec: ClaimSpec): OpenClaim | string {
@@ -86,9 +85,7 @@ export class OpenClaims {
     const ofClass = this.#classes.get(deviceClass);
     if (!ofClass) return `asks for the DeviceClass ${deviceClass}, which does not exist`;
     const sources = [...ofClass, ...selectors];
-    const signature = JSON.stringify(sources);
-    if (!this.#filters.has(signature)) this.#filters.set(signature, this.#compile(sources));
-    return this.#filters.get(signature)!;
+    return remembered(this.#filters, JSON.stringify(sources), () => this.#compile(sources));
   }
 
   /** In order, and no further than the first that says no: a class's selector guards those of the request. */

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import type * as Cel from '@marcbachmann/cel-js';
 import type * as Re2 from 're2js';
 import type { Attribute, Device } from '../../model/devices.ts';
+import { remembered } from '../remembered.ts';
 import { childrenOf, costOf } from './cel-cost.ts';
 import { addQuantities, addVersions, Quantity, Semver } from './cel-values.ts';
 
@@ -28,10 +29,8 @@ const patterns = new Map<string, Re2.RE2JS>();
 const inputs = new WeakMap<Device, object>();
 let environment: Cel.Environment | undefined;
 
-function patternFor(written: string): Re2.RE2JS {
-  if (!patterns.has(written)) patterns.set(written, (load('re2js') as typeof Re2).RE2JS.compile(written));
-  return patterns.get(written)!;
-}
+const patternFor = (written: string): Re2.RE2JS =>
+  remembered(patterns, written, () => (load('re2js') as typeof Re2).RE2JS.compile(written));
 
 function newEnvironment(): Cel.Environment {
   const { Environment } = load('@marcbachmann/cel-js') as typeof Cel;
@@ -144,12 +143,11 @@ function compile(source: string): Selector {
 /** A string says why the expression cannot be used. */
 export function selectorFor(source: string): Selector | string {
   if (compiled.size >= MOST_REMEMBERED) for (const known of [compiled, patterns]) known.clear();
-  if (!compiled.has(source)) {
+  return remembered(compiled, source, () => {
     try {
-      compiled.set(source, compile(source));
+      return compile(source);
     } catch (error) {
-      compiled.set(source, firstLine(error));
+      return firstLine(error);
     }
-  }
-  return compiled.get(source)!;
+  });
 }

@@ -1,7 +1,7 @@
 /** Greedy passes that learn from each other: an item that ended up in a poor bin is worth more the next time. */
 import { greedy } from './greedy.ts';
-import { lift, partOf, type Part } from './part.ts';
-import { addTo, compare, priceOf, yieldOf, type Batch } from './problem.ts';
+import { contentsOf, lift, partOf, type Part } from './part.ts';
+import { compare, priceOf, yieldOf, type Batch } from './problem.ts';
 import type { Work } from './work.ts';
 
 /** A packing, and the values of the items that led to it. */
@@ -49,9 +49,7 @@ export function correctTail(whole: Part, start: Batch[], values: Float64Array, w
       tail.push(kept.pop()!);
     if (tail.length < 3) break;
 
-    const demand = new Int32Array(whole.items.length);
-    for (const batch of tail) addTo(demand, batch, batch.copies);
-    const part = partOf(whole, demand, work);
+    const part = partOf(whole, contentsOf(whole, tail), work);
     const guess = Float64Array.from(part.itemOrigin, (item) => values[item]!);
     const stop = work.spent + (until - work.spent) * 0.25;
     const best = correct(part, { values: guess, batches: greedy(part, guess, work) }, work, stop);

@@ -1,7 +1,7 @@
 /** The optimum for a few items, by dynamic programming over every subset of them. */
 import type { Part } from './part.ts';
 import type { Batch } from './problem.ts';
-import { cheapestBin, mayShare } from './rehome.ts';
+import { cheapestSharedBin } from './rehome.ts';
 import type { Work } from './work.ts';
 
 /** About how much work `packExactly` takes: each subset is priced, then split in two in every way. */
@@ -43,7 +43,7 @@ export function packExactly(part: Part, work: Work): Batch[] {
 
   for (let subset = 1; subset < subsets; subset++) {
     const { items, counts } = contents(part, subset);
-    const bin = (binFor[subset] = mayShare(part, items, counts) ? cheapestBin(part, items, counts) : -1);
+    const bin = (binFor[subset] = cheapestSharedBin(part, items, counts));
     let least = bin < 0 ? Infinity : part.bins[bin]!.price + perBin;
     taken.fill(0);
     for (let half = 0; ;) {

@@ -1,7 +1,7 @@
 import { Knapsack } from './knapsack.ts';
 import { demandOf, type Part } from './part.ts';
 import { addTo, batchOf, copiesWithin, costOf, valueOf, type Batch, type Pattern } from './problem.ts';
-import { cheapestBin, mayShare } from './rehome.ts';
+import { cheapestSharedBin } from './rehome.ts';
 import type { Work } from './work.ts';
 
 /** All of `demand` in one bin, if one will hold it. */
@@ -13,7 +13,7 @@ function inOneBin(part: Part, demand: Int32Array): Batch | undefined {
     items.push(item);
     counts.push(demand[item]!);
   }
-  const bin = mayShare(part, items, counts) ? cheapestBin(part, items, counts) : -1;
+  const bin = cheapestSharedBin(part, items, counts);
   return bin < 0 ? undefined : { bin, items, counts, copies: 1 };
 }
 

@@ -1,7 +1,7 @@
 /** The last stage: two bins become one wherever that costs no more. The search stops on price alone, and misses these. */
 import { fitsIn, type Part } from './part.ts';
 import { batchOf, type Batch, type Pattern } from './problem.ts';
-import { cheapestBin, loadOf, mayShare } from './rehome.ts';
+import { cheapestSharedBin, loadOf } from './rehome.ts';
 import type { Work } from './work.ts';
 
 interface Entry {
@@ -22,7 +22,7 @@ function union(part: Part, a: Entry, b: Entry, work: Work): Pattern | undefined 
   }
   work.spent += 4 * together.size;
   const [items, counts] = [[...together.keys()], [...together.values()]];
-  const bin = mayShare(part, items, counts) ? cheapestBin(part, items, counts) : -1;
+  const bin = cheapestSharedBin(part, items, counts);
   return bin >= 0 && part.bins[bin]!.price <= most ? { bin, items, counts } : undefined;
 }
 

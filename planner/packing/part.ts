@@ -1,4 +1,4 @@
-import type { Batch, Bin, Item, Problem } from './problem.ts';
+import { addTo, type Batch, type Bin, type Item, type Problem } from './problem.ts';
 import type { Work } from './work.ts';
 
 /** Some of a problem's items, with only the bins worth using for them, the cheapest first. */
@@ -74,3 +74,10 @@ export const lift = ({ itemOrigin, binOrigin }: Part, batches: readonly Batch[])
   }));
 
 export const demandOf = ({ items }: Problem): Int32Array => Int32Array.from(items, ({ count }) => count);
+
+/** How many of each item the batches hold. */
+export function contentsOf({ items }: Problem, batches: readonly Batch[]): Int32Array {
+  const contents = new Int32Array(items.length);
+  for (const batch of batches) addTo(contents, batch, batch.copies);
+  return contents;
+}

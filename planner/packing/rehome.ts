@@ -2,7 +2,7 @@
 import { fitsIn, type Part } from './part.ts';
 import type { Pattern } from './problem.ts';
 
-export function mayShare(part: Part, items: readonly number[], counts: readonly number[]): boolean {
+function mayShare(part: Part, items: readonly number[], counts: readonly number[]): boolean {
   return items.every((item, k) => {
     const { maxPerBin = Infinity, conflicts } = part.items[item]!;
     return counts[k]! <= maxPerBin && !conflicts?.some((other) => items.includes(other));
@@ -28,6 +28,10 @@ export function cheapestBin(part: Part, items: readonly number[], counts: readon
   }
   return -1;
 }
+
+/** The same for items that may be capped or in conflict. */
+export const cheapestSharedBin = (part: Part, items: readonly number[], counts: readonly number[]): number =>
+  mayShare(part, items, counts) ? cheapestBin(part, items, counts) : -1;
 
 /** Carries patterns over to `part`, where item `i` is `place[i]` or absent (-1), cut down to what is allowed there. */
 export function carryOver(patterns: readonly Pattern[], place: ArrayLike<number>, part: Part): Pattern[] {

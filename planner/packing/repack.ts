@@ -1,8 +1,8 @@
 /** Local search: empties a few bins, the wasteful ones most often, and packs their items anew. */
 import { exactWork, packExactly } from './exact.ts';
 import { greedy } from './greedy.ts';
-import { lift, partOf, type Part } from './part.ts';
-import { addTo, batchOf, compare, priceOf, valueOf, type Batch } from './problem.ts';
+import { contentsOf, lift, partOf, type Part } from './part.ts';
+import { batchOf, compare, priceOf, valueOf, type Batch } from './problem.ts';
 import type { Work } from './work.ts';
 
 const EXACT_WORK = 6_000;
@@ -32,9 +32,7 @@ function choose(part: Part, batches: readonly Batch[], values: Float64Array, wor
 }
 
 function packAnew(whole: Part, emptied: readonly Batch[], values: Float64Array, work: Work): Batch[] {
-  const demand = new Int32Array(whole.items.length);
-  for (const batch of emptied) addTo(demand, batch, batch.copies);
-  const part = partOf(whole, demand, work, priceOf(whole, emptied));
+  const part = partOf(whole, contentsOf(whole, emptied), work, priceOf(whole, emptied));
   if (exactWork(part) <= EXACT_WORK) return lift(part, packExactly(part, work));
   const noise = VALUE_NOISE * work.random();
   const shaken = Float64Array.from(part.itemOrigin, (item) => values[item]! * (1 + noise * work.random()));

@@ -1,6 +1,5 @@
 /** A ResourceClaim that is allocated holds its pods to the nodes that reach its devices. */
-import { describeExpression } from '../../model/selector.ts';
-import { termMatches } from './node-affinity.ts';
+import { describeTerms, keysOf, termMatches } from './node-affinity.ts';
 import type { NodeRule } from './rule.ts';
 
 export const allocatedClaims: NodeRule = {
@@ -8,9 +7,7 @@ export const allocatedClaims: NodeRule = {
     const unmet = pins?.filter(({ nodes }) => !nodes.some((term) => termMatches(term, node)));
     if (!unmet?.[0]) return undefined;
     const { title, nodes } = unmet[0];
-    const where = nodes.map(({ labels, fields }) => [...labels, ...fields].map(describeExpression).join(' and '));
-    return { reason: `its ${title} is allocated on a node with ${where.join(', or ')}`, misses: unmet.length };
+    return { reason: `its ${title} is allocated on a node with ${describeTerms(nodes)}`, misses: unmet.length };
   },
-  labelsRead: ({ pins = [] }) =>
-    pins.flatMap(({ nodes }) => nodes.flatMap(({ labels }) => labels.map(({ key }) => key))),
+  labelsRead: ({ pins = [] }) => pins.flatMap(({ nodes }) => keysOf(nodes)),
 };

@@ -11,6 +11,12 @@ const unmetBy = (node: Target, { labels, fields }: NodeTerm): Expression[] => [
 export const termMatches = (term: NodeTerm, node: Target): boolean =>
   !isEmpty(term) && unmetBy(node, term).length === 0;
 
+export const keysOf = (terms: readonly NodeTerm[]): string[] =>
+  terms.flatMap(({ labels }) => labels.map(({ key }) => key));
+
+export const describeTerms = (terms: readonly NodeTerm[]): string =>
+  terms.map(({ labels, fields }) => [...labels, ...fields].map(describeExpression).join(' and ')).join(', or ');
+
 export const nodeAffinity: NodeRule = {
   reject({ nodeAffinity }, node) {
     if (!nodeAffinity || nodeAffinity.some((term) => termMatches(term, node))) return undefined;
@@ -19,5 +25,5 @@ export const nodeAffinity: NodeRule = {
     const wanted = unmet.map((term) => term.map(describeExpression).join(' and ')).join(', or ');
     return { reason: `its node affinity is not met: ${wanted}`, misses: Math.min(...unmet.map((term) => term.length)) };
   },
-  labelsRead: ({ nodeAffinity = [] }) => nodeAffinity.flatMap((term) => term.labels.map(({ key }) => key)),
+  labelsRead: ({ nodeAffinity = [] }) => keysOf(nodeAffinity),
 };

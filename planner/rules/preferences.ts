@@ -4,7 +4,7 @@ import type { PodShape } from '../../model/pod.ts';
 import { tolerates } from '../../model/taint.ts';
 import type { Ledger, Place } from '../ledger.ts';
 import type { Tallies, Tally } from '../tallies.ts';
-import { termMatches } from './node-affinity.ts';
+import { keysOf, termMatches } from './node-affinity.ts';
 import type { Target } from './rule.ts';
 
 /** A wish to be near the counted pods or, with a negative weight, away from them. */
@@ -30,8 +30,7 @@ export function nodeWishes({ preferredNodes = [], tolerations }: PodShape): ((no
   ];
 }
 
-export const labelsWished = ({ preferredNodes = [] }: PodShape): string[] =>
-  preferredNodes.flatMap(({ labels }) => labels.map(({ key }) => key));
+export const labelsWished = ({ preferredNodes = [] }: PodShape): string[] => keysOf(preferredNodes);
 
 /** Those that pass `test`, or all of them if none does. */
 export function narrowed<T>(all: readonly T[], test: (each: T) => boolean): readonly T[] {

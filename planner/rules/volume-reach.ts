@@ -1,10 +1,8 @@
 /** A volume can be attached only to some nodes. That narrows where its pod goes, but not what a spread counts. */
 import { LABEL } from '../../model/keys.ts';
-import { describeExpression, type NodeTerm } from '../../model/selector.ts';
-import { termMatches } from './node-affinity.ts';
+import type { NodeTerm } from '../../model/selector.ts';
+import { describeTerms, keysOf, termMatches } from './node-affinity.ts';
 import type { NodeRule, Target } from './rule.ts';
-
-const keysOf = (terms: readonly NodeTerm[]) => terms.flatMap(({ labels }) => labels.map(({ key }) => key));
 
 /** CSI drivers repeat the zone under keys of their own, and the region is the cluster's, known to the catalog or not. */
 function asLabelledLater(node: Target, terms: readonly NodeTerm[]): Target {
@@ -20,9 +18,7 @@ function asLabelledLater(node: Target, terms: readonly NodeTerm[]): Target {
 
 function describe(terms: readonly NodeTerm[]): string {
   const positive = terms.filter(({ labels }) => labels.every(({ operator }) => operator !== 'DoesNotExist'));
-  return (positive.length > 0 ? positive : terms)
-    .map(({ labels, fields }) => [...labels, ...fields].map(describeExpression).join(' and '))
-    .join(', or ');
+  return describeTerms(positive.length > 0 ? positive : terms);
 }
 
 export const volumeReach: NodeRule = {

@@ -8,6 +8,7 @@ import type { Labels } from '../../model/offering.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import { selects } from '../../model/selector.ts';
 import { deviceShares } from '../devices/usage.ts';
+import { remembered } from '../remembered.ts';
 import type { Estate, OwnNode } from './estate.ts';
 import { type Load, nextLoad, utilization } from './load.ts';
 
@@ -48,22 +49,19 @@ function budgetIndex(budgets: readonly BudgetRecord[]): (pod: PodRecord) => Budg
       .map(([namespace, all]) => [namespace, { all, known: new Map<Labels, BudgetRecord[]>() }]),
   );
   return ({ namespace, labels }) => {
-    const { all, known } = spaces.get(namespace) ?? {};
-    if (all && !known?.has(labels))
-      known?.set(
-        labels,
-        all.filter(({ selector }) => selects(selector, labels)),
-      );
-    return known?.get(labels) ?? [];
+    const space = spaces.get(namespace);
+    if (!space) return [];
+    return remembered(space.known, labels, () => space.all.filter(({ selector }) => selects(selector, labels)));
   };
 }
 
+/** The names of the nodes that are departing, or are members of `moves`. */
+export const leavingNodes = ({ departures }: Estate, moves: Estate['moves']): Set<string> =>
+  new Set([...departures.flat(), ...moves.flatMap(({ members }) => members.map(({ nodeName }) => nodeName))]);
+
 export function dossiersOf(estate: Estate): Dossier[] {
   const { config, nowMs, snapshot, history } = estate;
-  const leaving = new Set([
-    ...estate.departures.flat(),
-    ...estate.moves.flatMap(({ members }) => members.map(({ nodeName }) => nodeName)),
-  ]);
+  const leaving = leavingNodes(estate, estate.moves);
   const podsOn = Map.groupBy(snapshot.bound, ({ nodeName }) => nodeName);
   const budgetsOf = budgetIndex(estate.budgets);
   const claimed = deviceShares(snapshot.objects);

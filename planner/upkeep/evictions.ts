@@ -2,7 +2,7 @@
 import type { Millis } from '../../model/duration.ts';
 import type { PodRecord } from '../../model/pod.ts';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 /** Evictions this close together share a record. */
 const BUNCH_MS = 10 * 60_000;
 /** An eviction is noticed after it happens, by another clock, and a pod's creation time is cut to the second. */

@@ -1,8 +1,7 @@
 /** What one search for nodes to remove hands to the next. Only the halts have to outlive a leader. */
 import type { PodRecord } from '../../model/pod.ts';
+import { DAY_MS } from './evictions.ts';
 import type { Load } from './load.ts';
-
-const DAY_MS = 86_400_000;
 
 /** A rollout whose new settings made a node ill. Stored, so fields are only added. */
 export interface Halt {
@@ -24,21 +23,21 @@ export interface History {
 
 export const noHistory = (halts: Halt[] = []): History => ({ searches: 0, loads: new Map(), peaks: new Map(), halts });
 
+/** By `Workload.id`, without the pods that are stopping. */
+export const podsByWorkload = (pods: readonly PodRecord[]): Map<string | undefined, PodRecord[]> =>
+  Map.groupBy(pods, ({ workload, terminating }) => (terminating ? undefined : workload?.id));
+
 export function nextPeaks(
   before: History['peaks'] | undefined,
   bound: readonly PodRecord[],
   nowMs: number,
 ): History['peaks'] {
   const peaks = new Map<string, { pods: number; atMs: number }>();
-  for (const [id, { length }] of Map.groupBy(bound, ({ workload, terminating }) =>
-    terminating ? undefined : workload?.id,
-  )) {
-    const known = before?.get(id ?? '');
-    if (id)
-      peaks.set(
-        id,
-        known && known.pods > length && nowMs < known.atMs + DAY_MS ? known : { pods: length, atMs: nowMs },
-      );
+  for (const [id, { length }] of podsByWorkload(bound)) {
+    if (!id) continue;
+    const known = before?.get(id);
+    const stands = known && known.pods > length && nowMs < known.atMs + DAY_MS;
+    peaks.set(id, stands ? known : { pods: length, atMs: nowMs });
   }
   return peaks;
 }

@@ -9,8 +9,9 @@ import { consolidate } from '../consolidation/consolidate.ts';
 import { sumOf } from '../consolidation/members.ts';
 import { OTHERS_FIRST } from '../consolidation/stays.ts';
 import { type Agenda, memberOf } from './agenda.ts';
-import { atTime, type Dossier } from './dossier.ts';
+import { atTime, type Dossier, leavingNodes } from './dossier.ts';
 import { Evictions } from './evictions.ts';
+import { podsByWorkload } from './history.ts';
 
 const waitEndsMs = ({ policy, load }: Dossier) =>
   (policy.consolidation === 'Balanced' ? load.steadySinceMs : (load.lowSinceMs ?? Infinity)) + policy.consolidateAfter;
@@ -47,13 +48,8 @@ function cooldownObstacle({ pods, policy }: Dossier, evictions: Evictions, agend
 
 /** Pods on nodes that are leaving count as evicted already. Where profiles differ, the lowest cap holds. */
 function evictionsLeft({ estate, moves, peaks }: Agenda, candidates: readonly Dossier[], evictions: Evictions) {
-  const leaving = new Set([
-    ...estate.departures.flat(),
-    ...moves.flatMap(({ members }) => members.map((m) => m.nodeName)),
-  ]);
-  const podsOf = Map.groupBy(estate.snapshot.bound, ({ workload, terminating }) =>
-    terminating ? undefined : workload?.id,
-  );
+  const leaving = leavingNodes(estate, moves);
+  const podsOf = podsByWorkload(estate.snapshot.bound);
   const left = new Map<string, number>();
   for (const [cap, alike] of Map.groupBy(candidates, ({ policy }) => policy.evictionsPerDay)) {
     for (const id of new Set(alike.flatMap(({ pods }) => pods.flatMap(({ workload }) => workload?.id ?? [])))) {

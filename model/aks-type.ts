@@ -1,6 +1,7 @@
 /** An Azure VM size as the planner sees it, with what an AKS kubelet keeps for itself. */
 import { GIB, MIB } from './eks-allocatable.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
+import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Arch, InstanceType, Labels, Offering } from './offering.ts';
 import type { Resources } from './quantity.ts';
 
@@ -16,7 +17,7 @@ export interface AksSize {
   gpus?: { count: number; model: string };
 }
 
-export interface AksNode {
+interface AksNode {
   region: string;
   nodeResourceGroup: string;
   maxPods: number;
@@ -24,7 +25,7 @@ export interface AksNode {
 }
 
 /** `Standard_D4s_v5` and `Standard_E8-2s_v5` are of `Ds_v5` and `Es_v5`. */
-export const aksFamilyOf = (size: string): string => size.replace(/^Standard_([A-Z]+)\d+(-\d+)?/, '$1');
+const aksFamilyOf = (size: string): string => size.replace(/^Standard_([A-Z]+)\d+(-\d+)?/, '$1');
 
 /** The series that Azure has retired or lists as of a previous generation. */
 const OBSOLETE = /^(Am?(_v2)?|DS?(_v2)?|Fs?|GS?|Ls|NCr?s?(_v[23])?|NVs?(_v[23])?)$/;
@@ -34,11 +35,8 @@ function classOf(family: string): string {
   return OBSOLETE.test(family) ? 'obsolete' : 'standard';
 }
 
-/** 60m for the first core, 40m for the second, 20m for each of the next two and 10m for each of the rest. */
-function reservedMilliCpu(vcpus: number): number {
-  const cores = (after: number, upTo: number) => Math.max(0, Math.min(vcpus, upTo) - after);
-  return 60 * cores(0, 1) + 40 * cores(1, 2) + 20 * cores(2, 4) + 10 * cores(4, Infinity);
-}
+// prettier-ignore
+const MILLI_CPU_PER_CORE: Bands = [[1, 60], [2, 40], [4, 20], [Infinity, 10]];
 
 /**
  * A low estimate of a Node's `status.capacity` and `status.allocatable` from Kubernetes 1.29 on, without GPUs. Azure
@@ -56,7 +54,7 @@ export function aksNodeResources(
   return {
     capacity: { cpu, memory, pods, 'ephemeral-storage': disk },
     allocatable: {
-      cpu: cpu - reservedMilliCpu(vcpus),
+      cpu: cpu - banded(vcpus, MILLI_CPU_PER_CORE),
       memory: memory - reservedMiB * MIB - evictionMargin.memory,
       pods,
       'ephemeral-storage': disk - evictionMargin.disk,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CAPACITY_TYPES, type OfferingKey } from './offering.ts';
 
-export const BACKOFF_CAUSES = [
+const BACKOFF_CAUSES = [
   'capacity',
   'quota',
   'addresses',

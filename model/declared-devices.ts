@@ -7,7 +7,7 @@ import { familyOf } from './ec2-type.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
 import { type InstanceType, type Labels, nodeLabels, typeNameOf } from './offering.ts';
 import type { Resources } from './quantity.ts';
-import { holds } from './selector.ts';
+import { selects } from './selector.ts';
 
 /** Those for a node with these labels. */
 export function declarationsFor({ devices }: Profile, labels: Labels, hasGpus: boolean): DeviceDeclaration[] {
@@ -17,7 +17,7 @@ export function declarationsFor({ devices }: Profile, labels: Labels, hasGpus: b
       (hasGpus || perGpu === undefined) &&
       (types?.includes(name) ?? true) &&
       (families?.includes(labels[LABEL.family] ?? familyOf(name)) ?? true) &&
-      requirements.every((requirement) => holds(requirement, labels)),
+      selects(requirements, labels),
   );
 }
 

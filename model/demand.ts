@@ -1,4 +1,4 @@
-import type { V1ObjectMeta, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import type { V1Pod } from '@kubernetes/client-node';
 import type { Config } from './config.ts';
 import { ESTIMATE_GATES, markedBy } from './keys.ts';
 import type { PodRecord } from './pod.ts';
@@ -17,16 +17,6 @@ export function isManaged({ metadata, spec }: V1Pod, filter: Config['pods']): bo
   return chosen && markedBy(metadata, 'ignore') === undefined;
 }
 
-/** Whether the configuration lets an unschedulable pod cause a purchase. `message` is the scheduler's. */
-export const isWanted = (
-  metadata: V1ObjectMeta | undefined,
-  message: string,
-  filter: Config['pods'],
-  spec?: V1PodSpec,
-): boolean => isManaged({ metadata, spec }, filter) && isForReason(message, filter);
-
-const isForReason = (message: string, filter: Config['pods']) => new RegExp(filter.reasonPattern ?? '').test(message);
-
 /** What a pod that has no node means to us, if anything. */
 export function demandIn(
   { metadata, spec, status }: V1Pod,
@@ -36,11 +26,9 @@ export function demandIn(
   const { terminating, nodeBound, unschedulable } = record;
   if (record.gates?.some((gate) => ESTIMATE_GATES.includes(gate)) && isManaged({ metadata, spec }, filter))
     return 'estimate';
-  const message = unschedulable ?? '';
   // A placeholder buys only with its gang, which counts if Neap looks after any pod of its application.
-  const wanted = record.yunikorn?.placeholder
-    ? isForReason(message, filter)
-    : isWanted(metadata, message, filter, spec);
+  const managed = record.yunikorn?.placeholder || isManaged({ metadata, spec }, filter);
+  const wanted = managed && new RegExp(filter.reasonPattern ?? '').test(unschedulable ?? '');
   if (terminating || nodeBound || !wanted) return undefined;
   if (unschedulable !== undefined) return 'unschedulable';
   const judged = status?.conditions?.some(({ type }) => type === 'PodScheduled');

@@ -20,7 +20,7 @@ export interface DeviceGroup extends Device {
   count: number;
 }
 
-export interface PublishedDevice extends Device {
+interface PublishedDevice extends Device {
   /** `driver/pool/name`. */
   id: string;
 }

@@ -34,7 +34,7 @@ export function budgetRecord({ metadata, spec, status }: V1PodDisruptionBudget):
   };
 }
 
-export type BudgetVerdict =
+type BudgetVerdict =
   /** The API refuses a pod that has several budgets, whatever they say. */
   | { kind: 'several'; names: string[] }
   /** `never`: not even when all its pods are healthy. `spent`: not until more of them are. */

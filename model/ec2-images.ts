@@ -4,7 +4,7 @@ import type { Ec2Spec } from './ec2-type.ts';
 import type { BootFamily } from './ec2-user-data.ts';
 
 /** The hardware that needs an image of its own. These are the keys of `aws.images`. */
-export type Flavour = 'amd64' | 'arm64' | 'nvidia' | 'arm64Nvidia' | 'amd' | 'neuron';
+type Flavour = 'amd64' | 'arm64' | 'nvidia' | 'arm64Nvidia' | 'amd' | 'neuron';
 
 export const VERSION_MARK = '{version}';
 

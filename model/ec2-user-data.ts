@@ -7,7 +7,7 @@ import type { Profile } from './config.ts';
 /** What reads the boot data. */
 export type BootFamily = 'al2023' | 'bottlerocket' | 'rke2';
 
-export const NODE_CONFIG_TYPE = 'application/node.eks.aws';
+const NODE_CONFIG_TYPE = 'application/node.eks.aws';
 
 export function mediaTypeOf(part: string): string {
   if (part.startsWith('#!')) return 'text/x-shellscript';

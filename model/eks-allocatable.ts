@@ -1,5 +1,6 @@
 /** What a kubelet on an EKS-optimized image keeps for itself, and what it leaves to pods. */
 import type { NodeSettings } from './config.ts';
+import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Arch } from './offering.ts';
 import type { Resources } from './quantity.ts';
 
@@ -19,7 +20,7 @@ export interface Hardware {
   xen?: boolean;
 }
 
-export interface Reservation {
+interface Reservation {
   cpu?: number;
   memory?: number;
 }
@@ -63,11 +64,10 @@ export function addressesAtStart({ interfaces, addressesPerInterface, xen }: Har
   return prefixes && !xen ? 2 * PREFIX_ADDRESSES + 1 : Math.min(interfaces, 2) * addressesPerInterface;
 }
 
-/** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */
-function reservedMilliCpu(vcpus: number): number {
-  const cores = (after: number, upTo: number) => Math.max(0, Math.min(vcpus, upTo) - after);
-  return Math.floor(60 * cores(0, 1) + 10 * cores(1, 2) + 5 * cores(2, 4) + 2.5 * cores(4, Infinity));
-}
+// prettier-ignore
+const MILLI_CPU_PER_CORE: Bands = [[1, 60], [2, 10], [4, 5], [Infinity, 2.5]];
+
+const reservedMilliCpu = (vcpus: number) => Math.floor(banded(vcpus, MILLI_CPU_PER_CORE));
 
 export function kubeletSizing(hardware: Hardware, wanted: NodeSizing = {}): KubeletSizing {
   const { maxPods = podsByAddresses(hardware, wanted.prefixDelegation), kubeReserved = {}, systemReserved } = wanted;

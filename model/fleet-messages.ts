@@ -71,7 +71,7 @@ export interface Commit {
 }
 
 /** Another leader has taken over, with this term. */
-export interface Fenced {
+interface Fenced {
   kind: 'fenced';
   term: number;
 }
@@ -96,10 +96,9 @@ export interface Committed {
 export type CommitAnswer = Committed | Fenced;
 
 /** `fleetId` changes when the fleet is started anew, and with it all that it knew. */
-export type TakeOverAnswer =
-  { kind: 'leading'; fleetId: string; open: OpenLaunch[]; moves: Move[]; gangs?: Gang[] } | Fenced;
+type TakeOverAnswer = { kind: 'leading'; fleetId: string; open: OpenLaunch[]; moves: Move[]; gangs?: Gang[] } | Fenced;
 
-export interface FleetStatus {
+interface FleetStatus {
   paused: boolean;
   /** Whether `paused` has reached Kubernetes, where drains look for it. */
   mirrored: boolean;

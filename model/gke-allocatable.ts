@@ -1,6 +1,7 @@
 /** What a kubelet on GKE's Container-Optimized OS keeps for itself, and what it leaves to pods. */
 import { GIB, MIB } from './eks-allocatable.ts';
 import { type GceMachine, LOCAL_SSD_GIB } from './gke-machines.ts';
+import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Resources } from './quantity.ts';
 
 export const DEFAULT_DISK_GIB = 100;
@@ -12,7 +13,7 @@ const EVICTION_MIB = 100;
 /** The node in Google's own example has 75 MiB less for pods than its formulas give. */
 const MARGIN_MIB = 100;
 
-export interface GkeSizing {
+interface GkeSizing {
   maxPods: number;
   diskGiB: number;
   /** Local SSDs that hold ephemeral storage in place of the boot disk. */
@@ -26,14 +27,6 @@ export interface GkeSizing {
 /** 0 for what is no version. */
 export const minorOf = (version: string | null | undefined): number =>
   Number(/^1\D(\d+)/.exec(version ?? '')?.[1] ?? 0);
-
-type Bands = readonly (readonly [upTo: number, rate: number])[];
-
-const banded = (amount: number, bands: Bands) =>
-  bands.reduce(
-    (sum, [upTo, rate], at) => sum + rate * Math.max(0, Math.min(amount, upTo) - (bands[at - 1]?.[0] ?? 0)),
-    0,
-  );
 
 // prettier-ignore
 const MILLI_CPU_PER_CORE: Bands = [[1, 60], [2, 10], [4, 5], [Infinity, 2.5]];

@@ -1,4 +1,5 @@
 /** A machine's id, as it follows from its Node's `spec.providerID`. It fits a label's value, and so a taint's. Stored. */
+import { memoized } from './memo.ts';
 
 const READERS: [pattern: RegExp, id: string][] = [
   [/^aws:\/\/.*\/(i-[0-9a-f]+)$/, '$1'],
@@ -10,16 +11,12 @@ const READERS: [pattern: RegExp, id: string][] = [
 ];
 
 /** The dispatcher asks for every node several times a second. */
-const known = new Map<string, string | undefined>();
-const MOST_KNOWN = 50_000;
+const read = memoized(50_000, (providerId) => {
+  // Azure spells one id in several cases.
+  const lower = providerId.toLowerCase();
+  const reader = READERS.find(([pattern]) => pattern.test(lower));
+  return reader && lower.replace(...reader);
+});
 
-/** Undefined for a cloud that we do not know. Azure spells one id in several cases, so all are read in lower case. */
-export function machineIdOf(providerId = ''): string | undefined {
-  if (!known.has(providerId)) {
-    const lower = providerId.toLowerCase();
-    const reader = READERS.find(([pattern]) => pattern.test(lower));
-    if (known.size >= MOST_KNOWN) known.clear();
-    known.set(providerId, reader && lower.replace(...reader));
-  }
-  return known.get(providerId);
-}
+/** Undefined for a cloud that we do not know. */
+export const machineIdOf = (providerId = ''): string | undefined => read(providerId);

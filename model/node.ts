@@ -55,6 +55,7 @@ export interface NodeRecord {
 export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
   const annotations = metadata?.annotations ?? {};
   const hold = holdOf({ metadata, spec });
+  const conditions = conditionsOf(status);
   return {
     name: metadata?.name ?? '',
     uid: metadata?.uid ?? '',
@@ -64,7 +65,7 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
       .filter(({ key }) => key !== HOLD_TAINT.key && key !== CORDON_TAINT_KEY)
       .map(({ key, value, effect }) => ({ key, value, effect })),
     allocatable: allocatableOf(status),
-    ready: conditionsOf(status).some(({ type, status }) => type === 'Ready' && status === 'True'),
+    ready: conditions.some(({ type, status }) => type === 'Ready' && status === 'True'),
     cordoned: spec?.unschedulable === true && hold !== 'cordoned',
     hold,
     deleting: Boolean(metadata?.deletionTimestamp),
@@ -74,7 +75,7 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
     noDrainBeforeMs: Date.parse(annotations[ANNOTATION.noDrainBefore] ?? '') || 0,
     gaveUp: annotations[ANNOTATION.gaveUp],
     createdMs: timeOf(metadata?.creationTimestamp),
-    conditions: conditionsOf(status),
+    conditions,
     notice: graver(readNotice(annotations[ANNOTATION.notice]), evictionSign({ metadata, status })),
     leavingFor: CAUSES.find((cause) => cause === annotations[ANNOTATION.leaving]),
     standing: annotations[ANNOTATION.why],

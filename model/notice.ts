@@ -12,7 +12,7 @@ import { readJson } from './validation.ts';
  * - `checks`: the cloud's checks fail.
  */
 const CAUSES = ['stopped', 'reclaim', 'rebalance', 'scheduled', 'announced', 'checks'] as const;
-export type NoticeCause = (typeof CAUSES)[number];
+type NoticeCause = (typeof CAUSES)[number];
 
 const noticeSchema = z.object({
   /**

@@ -8,7 +8,7 @@ import { podId, type PodRecord } from './pod.ts';
 import { noStandIn, wantsSurge } from './surge.ts';
 
 /** The kinds are public: `neap why` prints them. */
-export type ObstacleKind =
+type ObstacleKind =
   | 'protected'
   | 'paused'
   | 'essential-pod'

@@ -1,4 +1,5 @@
 /** What a kubelet on an OKE image keeps for itself, and what it leaves to pods. */
+import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Resources } from './quantity.ts';
 
 export const MIB = 1024 ** 2;
@@ -27,12 +28,10 @@ export const podsByVnics = (vnics: number): number => Math.min((vnics - 1) * POD
 
 const reservedMilliCpu = (vcpus: number) => [60, 72, 80, 85][vcpus - 1] ?? Math.ceil(90 + 2.5 * (vcpus - 5));
 
-/** 25% of the first 4 GiB, 20% of the next 4, 10% of the next 8, 6% up to 128 and 2% of the rest. */
-function reservedMemory(memoryGiB: number): number {
-  const band = (after: number, upTo: number) => Math.max(0, Math.min(memoryGiB, upTo) - after);
-  const percents = 25 * band(0, 4) + 20 * band(4, 8) + 10 * band(8, 16) + 6 * band(16, 128) + 2 * band(128, Infinity);
-  return Math.ceil((percents * 1024) / 100) * MIB;
-}
+// prettier-ignore
+const PERCENT_PER_GIB: Bands = [[4, 25], [8, 20], [16, 10], [128, 6], [Infinity, 2]];
+
+const reservedMemory = (memoryGiB: number) => Math.ceil((banded(memoryGiB, PERCENT_PER_GIB) * 1024) / 100) * MIB;
 
 /** `podLimit` is what the network allows, which no setting can raise. */
 export function kubeletSizing(

@@ -1,24 +1,16 @@
 /** What a pod holds of a node, as kube-scheduler 1.34 counts it. */
 import type { V1Container, V1ContainerStatus, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import { memoized } from './memo.ts';
 import { isHugePages, parseQuantity, type Resources } from './quantity.ts';
 
 type Written = Record<string, string> | undefined;
 type Amounts = Map<string, number>;
 
 // A cluster spells few distinct quantities, and exact parsing costs more than all the rest of a record.
-const parsedCpu: Amounts = new Map();
-const parsedOther: Amounts = new Map();
-const MOST_PARSED = 10_000;
+const parserOf = (resource: string) => memoized(10_000, (written) => parseQuantity(resource, written) ?? 0);
+const [milliCpuIn, unitsIn] = [parserOf('cpu'), parserOf('')];
 
-function amountOf(resource: string, written: string): number {
-  const parsed = resource === 'cpu' ? parsedCpu : parsedOther;
-  let amount = parsed.get(written);
-  if (amount === undefined) {
-    if (parsed.size >= MOST_PARSED) parsed.clear();
-    parsed.set(written, (amount = parseQuantity(resource, written) ?? 0));
-  }
-  return amount;
-}
+const amountOf = (resource: string, written: string) => (resource === 'cpu' ? milliCpuIn : unitsIn)(written);
 
 function overwrite(amounts: Amounts, written: Written): Amounts {
   for (const resource in written) amounts.set(resource, amountOf(resource, written[resource]!));

@@ -12,7 +12,7 @@ import { type Membership, membershipOf } from './yunikorn.ts';
 export type { PodShape };
 
 /** What recreates a pod. The ReplicaSets of a Deployment count as the Deployment. */
-export interface Workload {
+interface Workload {
   /** `namespace/kind/name`. */
   id: string;
   kind: string;
@@ -106,7 +106,7 @@ const gatesOf = ({ schedulingGates }: V1PodSpec) =>
 function workloadOf({ namespace = 'default', ownerReferences, labels }: V1ObjectMeta): Workload | undefined {
   const owner = ownerReferences?.find(({ controller }) => controller);
   if (!owner) return undefined;
-  const revision = `-${labels?.['pod-template-hash']}`;
+  const revision = `-${labels?.[LABEL.templateHash]}`;
   const deployed = owner.kind === 'ReplicaSet' && owner.name.endsWith(revision);
   const [kind, name] = deployed ? ['Deployment', owner.name.slice(0, -revision.length)] : [owner.kind, owner.name];
   const id = `${namespace}/${kind}/${name}`;

@@ -15,7 +15,7 @@ export const CONSUME_KEYS = [
 export const consumedRequest = ({ annotations }: V1ObjectMeta): string | undefined =>
   CONSUME_KEYS.map((key) => annotations?.[key]).find(Boolean);
 
-export interface Condition {
+interface Condition {
   type: string;
   status: string;
   reason: string;

@@ -12,7 +12,7 @@ import { isHugePages } from './quantity.ts';
 import { describeTaint, isStartupTaint } from './taint.ts';
 
 /** What bears on a node's start besides the Node and the configuration. */
-export interface DeviceFacts {
+interface DeviceFacts {
   published: readonly Publication[];
   learned: readonly LearnedDevices[];
   nowMs: number;

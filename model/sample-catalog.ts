@@ -8,7 +8,7 @@ export const SAMPLE_REGION = 'us-east-1';
 export const SAMPLE_ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'] as const;
 export const SAMPLE_PRICES_DATE = 'July 2026';
 /** Made up. Real spot prices differ by type, zone and hour. */
-export const SAMPLE_SPOT_RATIO = 0.4;
+const SAMPLE_SPOT_RATIO = 0.4;
 
 export interface SampleType extends Ec2Spec {
   onDemandMicros: PriceMicros;

@@ -7,7 +7,7 @@ import { GPU_RESOURCE, LABEL } from './keys.ts';
 import { type PriceMicros, toMicros } from './money.ts';
 import { type InstanceType, nodeLabels, type Offering } from './offering.ts';
 import { isHugePages, type Resources } from './quantity.ts';
-import { holds } from './selector.ts';
+import { holds, selects } from './selector.ts';
 import type { Supply } from './snapshot.ts';
 
 function withAssumedSpot(offerings: readonly Offering[], ratio: number | undefined): readonly Offering[] {
@@ -81,7 +81,7 @@ export function supplyOf(profile: Profile, instanceTypes: readonly InstanceType[
 /** The types and offerings that meet the profile's requirements. */
 export function allowedTypes({ profile, instanceTypes }: Supply): InstanceType[] {
   const allowed = (type: InstanceType) => (offering: Offering) =>
-    profile.requirements.every((requirement) => holds(requirement, nodeLabels(profile, type, offering)));
+    selects(profile.requirements, nodeLabels(profile, type, offering));
   return instanceTypes
     .map((type) => ({ ...type, offerings: type.offerings.filter(allowed(type)) }))
     .filter(({ offerings }) => offerings.length > 0);

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { duration } from './config-values.ts';
 import type { Millis } from './duration.ts';
 
-export interface Timetable {
+interface Timetable {
   schedule: string;
   duration: Millis;
   timeZone: string;

@@ -1,6 +1,7 @@
 /** Regular expressions on the names of types. Any pod's author can write one, so they run on RE2, in linear time. */
 import { RE2JS } from 're2js';
 import { messageOf } from './errors.ts';
+import { memoized } from './memo.ts';
 
 const MOST_CHARACTERS = 256;
 /** A match costs at most this many steps for each character. */
@@ -10,9 +11,7 @@ const MOST_REMEMBERED = 200;
 const MOST_COPIES = 100;
 const BEYOND_ASCII = /[^ -~]|\\[pP]|\\x\{/;
 
-export type TypePattern = { matches: (name: string) => boolean } | { fault: string };
-
-const remembered = new Map<string, TypePattern>();
+type TypePattern = { matches: (name: string) => boolean } | { fault: string };
 
 const TOO_LARGE = { fault: 'a simpler regular expression, with fewer repeats' };
 
@@ -36,15 +35,11 @@ function compile(source: string): TypePattern {
   }
 }
 
+const compiled = memoized(MOST_REMEMBERED, compile);
+
 /** It matches anywhere in a name, in either letter case. A `fault` reads as "must be …". */
-export function typePattern(source: string): TypePattern {
-  if (source.length > MOST_CHARACTERS) return { fault: `at most ${MOST_CHARACTERS} characters` };
-  if (!remembered.has(source)) {
-    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-    remembered.set(source, compile(source));
-  }
-  return remembered.get(source)!;
-}
+export const typePattern = (source: string): TypePattern =>
+  source.length > MOST_CHARACTERS ? { fault: `at most ${MOST_CHARACTERS} characters` } : compiled(source);
 
 /** In lower case, apart from escapes and flags, where the case has a meaning. */
 export const foldedPattern = (source: string): string =>

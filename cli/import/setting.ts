@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { readJson } from '../../model/validation.ts';
 import { isMapping } from '../input/documents.ts';
 
-export interface Leftover {
+interface Leftover {
   setting: string;
   reason: string;
 }

@@ -9,7 +9,7 @@ const MAX_PODS = 500_000;
 /** A StatefulSet's pods must have the names that it gives them, so it chooses first. */
 const KINDS = ['StatefulSet', 'Deployment', 'ReplicaSet', 'Job'] as const;
 
-export interface WorkloadObject {
+interface WorkloadObject {
   metadata: V1ObjectMeta;
   spec: Pick<V1StatefulSetSpec, 'replicas' | 'template' | 'ordinals' | 'volumeClaimTemplates'> &
     Pick<V1JobSpec, 'parallelism' | 'completions' | 'suspend'>;

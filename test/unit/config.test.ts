@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { forLiveCluster, parseConfig } from '../../model/config-document.ts';
 import { limitsOf } from '../../model/config.ts';
-import { isWanted } from '../../model/demand.ts';
+import { demandIn } from '../../model/demand.ts';
 import { formatDuration, parseDuration } from '../../model/duration.ts';
 import { markedBy } from '../../model/keys.ts';
+import { podRecord } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 
 const parse = (text) => parseConfig(text, 'neap.yaml');
@@ -87,10 +88,15 @@ describe('the configuration', () => {
 
   test('selects pods by any one label or annotation, and then by the reason', () => {
     const { pods } = parse('pods: {labels: {a: x}, annotations: {b: y}, reasonPattern: Insufficient}');
-    expect(isWanted({ labels: { a: 'x' } }, 'Insufficient cpu', pods)).toBe(true);
-    expect(isWanted({ annotations: { b: 'y' } }, 'Insufficient cpu', pods)).toBe(true);
-    expect(isWanted({ labels: { b: 'y' } }, 'Insufficient cpu', pods)).toBe(false);
-    expect(isWanted({ labels: { a: 'x' } }, 'over quota', pods)).toBe(false);
+    const isWanted = (metadata, message) => {
+      const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }];
+      const pod = { metadata, status: { conditions } };
+      return demandIn(pod, podRecord(pod), pods) === 'unschedulable';
+    };
+    expect(isWanted({ labels: { a: 'x' } }, 'Insufficient cpu')).toBe(true);
+    expect(isWanted({ annotations: { b: 'y' } }, 'Insufficient cpu')).toBe(true);
+    expect(isWanted({ labels: { b: 'y' } }, 'Insufficient cpu')).toBe(false);
+    expect(isWanted({ labels: { a: 'x' } }, 'over quota')).toBe(false);
   });
 });
 

@@ -12,6 +12,7 @@ const packable = ({ waiting }: Cluster) => waiting.filter((podClass) => !isFollo
 const ATTEMPTS: readonly Attempt[] = [
   // First, because the search would leave no room beside the pods that they follow.
   (cluster, shop) => buyOneByOne(cluster, shop, cluster.waiting.filter(isFollower), leaders(cluster.waiting)),
+  // With the pods' preferences, and then without.
   (cluster, shop) => buyInBulk(cluster, shop, packable(cluster), true),
   (cluster, shop) => buyInBulk(cluster, shop, packable(cluster), false),
   // For the other pods, what the search could not buy cannot be bought.

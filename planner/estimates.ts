@@ -8,7 +8,7 @@ import { counted } from '../model/wording.ts';
 import { plan } from './plan.ts';
 import { closing } from './rehouse.ts';
 
-export interface Estimate {
+interface Estimate {
   pods: PodId[];
   found: boolean;
   /** Scripts written for Luna drop equal messages, and add up the price of the first part times the count of the second. */

@@ -9,7 +9,7 @@ import { holds } from '../model/selector.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Candidate } from './cluster.ts';
 import type { Demand } from './demand.ts';
-import { type Narrowed, narrowed } from './narrowing.ts';
+import { type Narrowed, narrowSupply } from './narrowing.ts';
 import { remembered } from './remembered.ts';
 import { daemonSetsOn } from './rules/daemon-sets.ts';
 import { labelsRead } from './rules/node-rules.ts';
@@ -148,7 +148,7 @@ export function marketOf(snapshot: Snapshot, demand: Demand, reprice = (supply: 
   const asks = new Map(demand.classes.map(({ constraints, shape }) => [constraints.ask ?? '', shape]));
   return [...asks].flatMap(([ask, shape]) =>
     snapshot.supply.map((supply) =>
-      stallOf(reprice(narrowed(supply, laneOfPod(shape), shape.wishes)), ask, snapshot, demand, [...read]),
+      stallOf(reprice(narrowSupply(supply, laneOfPod(shape), shape.wishes)), ask, snapshot, demand, [...read]),
     ),
   );
 }

@@ -75,7 +75,7 @@ function ofMode({ profile, mode }: Supply, lane: Lane | undefined, wishes: Wishe
   return conditions;
 }
 
-export function narrowed(base: Supply, lane: Lane | undefined, wishes: Wishes | undefined): Narrowed {
+export function narrowSupply(base: Supply, lane: Lane | undefined, wishes: Wishes | undefined): Narrowed {
   const supply = inLane(base, lane);
   if (!supply) {
     const wish = lane?.localSsds ? WISH.localSsds : WISH.minCpuPlatform;

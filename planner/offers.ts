@@ -74,8 +74,13 @@ export function problemOf(lots: readonly Lot[], market: readonly Stall[]): { ite
           offer.listing.room === room &&
           offer.listing.offering.priceMicros === offering.priceMicros,
       );
-      if (same) same.listings.push(listing);
-      else ofType.push((offers[offers.length] = { listings: [listing], listing, admits }));
+      if (same) {
+        same.listings.push(listing);
+        continue;
+      }
+      const offer = { listings: [listing], listing, admits };
+      offers.push(offer);
+      ofType.push(offer);
     }
     return offers;
   };

@@ -36,9 +36,10 @@ const REPEAT_EFFORT = 0.03;
 const SURCHARGE = { low: 0.002, high: 200, steps: 5 };
 
 const usageOfOffer = ({ listing }: Offer): Usage => usageOfListing(listing);
-const listPrice = ({ listing }: Offer) => listing.offering.priceMicros;
+/** With the surcharge of a new pool, which `usageOfOffer` leaves out. */
+const priceOfOffer = ({ listing }: Offer) => listing.offering.priceMicros;
 const sum = (amounts: readonly number[]) => amounts.reduce((total, amount) => total + amount, 0);
-const priceOf = ({ purchases }: Basket) => sum(purchases.map(({ offer }) => listPrice(offer)));
+const priceOf = ({ purchases }: Basket) => sum(purchases.map(({ offer }) => priceOfOffer(offer)));
 
 /** The same nodes one by one, with the domains taking turns, so that a limit cuts them all alike. */
 function inTurns(batches: readonly Batch[], offers: readonly Offer[]): Batch[] {
@@ -120,7 +121,7 @@ function exhausted({ refused, shop }: Basket): (keyof Usage)[] {
  * A surcharge on what ran out steers the search there. More pods running wins, then the lower price.
  */
 function bestBasket(errand: Errand): Basket {
-  const first = fillBasket(errand, listPrice, 1);
+  const first = fillBasket(errand, priceOfOffer, 1);
   const scarce = exhausted(first);
   if (scarce.length === 0) return first;
   const wanted = [...first.purchases.map(({ offer }) => offer), ...first.refused].map(usageOfOffer);
@@ -133,7 +134,7 @@ function bestBasket(errand: Errand): Basket {
     const fee = (usage: Usage) => surcharge * sum(rates.map(({ key, micros }) => micros * usage[key]));
     const basket = fillBasket(
       errand,
-      (offer) => listPrice(offer) + Math.round(fee(usageOfOffer(offer))),
+      (offer) => priceOfOffer(offer) + Math.round(fee(usageOfOffer(offer))),
       REPEAT_EFFORT,
     );
     if ((sum(basket.left) - sum(best.left) || priceOf(basket) - priceOf(best)) < 0) best = basket;

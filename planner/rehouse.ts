@@ -5,7 +5,7 @@ import { after } from './after.ts';
 import { plan } from './plan.ts';
 import { scatterBeforeBuying } from './scatter.ts';
 
-export interface Rehousing {
+interface Rehousing {
   plan: Plan;
   /** The pods that it is for. */
   pods: readonly PodRecord[];

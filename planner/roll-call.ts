@@ -3,7 +3,7 @@ import type { PodRecord } from '../model/pod.ts';
 import type { Cluster, Site } from './cluster.ts';
 import type { PodClass } from './demand.ts';
 
-export interface RollCall {
+interface RollCall {
   podsOn: Map<Site, PodRecord[]>;
   unseated: Map<PodClass, PodRecord[]>;
 }

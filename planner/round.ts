@@ -28,7 +28,7 @@ export interface Round {
   headroom: Plan;
 }
 
-export interface PlannedRound {
+interface PlannedRound {
   round: Round;
   /** With everything in place but the headroom's pods. */
   after: Snapshot;
@@ -85,11 +85,12 @@ export const keepsCapacity = ({ supply }: Pick<Snapshot, 'supply'>): boolean =>
 /** A round in which no node leaves, as one plan: the nodes for the pending pods, and those that profiles keep. */
 export function planAll(snapshot: Snapshot, nowMs: number): Plan {
   if (!keepsCapacity(snapshot)) return plan(snapshot);
-  const { round, after } = planRound({ snapshot, departures: [], nowMs });
+  const { round, after: settled } = planRound({ snapshot, departures: [], nowMs });
   const seated = new Map(round.pending.placements.map(({ node, pods }) => [node, pods]));
+  // The nodes for `replicas` are the first that the round adds to the snapshot.
   const fixed = round.replicas.nodes.map((node, index) => ({
     ...node,
-    pods: seated.get(after.nodes[snapshot.nodes.length + index]!.name) ?? [],
+    pods: seated.get(settled.nodes[snapshot.nodes.length + index]!.name) ?? [],
   }));
   const existing = new Set(snapshot.nodes.map(({ name }) => name));
   return {

@@ -13,6 +13,7 @@ import { plan } from '../plan.ts';
 /** No real namespace can be called this. */
 const NAMESPACE = 'neap.sh';
 const MEBIBYTE = 2 ** 20;
+/** Dedicated nodes hold no headroom, unless its selector names their destination. */
 const SHARED = {
   nodeAffinity: {
     requiredDuringSchedulingIgnoredDuringExecution: {

@@ -37,7 +37,7 @@ export interface Move {
   next: Stage;
 }
 
-export interface Refusal {
+interface Refusal {
   kind: 'refusal';
   obstacle: Obstacle;
   plan?: Plan;

@@ -2,9 +2,9 @@
  * Chooses all the nodes that should go, as one set. Displaced pods land on any open node and then hold it for the
  * cooldown, so a node that is left for later is as good as kept.
  */
+import type { Plan } from '../../model/snapshot.ts';
 import type { Effort } from './effort.ts';
 import { hurdleOf, isOffering, namesOf, tollOf, type Member } from './members.ts';
-import type { Plan } from '../../model/snapshot.ts';
 import type { Survey } from './survey.ts';
 import { tryMove, type Move, type Stage } from './trial.ts';
 

@@ -153,11 +153,11 @@ export function boundsOf(needs: readonly Need[], stock: Stock): Bound[] {
     return { weights, most: guard.most };
   });
   if (bounds.length === 0) return bounds;
-  const slipping = choices.map(({ fits }, n) =>
-    Number(!fits && bounds.every(({ weights, most }) => weights[n]! <= most)),
-  );
-  const bans = slipping.flatMap((slips, n) =>
-    slips ? { weights: needs.map((_, m) => Number(m === n)), most: 0 } : [],
+  // A need that the node cannot serve, and that no bound keeps off, gets a bound of its own.
+  const bans = choices.flatMap(({ fits }, n) =>
+    !fits && bounds.every(({ weights, most }) => weights[n]! <= most)
+      ? { weights: needs.map((_, m) => Number(m === n)), most: 0 }
+      : [],
   );
   return [...bounds, ...bans];
 }

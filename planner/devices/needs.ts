@@ -11,7 +11,7 @@ export const MOST_DEVICES = 32;
 const MOST_WORK = 50_000_000;
 
 /** Says which devices a class and some selectors choose. Equal ones are one object. */
-export type Filter = (device: Device) => Verdict;
+type Filter = (device: Device) => Verdict;
 
 export interface Option {
   filter: Filter;

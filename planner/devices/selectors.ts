@@ -17,7 +17,7 @@ const MOST_REMEMBERED = 1000;
 /** A string is an error. */
 export type Verdict = boolean | string;
 
-export interface Selector {
+interface Selector {
   /** Of one evaluation, at worst. */
   cost: number;
   test(device: Device): Verdict;

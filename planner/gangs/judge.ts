@@ -4,7 +4,7 @@ import type { Plan, SnapshotNode } from '../../model/snapshot.ts';
 import { counted } from '../../model/wording.ts';
 import type { Claim } from './claim.ts';
 
-export interface Progress {
+interface Progress {
   /** The nodes that were bought for it, and whether each is usable. */
   held: ReadonlyMap<string, boolean>;
   /** How many machines its first plan bought. */

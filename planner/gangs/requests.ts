@@ -27,7 +27,7 @@ const DEFAULT_TOLERATIONS = ['not-ready', 'unreachable'].map((condition) => ({
   effect: 'NoExecute',
 }));
 
-export interface Surroundings {
+interface Surroundings {
   settings: GangSettings;
   /** By `namespace/name`. */
   templates: ReadonlyMap<string, V1PodTemplateSpec>;
@@ -36,7 +36,7 @@ export interface Surroundings {
 }
 
 /** The pods that carry the request's name. */
-export interface Consumers {
+interface Consumers {
   bound: readonly PodRecord[];
   /** Those that may be planned for. */
   pending: readonly PodRecord[];
@@ -120,11 +120,11 @@ function takeSeat(sets: PodSet[], { shape }: PodRecord): boolean {
 
 const failed = (reason: string, message: string): Review => ({ answer: { stage: 'failed', reason, message } });
 
-const sizeOf = (podSets: RequestRecord['podSets'] = []) => podSets.reduce((sum, { count }) => sum + count, 0);
+const podCount = (podSets: RequestRecord['podSets'] = []) => podSets.reduce((sum, { count }) => sum + count, 0);
 
 function sizeFault({ podSets }: RequestRecord, { mostPods }: GangSettings): string | undefined {
   if (!podSets) return 'Each of spec.podSets needs a podTemplateRef.name and a count of at least 1.';
-  const pods = sizeOf(podSets);
+  const pods = podCount(podSets);
   return pods > mostPods ? `It asks for ${pods} pods, and gangs.mostPods is ${mostPods}.` : undefined;
 }
 
@@ -184,7 +184,7 @@ function reviewBooked(request: RequestRecord, consumers: Consumers, around: Surr
 /** A pod that was evicted from a running gang, perhaps by Neap, must be able to get a node again. */
 function reviewExpired({ className, podSets }: RequestRecord, { bound, pending }: Consumers): Review {
   if (className !== ATOMIC_SCALE_UP || bound.length === 0) return {};
-  return { seated: pending.slice(0, Math.max(0, sizeOf(podSets) - bound.length)) };
+  return { seated: pending.slice(0, Math.max(0, podCount(podSets) - bound.length)) };
 }
 
 export function reviewRequest(request: RequestRecord, consumers: Consumers, around: Surroundings): Review {

@@ -1,9 +1,9 @@
 /** From fractional copies to whole ones: buy the surest patterns, relax what is left, and so on down. */
+import { carryOver } from './cheapest-bin.ts';
 import { exactWork, packExactly } from './exact.ts';
 import { greedy } from './greedy.ts';
 import { demandOf, lift, partOf, type Part } from './part.ts';
 import { addTo, batchOf, compare, copiesWithin, priceOf, type Batch } from './problem.ts';
-import { carryOver } from './rehome.ts';
 import { relax, type Relaxation } from './relaxation.ts';
 import type { Work } from './work.ts';
 

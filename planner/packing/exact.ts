@@ -1,7 +1,7 @@
 /** The optimum for a few items, by dynamic programming over every subset of them. */
+import { cheapestSharedBin } from './cheapest-bin.ts';
 import type { Part } from './part.ts';
 import type { Batch } from './problem.ts';
-import { cheapestSharedBin } from './rehome.ts';
 import type { Work } from './work.ts';
 
 /** About how much work `packExactly` takes: each subset is priced, then split in two in every way. */

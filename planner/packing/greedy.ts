@@ -1,7 +1,7 @@
+import { cheapestSharedBin } from './cheapest-bin.ts';
 import { Knapsack } from './knapsack.ts';
 import { demandOf, type Part } from './part.ts';
 import { addTo, batchOf, copiesWithin, costOf, valueOf, type Batch, type Pattern } from './problem.ts';
-import { cheapestSharedBin } from './rehome.ts';
 import type { Work } from './work.ts';
 
 /** All of `demand` in one bin, if one will hold it. */

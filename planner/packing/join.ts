@@ -1,7 +1,7 @@
 /** The last stage: two bins become one wherever that costs no more. The search stops on price alone, and misses these. */
+import { cheapestSharedBin, loadOf } from './cheapest-bin.ts';
 import { fitsIn, type Part } from './part.ts';
 import { batchOf, type Batch, type Pattern } from './problem.ts';
-import { cheapestSharedBin, loadOf } from './rehome.ts';
 import type { Work } from './work.ts';
 
 interface Entry {

@@ -1,10 +1,10 @@
+import { carryOver } from './cheapest-bin.ts';
 import { exactWork, packExactly } from './exact.ts';
 import { lift, partOf, takes, type Part } from './part.ts';
 import type { Batch, Problem } from './problem.ts';
-import { carryOver } from './rehome.ts';
 import { search, type Lead } from './search.ts';
 import { counterparts, independentSets } from './split.ts';
-import { mergeTwins, partTwins } from './twins.ts';
+import { mergeTwins, unmergeTwins } from './twins.ts';
 import { guessValues } from './values.ts';
 import { Work } from './work.ts';
 
@@ -46,5 +46,5 @@ export function pack(problem: Problem, effort = 1): Batch[] {
     earlier = { ...found, part };
     return lift(part, found.batches);
   });
-  return partTwins(problem, merged, lift(whole, batches));
+  return unmergeTwins(problem, merged, lift(whole, batches));
 }

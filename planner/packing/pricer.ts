@@ -1,8 +1,8 @@
 /** Looks for patterns that are worth more, at the simplex's values, than their bin costs. */
+import { cheapestBin } from './cheapest-bin.ts';
 import { Knapsack } from './knapsack.ts';
 import { demandOf, type Part } from './part.ts';
 import { yieldOf, type Pattern } from './problem.ts';
-import { cheapestBin } from './rehome.ts';
 import type { Simplex } from './simplex.ts';
 import type { Work } from './work.ts';
 

@@ -1,7 +1,7 @@
 /** Items that no rule tells apart are searched as one. Many services ask for the same size. */
 import type { Batch, Item, Problem } from './problem.ts';
 
-export interface Merged extends Problem {
+interface Merged extends Problem {
   /** The items of the original problem that each item stands for. */
   members: number[][];
 }
@@ -30,7 +30,7 @@ export function mergeTwins({ items, bins }: Problem): Merged {
 }
 
 /** The batches of a merged problem in the terms of the original. */
-export function partTwins(original: Problem, { members }: Merged, batches: readonly Batch[]): Batch[] {
+export function unmergeTwins(original: Problem, { members }: Merged, batches: readonly Batch[]): Batch[] {
   const left = original.items.map(({ count }) => count);
   const next = members.map(() => 0);
   const parted: Batch[] = [];

@@ -58,13 +58,14 @@ export class Agenda {
     return timeMs <= this.estate.nowMs;
   }
 
-  /** All that stands in the way for every reason. The pods of a node that is cut off are deleted, and it looks empty. */
+  /** What stands in the way of removing the node, of the things that every reason must heed. */
   obstacles(dossier: Dossier, reason: Reason): Obstacle[] {
     const { name, node, profile, policy } = dossier;
     // A drain that failed on a node's pods is no reason to pay for the node once they have left.
     const excused = reason === 'empty' && node.gaveUp !== 'empty';
     const blockers = dossier.blockers.filter(({ kind }) => kind !== 'retry' || !excused);
     this.reached(node.noDrainBeforeMs);
+    // Not for repairs alone: the pods of a node that is cut off are deleted, and then it looks empty.
     const brake = ailmentOf(node, policy) && this.#brake(profile);
     return [
       blockers,

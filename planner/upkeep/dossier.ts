@@ -17,7 +17,7 @@ export interface Dossier extends OwnNode {
   policy: Policy;
   /** Those that a drain would evict. */
   pods: PodRecord[];
-  /** Kubernetes deletes the pods of a node that is cut off, and they may well run on. That is a matter for repair. */
+  /** Stopping pods do not count, unless the node is not Ready: on one that is cut off they may well run on. */
   empty: boolean;
   load: Load;
   blockers: Obstacle[];

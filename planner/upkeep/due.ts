@@ -16,7 +16,8 @@ export interface Due {
   forceAtMs?: number;
 }
 
-const lotOf = (machineId: string) => parseInt(hash('sha256', machineId).slice(0, 8), 16) / 2 ** 32;
+/** From 0 up to 1, and always the same for one machine. */
+const drawOf = (machineId: string) => parseInt(hash('sha256', machineId).slice(0, 8), 16) / 2 ** 32;
 
 /** Every ground that the node has or will have, the most pressing first. */
 export function groundsOf(
@@ -44,7 +45,7 @@ export function groundsOf(
   }
   if (expireAfter !== undefined) {
     const why = `it is to be replaced by the age of ${formatDuration(atAge(expireAfter) - bornMs)}`;
-    grounds.push({ reason: 'expiry', why, fromMs: atAge(expireAfter * (1 - STAGGER * lotOf(machineId))) });
+    grounds.push({ reason: 'expiry', why, fromMs: atAge(expireAfter * (1 - STAGGER * drawOf(machineId))) });
   }
   if (policy.drift && drift) grounds.push({ reason: 'drift', why: drift, fromMs: 0 });
   return grounds;

@@ -1,5 +1,5 @@
 import { Agenda } from './agenda.ts';
-import { type Dossier, dossiersOf } from './dossier.ts';
+import { dossiersOf } from './dossier.ts';
 import { bundleEmpties, removeEmpties } from './empties.ts';
 import type { Estate, Upkeep } from './estate.ts';
 import { replaceDue } from './replacements.ts';
@@ -13,25 +13,15 @@ export function findMoves(estate: Estate): Upkeep {
   const fixed = new Map(
     estate.config.profiles.flatMap(({ name, replicas }) => (replicas === undefined ? [] : [[name, replicas]])),
   );
-  const open = (wanted: (dossier: Dossier) => boolean) =>
-    dossiers.filter((each) => !agenda.isChosen(each) && wanted(each));
+  const open = () => dossiers.filter((dossier) => !agenda.isChosen(dossier));
+  const openIn = (name: string) => open().filter(({ profile }) => profile === name);
 
   replaceDue(agenda, dossiers);
-  for (const [name, replicas] of fixed)
-    removeSurplus(
-      agenda,
-      name,
-      replicas,
-      open(({ profile }) => profile === name),
-    );
-  removeEmpties(
-    agenda,
-    open(({ profile, empty }) => !fixed.has(profile) && empty),
-  );
-  findSavings(
-    agenda,
-    open(({ profile, empty }) => !fixed.has(profile) && !empty),
-  );
+  for (const [name, replicas] of fixed) removeSurplus(agenda, name, replicas, openIn(name));
+  const elastic = open().filter(({ profile }) => !fixed.has(profile));
+  const { empty = [], busy = [] } = Object.groupBy(elastic, ({ empty }) => (empty ? 'empty' : 'busy'));
+  removeEmpties(agenda, empty);
+  findSavings(agenda, busy);
 
   return {
     moves: bundleEmpties(agenda.moves),

@@ -5,7 +5,7 @@ import { hasStarted, type NodeRecord } from '../../model/node.ts';
 import type { Obstacle } from '../../model/obstacles.ts';
 import type { Estate, OwnNode } from './estate.ts';
 
-export interface Ailment {
+interface Ailment {
   what: string;
   sinceMs: number;
 }

@@ -94,10 +94,9 @@ function awaitsOthers(agenda: Agenda, candidates: readonly Dossier[], dossiers: 
     const obstacles = agenda.stays.get(each.name)?.obstacles ?? [];
     return waitEndsMs(each) > nowMs && obstacles.every(({ kind }) => kind === 'waiting');
   });
+  const awaited = unusedPrice(ripening) > unusedPrice(candidates) / 10 ? ripening : [];
   const patience = Math.max(
-    ...(unusedPrice(ripening) > unusedPrice(candidates) / 10 ? ripening : []).map(
-      ({ policy }) => 1.5 * policy.consolidateAfter,
-    ),
+    ...awaited.map(({ policy }) => 1.5 * policy.consolidateAfter),
     moves.some(({ reason }) => reason === 'consolidation') ? config.drain.timeout : 0,
   );
   const sinceMs = history?.deferredSinceMs ?? nowMs;
@@ -110,17 +109,14 @@ export function findSavings(agenda: Agenda, dossiers: readonly Dossier[]): void 
   const { estate, pacing } = agenda;
   const evictions = new Evictions(estate.evictions);
   const candidates = dossiers.filter((dossier) => {
-    const own = [policyObstacle(dossier, agenda), cooldownObstacle(dossier, evictions, agenda)];
     const obstacles = [
       ...agenda.obstacles(dossier, 'consolidation'),
-      ...own,
+      policyObstacle(dossier, agenda),
+      cooldownObstacle(dossier, evictions, agenda),
       dossier.node.ready ? undefined : UNUSABLE,
       isClosedForHeat(dossier.node) ? HOT : undefined,
-    ];
-    return !agenda.keep(
-      dossier,
-      obstacles.filter((obstacle) => obstacle !== undefined),
-    );
+    ].filter((obstacle) => obstacle !== undefined);
+    return !agenda.keep(dossier, obstacles);
   });
   if (candidates.length === 0) return;
   if (awaitsOthers(agenda, candidates, dossiers))

@@ -14,9 +14,9 @@ const gpuType = (name, price, gpus, model) =>
     { labels: { 'neap.sh/gpu-model': model } },
   );
 
-export const T1 = gpuType('T1', 2, '1', 'T4');
+const T1 = gpuType('T1', 2, '1', 'T4');
 export const T4 = gpuType('T4', 7, '4', 'T4');
-export const A8 = gpuType('A8', 30, '8', 'A100');
+const A8 = gpuType('A8', 30, '8', 'A100');
 
 export const ofModel = (model, memory) => ({
   driver: DRIVER,

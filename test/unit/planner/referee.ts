@@ -1,12 +1,12 @@
 /** The scheduler's rules between pods once more, on API objects and by brute force. It shares no code with the planner. */
 import type { V1LabelSelector, V1Pod, V1PodAffinityTerm, V1TopologySpreadConstraint } from '@kubernetes/client-node';
 
-export interface Spot {
+interface Spot {
   labels: Record<string, string>;
   tainted: boolean;
 }
 
-export interface Seat {
+interface Seat {
   pod: V1Pod;
   spot: Spot;
 }

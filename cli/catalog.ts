@@ -1,17 +1,17 @@
 /** `neap catalog`: the types and prices that Neap sees in the cloud, as a table or as a file for `neap plan`. */
 import { KubeClient } from '../activities/kubernetes/client.ts';
-import { loadCloud } from '../activities/load-cloud.ts';
 import { catalogDocument } from '../model/catalog-file.ts';
 import { type Column, inColumns } from '../model/columns.ts';
 import { forLiveCluster } from '../model/config-document.ts';
-import { messageOf, UserError } from '../model/errors.ts';
+import { UserError } from '../model/errors.ts';
 import { LABEL } from '../model/keys.ts';
 import { toDollars } from '../model/money.ts';
 import type { CapacityType, InstanceType } from '../model/offering.ts';
 import { formatQuantity } from '../model/quantity.ts';
 import { allowedTypes } from '../model/supply.ts';
 import { readConfig } from '../workers/config-file.ts';
-import { print, warningLog } from './output.ts';
+import { blameCatalog, openCloud } from './cloud.ts';
+import { print, printJson } from './output.ts';
 
 export interface CatalogOptions {
   config: string;
@@ -55,20 +55,15 @@ export async function catalogCommand(options: CatalogOptions): Promise<void> {
   const config = forLiveCluster(await readConfig(options.config), options.config);
   const profiles = config.profiles.filter(({ name }) => name === (options.profile ?? name));
   if (profiles.length === 0) throw new UserError(`${options.config} has no profile named ${options.profile}`);
-  const cloud = await loadCloud({ kube: new KubeClient({}), config: () => config, log: warningLog() });
+  const cloud = await openCloud(new KubeClient({}), config);
 
   const lists = profiles.map(async (profile) => {
     const instanceTypes = await cloud.instanceTypes(profile);
     return options.all ? instanceTypes : allowedTypes({ profile, instanceTypes });
   });
-  const found = await Promise.all(lists).catch((error: unknown) => {
-    throw new UserError(`cannot read the cloud's types and prices: ${messageOf(error)}`);
-  });
+  const found = await Promise.all(lists).catch(blameCatalog);
   const types = merged(found.flat()).sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
   if (types.length === 0) throw new UserError('no priced type meets the requirements; --all lists every type');
-  print(
-    options.output === 'json'
-      ? JSON.stringify(catalogDocument(types), undefined, 2)
-      : inColumns(COLUMNS, types).join('\n'),
-  );
+  if (options.output === 'json') printJson(catalogDocument(types));
+  else print(inColumns(COLUMNS, types).join('\n'));
 }

@@ -1,4 +1,6 @@
+import type { V1Node } from '@kubernetes/client-node';
 import { KubeClient } from '../activities/kubernetes/client.ts';
+import { nodePath } from '../activities/kubernetes/nodes.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 
 export interface ClusterOptions {
@@ -17,4 +19,10 @@ export async function withCluster<T>(options: ClusterOptions, use: (kube: KubeCl
   } finally {
     kube.close();
   }
+}
+
+export async function nodeNamed(kube: KubeClient, name: string): Promise<V1Node> {
+  const node = await kube.get<V1Node>(nodePath(name));
+  if (!node) throw new UserError(`the cluster has no Node named ${name}`);
+  return node;
 }

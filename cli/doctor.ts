@@ -1,6 +1,6 @@
 /** `neap doctor`: tries all that Neap depends on, and changes nothing. */
 import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
-import type { Connection } from '@temporalio/client';
+import type { Client, Connection } from '@temporalio/client';
 import { pino } from 'pino';
 import { KubeClient } from '../activities/kubernetes/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
@@ -14,12 +14,14 @@ import { counted } from '../model/wording.ts';
 import { SEARCH_ATTRIBUTE } from '../model/workflow-names.ts';
 import { readConfig } from '../workers/config-file.ts';
 import type { RoleName } from '../workers/process.ts';
-import { connectTemporal } from '../workers/temporal-client.ts';
-import type { OperateOptions } from './operate.ts';
+import type { ClusterOptions } from './cluster.ts';
+import { print, printJson } from './output.ts';
+import { type TemporalOptions, withTemporal } from './temporal.ts';
 
-export interface DoctorOptions extends OperateOptions {
+export interface DoctorOptions extends ClusterOptions, TemporalOptions {
   config: string;
   role?: RoleName;
+  output: 'text' | 'json';
 }
 
 const verdict = (what: string, trouble: string | false, outcome: Finding['outcome'] = 'failed'): Finding =>
@@ -51,24 +53,14 @@ async function examineCluster(kube: KubeClient, { namespace }: LiveConfig, roles
   return [verdict(`reach ${kube.server}`, false), permissions, verdict(`find namespace ${namespace}`, trouble)];
 }
 
-async function examineTemporal({
-  temporalAddress: address,
-  temporalNamespace: namespace,
-}: DoctorOptions): Promise<Finding[]> {
-  const temporal = await connectTemporal({ address, namespace });
-  try {
-    const { customAttributes } = await (temporal.connection as Connection).operatorService.listSearchAttributes({
-      namespace,
-    });
-    const missing = Object.values(SEARCH_ATTRIBUTE).filter(({ name }) => !(name in customAttributes));
-    const trouble = missing.length > 0 && `Neap will add ${missing.map(({ name }) => name).join(', ')} when it starts`;
-    return [
-      verdict(`reach namespace ${namespace} at ${address}`, false),
-      verdict('find the search attributes', trouble, 'warning'),
-    ];
-  } finally {
-    await temporal.connection.close();
-  }
+async function examineTemporal({ connection, options: { namespace } }: Client, address: string): Promise<Finding[]> {
+  const { customAttributes } = await (connection as Connection).operatorService.listSearchAttributes({ namespace });
+  const missing = Object.values(SEARCH_ATTRIBUTE).filter(({ name }) => !(name in customAttributes));
+  const trouble = missing.length > 0 && `Neap will add ${missing.map(({ name }) => name).join(', ')} when it starts`;
+  return [
+    verdict(`reach namespace ${namespace} at ${address}`, false),
+    verdict('find the search attributes', trouble, 'warning'),
+  ];
 }
 
 async function examineCloud(kube: KubeClient, config: LiveConfig, buys: boolean): Promise<Finding[]> {
@@ -92,7 +84,7 @@ export async function doctorCommand(options: DoctorOptions): Promise<void> {
   const roles: RoleName[] = options.role ? [options.role] : ['dispatcher', 'worker'];
   const parts = {
     kubernetes: () => examineCluster(kube, config, roles),
-    temporal: () => examineTemporal(options),
+    temporal: () => withTemporal(options, (temporal) => examineTemporal(temporal, options.temporalAddress)),
     [config.cloud]: () => examineCloud(kube, config, roles.includes('worker')),
   };
   // One after another: loading a cloud's SDK blocks the process for long enough to run out the others' deadlines.
@@ -107,6 +99,7 @@ export async function doctorCommand(options: DoctorOptions): Promise<void> {
   const lines = findings.map(
     ({ outcome, part, what, detail }) => `${outcome.padEnd(8)}${part}: ${what}${detail ? `: ${detail}` : ''}`,
   );
-  console.log(options.output === 'json' ? JSON.stringify({ healthy, findings }, undefined, 2) : lines.join('\n'));
+  if (options.output === 'json') printJson({ healthy, findings });
+  else print(lines.join('\n'));
   process.exitCode = healthy ? 0 : 1;
 }

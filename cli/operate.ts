@@ -1,23 +1,21 @@
 /** `pause`, `resume`, `protect`, `unprotect` and `drain`: send the signal, wait until it has been acted on, and say how. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Node } from '@kubernetes/client-node';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { machineIdOf } from '../model/machine-id.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { fleetStatusQuery } from '../model/fleet-messages.ts';
 import { type NodeStatus, nodeStatusQuery } from '../model/node-messages.ts';
 import { FLEET_ID, nodeWorkflowId } from '../model/workflow-names.ts';
-import { connectTemporal } from '../workers/temporal-client.ts';
 import type { ClusterOptions } from './cluster.ts';
+import { print, printJson } from './output.ts';
+import { type TemporalOptions, withTemporal } from './temporal.ts';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
 
 /** Each is also the name of its signal. */
 export type Action = 'pause' | 'resume' | 'protect' | 'unprotect' | 'drain';
 
-export interface OperateOptions extends ClusterOptions {
-  temporalAddress: string;
-  temporalNamespace: string;
+export interface OperateOptions extends ClusterOptions, TemporalOptions {
   output: 'text' | 'json';
 }
 
@@ -30,21 +28,15 @@ interface Outcome {
 
 export async function operate(action: Action, node: string | undefined, options: OperateOptions): Promise<void> {
   const workflowId = node === undefined ? FLEET_ID : nodeWorkflowId(await machineBehind(node, options));
-  const temporal = await connectTemporal({ address: options.temporalAddress, namespace: options.temporalNamespace });
-  try {
+  const outcome = await withTemporal(options, async (temporal) => {
     await send(temporal, workflowId, action);
-    const outcome = await confirm(temporal, () =>
+    return confirm(temporal, () =>
       node === undefined ? fleetOutcome(temporal, action) : nodeOutcome(temporal, workflowId, action),
     );
-    console.log(
-      options.output === 'json'
-        ? JSON.stringify({ workflowId, ...outcome }, undefined, 2)
-        : `${node ?? 'fleet'}: ${outcome.message}`,
-    );
-    process.exitCode = outcome.done ? 0 : 1;
-  } finally {
-    await temporal.connection.close();
-  }
+  });
+  if (options.output === 'json') printJson({ workflowId, ...outcome });
+  else print(`${node ?? 'fleet'}: ${outcome.message}`);
+  process.exitCode = outcome.done ? 0 : 1;
 }
 
 async function machineBehind(written: string, options: OperateOptions): Promise<string> {
@@ -54,9 +46,8 @@ async function machineBehind(written: string, options: OperateOptions): Promise<
   if (!/^[a-z0-9][-.a-z0-9]*$/.test(name))
     throw new UserError(`"${written}" is neither a Node's name nor a machine's id`);
 
-  const { withCluster } = await import('./cluster.ts');
-  const node = await withCluster(options, (kube) => kube.get<V1Node>(`/api/v1/nodes/${name}`));
-  if (!node) throw new UserError(`the cluster has no Node named ${name}`);
+  const { nodeNamed, withCluster } = await import('./cluster.ts');
+  const node = await withCluster(options, (kube) => nodeNamed(kube, name));
   const id = machineIdOf(node.spec?.providerID);
   if (id === undefined) throw new UserError(`${name} is not one of Neap's nodes`);
   return id;

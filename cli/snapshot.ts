@@ -2,18 +2,18 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { KubeClient } from '../activities/kubernetes/client.ts';
 import { readState } from '../activities/kubernetes/state.ts';
-import { loadCloud } from '../activities/load-cloud.ts';
-import { forLiveCluster, MAX_CONFIG_BYTES, parseConfig, parseDocument } from '../model/config-document.ts';
+import { forLiveCluster, parseConfig, parseDocument } from '../model/config-document.ts';
 import type { LiveConfig } from '../model/config.ts';
 import { nodeRecord } from '../model/node.ts';
 import { podRecord } from '../model/pod.ts';
 import { Fruitless } from '../workers/dispatcher/fruitless.ts';
+import { openCloud } from './cloud.ts';
 import { type ClusterOptions, withCluster } from './cluster.ts';
 import { RECORDING } from './input/recording.ts';
-import { textAt } from './input/sources.ts';
+import { configTextAt } from './input/settings.ts';
 import { knowledgeOf } from './live/knowledge.ts';
 import { listObjects } from './live/objects.ts';
-import { print, warn, warningLog } from './output.ts';
+import { print, warn } from './output.ts';
 
 export interface SnapshotOptions extends ClusterOptions {
   config?: string;
@@ -25,7 +25,7 @@ interface Capture {
 }
 
 async function withKnowledge(kube: KubeClient, config: LiveConfig, document: object): Promise<Capture> {
-  const cloud = await loadCloud({ kube, config: () => config, log: warningLog() });
+  const cloud = await openCloud(kube, config);
   const state = await readState(kube, config.namespace);
   const fruitless = new Fruitless(state.fruitless, () => undefined);
   const isBanned = (object: KubernetesObject) => {
@@ -40,7 +40,7 @@ async function withKnowledge(kube: KubeClient, config: LiveConfig, document: obj
 
 export async function snapshotCommand(options: SnapshotOptions): Promise<void> {
   const { config: path } = options;
-  const text = path ? await textAt(path, 'a configuration', MAX_CONFIG_BYTES / 1024 ** 2) : '';
+  const text = path ? await configTextAt(path) : '';
   const config = parseConfig(text, path ?? 'the default configuration');
   const takenAt = new Date().toISOString();
   const { objects, knowledge } = await withCluster(options, async (kube): Promise<Capture> => {

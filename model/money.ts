@@ -18,3 +18,10 @@ export const monthly = (dollarsPerHour: number): string =>
   (dollarsPerHour * HOURS_PER_MONTH).toLocaleString('en', { style: 'currency', currency: 'USD' });
 
 export const formatMonth = (dollarsPerHour: number): string => `${monthly(dollarsPerHour)} a month`;
+
+/** `$0.096/h`, from dollars. */
+export const formatHour = (dollarsPerHour: number): string => formatPrice(toMicros(dollarsPerHour));
+
+/** `$0.096/h, $70.08 a month`. */
+export const formatCost = (dollarsPerHour: number): string =>
+  `${formatHour(dollarsPerHour)}, ${formatMonth(dollarsPerHour)}`;

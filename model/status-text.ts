@@ -1,9 +1,9 @@
 /** The status for people: in `neap status`, and in the ConfigMap for those who have only kubectl. */
 import { type Column, inColumns } from './columns.ts';
 import { GPU_RESOURCE } from './keys.ts';
-import { formatMonth, formatPrice, toMicros } from './money.ts';
+import { formatCost } from './money.ts';
 import { type Status, workflowLink } from './status.ts';
-import { counted, percent, printable } from './wording.ts';
+import { counted, paragraphs, percent, toTheSecond } from './wording.ts';
 
 type Row<List extends 'nodes' | 'limits' | 'backoffs' | 'operations'> = Status[List][number];
 
@@ -36,8 +36,6 @@ const LIMITS: Column<Row<'limits'>>[] = [
   left('STATE', ({ reached }) => (reached ? 'reached' : '')),
 ];
 
-const toTheSecond = (time: string) => time.replace(/\.\d+Z$/, 'Z');
-
 const BACKOFFS: Column<Row<'backoffs'>>[] = [
   left('BACK-OFF', ({ profile, instanceType, zone, capacityType }) =>
     [profile && `profile ${profile}`, instanceType, zone, capacityType].filter(Boolean).join(', '),
@@ -53,7 +51,7 @@ const OPERATIONS: Column<Row<'operations'>>[] = [
 ];
 
 function headline({ cluster, machines, hourlyCost, pendingPods, updatedAt, paused, stopped }: Status): string[] {
-  const cost = `${formatPrice(toMicros(hourlyCost))}, ${formatMonth(hourlyCost)}`;
+  const cost = formatCost(hourlyCost);
   const pods = counted(pendingPods, 'pending pod');
   return [
     `Cluster ${cluster} at ${toTheSecond(updatedAt)}: ${counted(machines, 'machine')} at ${cost}; ${pods}.`,
@@ -69,15 +67,11 @@ export function statusText(status: Status): string {
     ({ workflowId }) => workflowLink(temporal, workflowId) ?? workflowId,
   );
   const more = (count: number) => (count > 0 ? [`and ${count} more`] : []);
-  const sections = [
+  return paragraphs([
     headline(status),
     [...inColumns([...NODES, workflow], status.nodes), ...more(unlisted.nodes)],
     [...inColumns([...OPERATIONS, workflow], status.operations), ...more(unlisted.operations)],
     [...inColumns(BACKOFFS, status.backoffs), ...more(unlisted.backoffs)],
     inColumns(LIMITS, status.limits),
-  ];
-  return sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.map(printable).join('\n'))
-    .join('\n\n');
+  ]);
 }

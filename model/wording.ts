@@ -7,5 +7,15 @@ export function someOf(names: readonly string[], most = 3): string {
 
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;
 
+/** Of a time in ISO 8601. */
+export const toTheSecond = (time: string): string => time.replace(/\.\d+Z$/, 'Z');
+
 /** Names and messages from a cluster or a file must not be able to steer the terminal. */
 export const printable = (line: string): string => line.replace(/\p{Cc}/gu, ' ');
+
+/** Each list of lines that is not empty, with a blank line between them, safe to print. */
+export const paragraphs = (sections: readonly (readonly string[])[]): string =>
+  sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.map(printable).join('\n'))
+    .join('\n\n');

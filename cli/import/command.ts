@@ -5,7 +5,7 @@ import { UserError } from '../../model/errors.ts';
 import { counted, printable } from '../../model/wording.ts';
 import { isMapping, readDocuments } from '../input/documents.ts';
 import { sourcesAt } from '../input/sources.ts';
-import { print, warn } from '../output.ts';
+import { print, printJson, warn } from '../output.ts';
 import { Draft } from './draft.ts';
 import { importKarpenter } from './karpenter.ts';
 import { importLuna } from './luna.ts';
@@ -81,7 +81,7 @@ export async function importCommand(options: ImportOptions): Promise<void> {
   const config = draft.finish();
   const [notCarried, notes] = [sources.flatMap((source) => source.leftovers()), [...draft.notes]];
 
-  if (options.output === 'json') return print(JSON.stringify({ config, notCarried, notes }, undefined, 2));
+  if (options.output === 'json') return printJson({ config, notCarried, notes });
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? [`# ${title}`, ...lines.map((line) => `# - ${printable(line)}`)] : [];
   const lost = notCarried.map(({ setting, reason }) => `${setting}: ${reason}`);

@@ -96,10 +96,10 @@ export class Input {
       return this.#addAll(items, kind.replace(/List$/, ''), place);
     }
     const { file, ordinal } = place();
-    this.#sort(value, kind, file, ordinal);
+    this.#take(value, kind, file, ordinal);
   }
 
-  #sort(value: unknown, kind: string, file: string, ordinal: number): void {
+  #take(value: unknown, kind: string, file: string, ordinal: number): void {
     if (!isMapping(value)) throw new UserError(`${file}: object ${ordinal} is plain text, not a Kubernetes object`);
     if (kind === '') throw new UserError(`${file}: object ${ordinal} has no kind`);
     if (kind === 'List' && 'items' in value) throw new UserError(`${file}: the items of a List must be a list`);

@@ -25,9 +25,12 @@ export interface Given {
 /** The cloud's types for each profile. */
 export type Catalogs = Pick<Knowledge, 'supplies'> & { catalogs: readonly (readonly InstanceType[])[] };
 
+export const configTextAt = (path: string): Promise<string> =>
+  textAt(path, 'a configuration', MAX_CONFIG_BYTES / 1024 ** 2);
+
 export async function readGiven({ config, catalog }: { config?: string; catalog?: string }): Promise<Given> {
   const given: Given = {};
-  if (config) given.config = parseConfig(await textAt(config, 'a configuration', MAX_CONFIG_BYTES / 1024 ** 2), config);
+  if (config) given.config = parseConfig(await configTextAt(config), config);
   if (catalog) given.types = parseCatalog(await textAt(catalog, 'a catalog', MAX_CATALOG_MIB), catalog);
   return given;
 }

@@ -20,6 +20,7 @@ import { SUPPORTING_KINDS, type SupportingObjects } from '../../model/supporting
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import { assumedStorageClasses } from './assumed-storage.ts';
 import { taughtBy } from './devices.ts';
+import { completedNode, completedPod } from './hand-written.ts';
 import { blaming, type Input } from './input.ts';
 import { asLearned, type Knowledge } from './recording.ts';
 import type { Settings } from './settings.ts';
@@ -39,28 +40,9 @@ function supportingObjects(input: Input, made: Record<string, object[]>): Suppor
 }
 
 function snapshotNode(node: V1Node): SnapshotNode {
-  // A Node that was written by hand may have neither conditions, nor allocatable beside its capacity, nor a hostname.
-  const status = { ...node.status, allocatable: node.status?.allocatable ?? node.status?.capacity };
-  const { name, labels, taints, allocatable, ready, cordoned, deleting } = nodeRecord({ ...node, status });
-  const well = ready || !status.conditions?.some(({ type }) => type === 'Ready');
-  const state = well && !cordoned && !deleting ? 'open' : 'closed';
-  return {
-    name,
-    labels: { [LABEL.hostname]: name, ...labels },
-    taints,
-    allocatable,
-    state,
-    profile: labels[LABEL.profile],
-  };
-}
-
-/** A Pod that was written by hand is taken to be well if it has a node, and its only owner to be its controller. */
-function completed(pod: V1Pod): V1Pod {
-  const { metadata, spec, status } = pod;
-  const [owner, other] = metadata?.ownerReferences ?? [];
-  const ownerReferences = owner && !other ? [{ controller: !metadata?.uid, ...owner }] : metadata?.ownerReferences;
-  const well = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
-  return { metadata: { ...metadata, ownerReferences }, spec, status: spec?.nodeName ? { ...well, ...status } : status };
+  const { name, labels, taints, allocatable, ready, cordoned, deleting } = nodeRecord(completedNode(node));
+  const state = ready && !cordoned && !deleting ? 'open' : 'closed';
+  return { name, labels, taints, allocatable, state, profile: labels[LABEL.profile] };
 }
 
 /** A DaemonSet that has no pod in the input is about to be installed, and will take room on the existing nodes too. */
@@ -118,7 +100,7 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor }: Set
 
   const given = each(input, 'Pod', (pod: V1Pod, namespace) =>
     // One that has a uid has been through the API server already.
-    podRecord(completed(pod.metadata?.uid ? pod : { ...pod, spec: admitted(pod.spec!, namespace, objects) })),
+    podRecord(completedPod(pod.metadata?.uid ? pod : { ...pod, spec: admitted(pod.spec!, namespace, objects) })),
   ).filter((pod) => pod !== undefined);
   const made = workloads.flatMap(({ workload, names }) => blaming(workload, () => podsOf(workload, names, objects)));
   const pods = given.concat(made);

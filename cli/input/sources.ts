@@ -2,6 +2,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { getSystemErrorMessage } from 'node:util';
 import { UserError } from '../../model/errors.ts';
 
@@ -75,8 +76,5 @@ export async function sourcesAt(paths: readonly string[], mostMiB = MAX_INPUT_MI
 }
 
 /** The whole of one small file. */
-export async function textAt(path: string, what: string, mostMiB: number): Promise<string> {
-  let text = '';
-  for await (const chunk of decoded(path, nameOf(path), meter(what, mostMiB))) text += chunk;
-  return text;
-}
+export const textAt = (path: string, what: string, mostMiB: number): Promise<string> =>
+  text(decoded(path, nameOf(path), meter(what, mostMiB)));

@@ -1,12 +1,12 @@
 import type { LearnedAllocatable } from '../../activities/kubernetes/state.ts';
 import type { Cloud } from '../../model/cloud.ts';
 import type { Config, Profile } from '../../model/config.ts';
-import { messageOf, UserError } from '../../model/errors.ts';
 import { type Lane, variantKey } from '../../model/lane.ts';
 import type { InstanceType } from '../../model/offering.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import { suppliesOf } from '../../model/supplies.ts';
 import { settingsKey } from '../../workers/dispatcher/allocatable.ts';
+import { blameCatalog } from '../cloud.ts';
 import type { Catalogs } from '../input/settings.ts';
 
 /** The cloud's types and list prices, for each profile and each kind of node that `pods` ask for. */
@@ -27,8 +27,6 @@ export async function askCatalogs(
     supplies.push({ profile: profile.name, variant: variantKey(lane), catalog: catalogs.indexOf(types), reported });
     return types;
   };
-  await suppliesOf(config, ask, pods).catch((error: unknown) => {
-    throw new UserError(`cannot read the cloud's types and prices: ${messageOf(error)}`);
-  });
+  await suppliesOf(config, ask, pods).catch(blameCatalog);
   return { catalogs, supplies };
 }

@@ -1,7 +1,7 @@
 /** What an observer says: each finding once, for as long as it holds. */
 import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
-import { formatMonth, formatPrice, toDollars, toMicros } from '../../model/money.ts';
+import { formatHour, formatMonth, formatPrice, toDollars } from '../../model/money.ts';
 import { counted, someOf } from '../../model/wording.ts';
 import { priceOf } from '../../planner/consolidation/members.ts';
 import type { Assessment } from '../plan/assessment.ts';
@@ -22,7 +22,7 @@ function purchases({ purchases: nodes }: Assessment): Remark[] {
 const removals = ({ savings }: Assessment): Remark[] =>
   savings.moves.map(({ remove, buy, why, hourlySaving }) => ({
     event: 'WouldRemove',
-    message: `Would remove ${someOf(remove, 6)} and save ${formatPrice(toMicros(hourlySaving))}: ${why}`,
+    message: `Would remove ${someOf(remove, 6)} and save ${formatHour(hourlySaving)}: ${why}`,
     ...{ remove, buy, hourlySaving },
   }));
 

@@ -11,11 +11,12 @@ import {
   typeNameOf,
   usageOf,
 } from '../../model/offering.ts';
-import { holds } from '../../model/selector.ts';
+import { selects } from '../../model/selector.ts';
 import type { Snapshot, SnapshotNode, Supply } from '../../model/snapshot.ts';
 import { counted, someOf } from '../../model/wording.ts';
 import { narrowed } from '../../planner/rules/preferences.ts';
 import type { OwnNode } from '../../planner/upkeep/estate.ts';
+import { completedNode } from '../input/hand-written.ts';
 import type { Input } from '../input/input.ts';
 import type { Settings } from '../input/settings.ts';
 
@@ -53,9 +54,7 @@ function sourceOf({ labels }: SnapshotNode, supply: readonly Supply[], { instanc
   );
   sources = narrowed(sources, ({ profile }) => profile.name === labels[LABEL.profile]);
   sources = narrowed(sources, ({ profile }) => Object.entries(profile.labels).every(([key, is]) => labels[key] === is));
-  sources = narrowed(sources, ({ profile, type }) =>
-    profile.requirements.every((requirement) => holds(requirement, nodeLabels(profile, type, place))),
-  );
+  sources = narrowed(sources, ({ profile, type }) => selects(profile.requirements, nodeLabels(profile, type, place)));
   if (!sources[0]) return undefined;
   const { profile, type } = sources[0];
   const alike = narrowed(type.offerings, ({ capacityType }) => capacityType === place.capacityType);
@@ -70,7 +69,7 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
   const foreign: string[] = [];
   const mispriced: string[] = [];
   const nodes = given.nodes.map((node) => {
-    const { name, allocatable } = node;
+    const { name } = node;
     if (node.state === 'upcoming' || CONTROL_PLANE in node.labels) return node;
     const source = sourceOf(node, given.supply, settings);
     if (!source) {
@@ -81,11 +80,10 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
     if (guessed) mispriced.push(name);
     addUsage(used, profile, usage);
     const labels = { ...node.labels, [LABEL.profile]: profile };
-    const record = nodeRecord(objects.get(name)!);
-    const ready = record.ready || !record.conditions.some(({ type }) => type === 'Ready');
+    const record = nodeRecord(completedNode(objects.get(name)!));
     const settled = { phase: 'ready', hold: undefined, notice: undefined, noDrainBeforeMs: 0 } as const;
     const history = { machineId: name, bornMs: 0, lastUsedMs: 0 };
-    own.push({ node: { ...record, ...settled, uid: name, labels, allocatable, ready }, profile, usage, ...history });
+    own.push({ node: { ...record, ...settled, uid: name, labels }, profile, usage, ...history });
     return { ...node, labels, profile };
   });
 

@@ -2,7 +2,7 @@
 import { UserError } from '../../model/errors.ts';
 import { Input } from '../input/input.ts';
 import { readGiven, type Settings, settingsOf } from '../input/settings.ts';
-import { print, warn } from '../output.ts';
+import { print, printJson, warn } from '../output.ts';
 import { planFor } from './assessment.ts';
 import { tableOf } from './table.ts';
 
@@ -31,5 +31,5 @@ export async function planCommand(options: PlanOptions): Promise<void> {
   const { report } = await planFor(input, settings, options.consolidate);
   if (options.output === 'table') return print(tableOf(report));
   report.notes.forEach((note) => warn(note));
-  print(JSON.stringify(report, undefined, 2));
+  printJson(report);
 }

@@ -19,6 +19,8 @@ export interface Comparison {
   kept: { node: string; pod: string; reason: string }[];
 }
 
+const wouldMove = ({ nodeBound, terminating }: PodRecord) => !nodeBound && !terminating;
+
 /** Nodes that have no price stay for the sake of affinity and spread, and take no more pods. */
 function emptied(
   snapshot: Snapshot,
@@ -33,7 +35,7 @@ function emptied(
       .filter(({ name, state }) => !goes(name) && state !== 'upcoming')
       .map((node) => (kept.has(node.name) ? node : { ...node, state: 'closed' })),
     bound: snapshot.bound.filter(({ nodeName }) => !goes(nodeName)),
-    pending: snapshot.bound.filter((pod) => goes(pod.nodeName) && !pod.nodeBound && !pod.terminating).map(unbound),
+    pending: snapshot.bound.filter((pod) => goes(pod.nodeName) && wouldMove(pod)).map(unbound),
     minPriority: -Infinity,
     backoffs: [],
     limits: { cluster: {}, profiles: {} },
@@ -44,7 +46,7 @@ function emptied(
 
 export function compare({ snapshot, nodes }: Adopted, nowMs: number): Comparison {
   const prices = new Map(nodes.map(({ node, usage }) => [node.name, usage.priceMicros]));
-  const running = snapshot.bound.filter((pod) => prices.has(pod.nodeName!) && !pod.nodeBound && !pod.terminating);
+  const running = snapshot.bound.filter((pod) => prices.has(pod.nodeName!) && wouldMove(pod));
   const homes = new Map(running.map((pod) => [podId(pod), pod.nodeName!]));
   const kept = new Map<string, Comparison['kept'][number]>();
   let plan: Plan;

@@ -5,9 +5,10 @@ import { HOURS_PER_MONTH, toDollars } from '../../model/money.ts';
 import { type InstanceType, nodeLabels, nodeTaints, type Offering, type OfferingKey } from '../../model/offering.ts';
 import { podId } from '../../model/pod.ts';
 import type { Resources } from '../../model/quantity.ts';
-import { holds } from '../../model/selector.ts';
+import { selects } from '../../model/selector.ts';
 import type { Plan, PodId, Snapshot, Supply } from '../../model/snapshot.ts';
 import { typeIn } from '../../model/supplies.ts';
+import { priceOf } from '../../planner/consolidation/members.ts';
 import { lowerBound } from '../../planner/lower-bound.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import type { SavingsReport } from './savings.ts';
@@ -58,7 +59,7 @@ function boundFor(totals: Resources, architectures: Set<string>, snapshot: Snaps
       .flatMap((type) =>
         type.offerings.flatMap((offering) => {
           const labels = nodeLabels(supply.profile, type, offering);
-          if (!supply.profile.requirements.every((requirement) => holds(requirement, labels))) return [];
+          if (!selects(supply.profile.requirements, labels)) return [];
           const taken = totalOf(daemonRequests(snapshot, supply, type, offering));
           const room = resources.map((name) => Math.max(0, (type.allocatable[name] ?? 0) - (taken[name] ?? 0)));
           return [{ price: offering.priceMicros, room }];
@@ -87,7 +88,7 @@ export function reportOf(snapshot: Snapshot, plan: Plan, { planMs, notes }: Pick
     return { instanceType, zone, capacityType, price: toDollars(priceMicros), profile, fill, pods };
   });
 
-  const cost = plan.nodes.reduce((sum, { priceMicros }) => sum + priceMicros, 0);
+  const cost = priceOf(plan.nodes);
   const totals = totalOf(requests(nodes.flatMap(({ pods }) => pods)));
   return {
     hourlyCost: toDollars(cost),

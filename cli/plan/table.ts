@@ -1,23 +1,23 @@
 /** A report for people. */
 import { type Column, inColumns } from '../../model/columns.ts';
 import { GPU_RESOURCE } from '../../model/keys.ts';
-import { formatMonth, formatPrice, toMicros } from '../../model/money.ts';
-import { counted, percent, printable, someOf } from '../../model/wording.ts';
+import { formatCost, formatHour } from '../../model/money.ts';
+import { counted, paragraphs, percent, someOf } from '../../model/wording.ts';
+import { sumOf } from '../../planner/consolidation/members.ts';
 import type { Report, ReportedNode } from './report.ts';
 import type { SavingsReport } from './savings.ts';
 
 /** A row stands for several nodes of one kind. */
 type NodeColumn = Column<ReportedNode[]>;
 
-const sum = <T>(items: readonly T[], amount: (item: T) => number) => items.reduce((sum, item) => sum + amount(item), 0);
-const podsOn = (nodes: readonly { pods: unknown[] }[]) => sum(nodes, ({ pods }) => pods.length);
-const priceOf = (nodes: ReportedNode[]) => sum(nodes, ({ price }) => price);
+const podsOn = (nodes: readonly { pods: unknown[] }[]) => sumOf(nodes, ({ pods }) => pods.length);
+const priceOf = (nodes: ReportedNode[]) => sumOf(nodes, ({ price }) => price);
 
 const fill = (title: string, resource: string): NodeColumn => ({
   title,
   align: 'right',
   cell: (nodes) =>
-    resource in nodes[0]!.fill ? percent(sum(nodes, ({ fill }) => fill[resource]!) / nodes.length) : '',
+    resource in nodes[0]!.fill ? percent(sumOf(nodes, ({ fill }) => fill[resource]!) / nodes.length) : '',
 });
 
 const COLUMNS: NodeColumn[] = [
@@ -44,7 +44,7 @@ function totals({ nodes, placements, unschedulable, hourlyCost, lowerBound }: Re
   const lines: string[] = [];
   if (nodes.length > 0) {
     const bought = `${counted(nodes.length, 'new node')} for ${counted(podsOn(nodes), 'pod')}`;
-    lines.push(`${bought}: ${formatPrice(toMicros(hourlyCost))}, ${formatMonth(hourlyCost)}.`);
+    lines.push(`${bought}: ${formatCost(hourlyCost)}.`);
   } else {
     lines.push(
       `Nothing to buy${placements.length + unschedulable.length === 0 ? ': no pod is waiting for a node' : ''}.`,
@@ -52,7 +52,7 @@ function totals({ nodes, placements, unschedulable, hourlyCost, lowerBound }: Re
   }
   if (lowerBound > 0) {
     const distance = Math.max(0, 100 * (hourlyCost / lowerBound - 1)).toFixed(1);
-    lines.push(`That is ${distance}% above the lower bound of ${formatPrice(toMicros(lowerBound))}.`);
+    lines.push(`That is ${distance}% above the lower bound of ${formatHour(lowerBound)}.`);
   }
   if (placements.length > 0) {
     lines.push(`Room for ${counted(podsOn(placements), 'pod')} on ${counted(placements.length, 'existing node')}.`);
@@ -71,9 +71,8 @@ function refusals({ unschedulable }: Report): string[] {
 
 function removals({ remove, moves, hourlySaving, evictions }: SavingsReport): string[] {
   if (remove.length === 0) return ['No node to remove.'];
-  const saving = `${formatPrice(toMicros(hourlySaving))}, ${formatMonth(hourlySaving)}`;
   return [
-    `Removing ${counted(remove.length, 'node')} saves ${saving}, for ${counted(evictions, 'eviction')}:`,
+    `Removing ${counted(remove.length, 'node')} saves ${formatCost(hourlySaving)}, for ${counted(evictions, 'eviction')}:`,
     ...moves.flatMap(({ remove, why }) => [`  ${someOf(remove, 6)}`, `    ${why}`]),
   ];
 }
@@ -90,9 +89,5 @@ function keepers({ stays }: SavingsReport): string[] {
 
 export function tableOf(report: Report): string {
   const savings = report.consolidation ? [removals(report.consolidation), keepers(report.consolidation)] : [];
-  const sections = [nodeRows(report.nodes), totals(report), ...savings, refusals(report), report.notes];
-  return sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.map(printable).join('\n'))
-    .join('\n\n');
+  return paragraphs([nodeRows(report.nodes), totals(report), ...savings, refusals(report), report.notes]);
 }

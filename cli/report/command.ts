@@ -1,12 +1,12 @@
 /** `neap report`: where a cluster's money goes, as a page. */
-import { loadCloud } from '../../activities/load-cloud.ts';
 import { forLiveCluster } from '../../model/config-document.ts';
 import { UserError } from '../../model/errors.ts';
+import { openCloud } from '../cloud.ts';
 import { type ClusterOptions, withCluster } from '../cluster.ts';
 import { readGiven, settingsOf } from '../input/settings.ts';
 import { assessLive } from '../live/assessment.ts';
 import { listObjects } from '../live/objects.ts';
-import { print, warningLog } from '../output.ts';
+import { print } from '../output.ts';
 import { assess, type Assessment } from '../plan/assessment.ts';
 import { type FileOptions, readFiles } from '../plan/command.ts';
 import { pageOf } from './page.ts';
@@ -17,7 +17,7 @@ async function ofCluster(options: ReportOptions): Promise<Assessment> {
   const given = await readGiven(options);
   const live = given.config && !given.types && forLiveCluster(given.config, options.config!);
   return withCluster(options, async (kube) => {
-    const cloud = live ? await loadCloud({ kube, config: () => live, log: warningLog() }) : undefined;
+    const cloud = live ? await openCloud(kube, live) : undefined;
     return assessLive(await listObjects(kube, settingsOf(given).config.pods), given, cloud);
   });
 }

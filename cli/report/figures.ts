@@ -83,12 +83,8 @@ export const byGroup = (nodes: readonly NodeFigures[]): CostRow[] =>
 export function byNamespace(nodes: readonly NodeFigures[]): CostRow[] {
   const shares = nodes.flatMap(({ pods, price = 0 }) => {
     // Pods that were bound by hand can ask for more than a node has.
-    const scale =
-      price /
-      Math.max(
-        1,
-        sumOf(pods, ({ share }) => share),
-      );
+    const asked = sumOf(pods, ({ share }) => share);
+    const scale = price / Math.max(1, asked);
     return pods.map(({ pod, share }) => ({ name: pod.namespace, cost: share * scale }));
   });
   const groups = [...Map.groupBy(shares, ({ name }) => name)];

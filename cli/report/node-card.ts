@@ -1,6 +1,6 @@
 /** One node, drawn as a bar for each resource, with a segment for each pod. */
 import type { VNode } from 'preact';
-import { formatPrice, toMicros } from '../../model/money.ts';
+import { formatHour } from '../../model/money.ts';
 import { podId, type PodRecord } from '../../model/pod.ts';
 import { formatQuantity } from '../../model/quantity.ts';
 import { counted, percent } from '../../model/wording.ts';
@@ -35,7 +35,7 @@ function bar({ pods, allocatable }: NodeFigures, resource: keyof typeof DRAWN, p
 
 export function nodeCard(node: NodeFigures, palette: Palette): VNode {
   const { name, offering, group, price, idle, pods, goes, obstacles, resources } = node;
-  const cost = price === undefined ? 'no price' : formatPrice(toMicros(price));
+  const cost = price === undefined ? 'no price' : formatHour(price);
   const fate = goes ? `Would go: ${goes}.` : obstacles[0] && `Stays: ${obstacles[0].detail}.`;
   return html`<article class=${goes ? 'node goes' : 'node'}>
     <h3>${name}</h3>

@@ -1,8 +1,8 @@
 /** What `neap why` answers. As JSON it is public, so fields are only added. */
 import { formatDuration } from '../../model/duration.ts';
-import { formatPrice, toMicros } from '../../model/money.ts';
+import { formatHour } from '../../model/money.ts';
 import type { WrittenStanding } from '../../model/standing.ts';
-import { printable } from '../../model/wording.ts';
+import { printable, toTheSecond } from '../../model/wording.ts';
 
 export type Blocker = WrittenStanding['blockers'][number];
 
@@ -16,18 +16,18 @@ export interface Answer {
   more?: number;
 }
 
-export const isoTime = (time: Date | string | number | undefined): string => new Date(time ?? Date.now()).toISOString();
+export const isoTime = (time: Date | string | number = Date.now()): string => new Date(time).toISOString();
 
 export function formatAnswer({ subject, summary, hourlyCost, blockers, more }: Answer, nowMs: number): string {
   const lines = [`${subject} ${summary}.`];
-  if (hourlyCost !== undefined) lines.push(`It costs ${formatPrice(toMicros(hourlyCost))}.`);
+  if (hourlyCost !== undefined) lines.push(`It costs ${formatHour(hourlyCost)}.`);
   for (const { kind, detail, since, remedy } of blockers) {
     const ageMs = Math.max(nowMs - Date.parse(since), 1000);
     const paid = hourlyCost ? `, $${((hourlyCost * ageMs) / 3_600_000).toFixed(2)} so far` : '';
     lines.push(
       '',
       `  ${kind}: ${detail}`,
-      `    Since:  ${since.replace(/\.\d+Z$/, 'Z')} (${formatDuration(ageMs)}${paid})`,
+      `    Since:  ${toTheSecond(since)} (${formatDuration(ageMs)}${paid})`,
       `    Remedy: ${remedy}`,
     );
   }

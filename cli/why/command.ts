@@ -1,13 +1,13 @@
 /** `neap why`: everything that keeps a node in the cluster, or a pod off one. */
-import type { V1Node, V1Pod } from '@kubernetes/client-node';
-import { nodePath } from '../../activities/kubernetes/nodes.ts';
+import type { V1Pod } from '@kubernetes/client-node';
+import type { Client } from '@temporalio/client';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { type NodeStatus, nodeStatusQuery } from '../../model/node-messages.ts';
 import { nodeWorkflowId } from '../../model/workflow-names.ts';
-import { connectTemporal } from '../../workers/temporal-client.ts';
-import { withCluster } from '../cluster.ts';
+import { type ClusterOptions, nodeNamed, withCluster } from '../cluster.ts';
 import { findNamespace } from '../namespace.ts';
-import type { OperateOptions } from '../operate.ts';
+import { print, printJson } from '../output.ts';
+import { type TemporalOptions, withTemporal } from '../temporal.ts';
 import { type Answer, formatAnswer } from './answer.ts';
 import { type Sources, whyNode } from './node.ts';
 import { whyPod } from './pod.ts';
@@ -16,28 +16,24 @@ const QUERY_TIMEOUT_MS = 10_000;
 const NAME = '([a-z0-9][-.a-z0-9]*)';
 const SUBJECT = new RegExp(`^(?:nodes?/${NAME}|pods?/(?:${NAME}/)?${NAME})$`, 'i');
 
-export interface WhyOptions extends OperateOptions {
+export interface WhyOptions extends ClusterOptions, TemporalOptions {
   neapNamespace?: string;
+  output: 'text' | 'json';
 }
 
 export async function whyCommand(written: string, options: WhyOptions): Promise<void> {
   const [subject, nodeName, namespace = 'default', podName] = SUBJECT.exec(written.trim()) ?? [];
   if (!subject) throw new UserError(`ask about node/NAME or pod/NAMESPACE/NAME, not "${written}"`);
-  const answer = await withCluster(options, (kube) => {
+  const answer = await withCluster(options, async (kube) => {
     const sources = {
       kube,
       neapNamespace: async () => options.neapNamespace ?? findNamespace(kube),
-      statusOf: (id: string) => statusOf(id, options),
+      statusOf: (id: string) => withTemporal(options, (temporal) => statusOf(temporal, id)),
     };
-    return nodeName ? aboutNode(nodeName, sources) : aboutPod(namespace, podName ?? '', sources);
+    return nodeName ? whyNode(await nodeNamed(kube, nodeName), sources) : aboutPod(namespace, podName ?? '', sources);
   });
-  console.log(options.output === 'json' ? JSON.stringify(answer, undefined, 2) : formatAnswer(answer, Date.now()));
-}
-
-async function aboutNode(name: string, sources: Sources): Promise<Answer> {
-  const node = await sources.kube.get<V1Node>(nodePath(name));
-  if (!node) throw new UserError(`the cluster has no Node named ${name}`);
-  return whyNode(node, sources);
+  if (options.output === 'json') printJson(answer);
+  else print(formatAnswer(answer, Date.now()));
 }
 
 async function aboutPod(namespace: string, name: string, sources: Sources): Promise<Answer> {
@@ -46,8 +42,7 @@ async function aboutPod(namespace: string, name: string, sources: Sources): Prom
   return whyPod(pod, sources);
 }
 
-async function statusOf(machineId: string, options: OperateOptions): Promise<NodeStatus> {
-  const temporal = await connectTemporal({ address: options.temporalAddress, namespace: options.temporalNamespace });
+async function statusOf(temporal: Client, machineId: string): Promise<NodeStatus> {
   const workflowId = nodeWorkflowId(machineId);
   try {
     return await temporal.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () =>
@@ -55,7 +50,5 @@ async function statusOf(machineId: string, options: OperateOptions): Promise<Nod
     );
   } catch (error) {
     throw new UserError(`cannot ask ${workflowId} what it waits for: ${messageOf(error)}`);
-  } finally {
-    await temporal.connection.close();
   }
 }

@@ -19,16 +19,10 @@ async function fleetPause({ kube, neapNamespace }: Sources): Promise<Blocker[]> 
   const namespace = await neapNamespace();
   if (namespace === undefined) return [];
   const { paused, pausedSince } = await readState(kube, namespace);
-  return paused
-    ? [
-        {
-          kind: 'paused',
-          detail: 'the fleet is paused',
-          remedy: 'Run: neap resume',
-          since: pausedSince ?? isoTime(undefined),
-        },
-      ]
-    : [];
+  if (!paused) return [];
+  return [
+    { kind: 'paused', detail: 'the fleet is paused', remedy: 'Run: neap resume', since: pausedSince ?? isoTime() },
+  ];
 }
 
 /** A node at rest has the answer written on it. One that is coming or going has it in its workflow. */

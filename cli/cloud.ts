@@ -1,0 +1,16 @@
+import { pino } from 'pino';
+import type { KubeClient } from '../activities/kubernetes/client.ts';
+import { loadCloud } from '../activities/load-cloud.ts';
+import type { LiveConfig } from '../model/config.ts';
+import { messageOf, UserError } from '../model/errors.ts';
+import { warn } from './output.ts';
+
+/** For a command that runs once. What the provider would log as a warning goes to standard error, as plain text. */
+export function openCloud(kube: KubeClient, config: LiveConfig) {
+  const log = pino({ level: 'warn' }, { write: (line) => warn((JSON.parse(line) as { msg: string }).msg) });
+  return loadCloud({ kube, config: () => config, log });
+}
+
+export function blameCatalog(error: unknown): never {
+  throw new UserError(`cannot read the cloud's types and prices: ${messageOf(error)}`);
+}

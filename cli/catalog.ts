@@ -11,7 +11,7 @@ import { formatQuantity } from '../model/quantity.ts';
 import { allowedTypes } from '../model/supply.ts';
 import { readConfig } from '../workers/config-file.ts';
 import { blameCatalog, openCloud } from './cloud.ts';
-import { print, printJson } from './output.ts';
+import { printJson, printLines } from './output.ts';
 
 export interface CatalogOptions {
   config: string;
@@ -65,5 +65,5 @@ export async function catalogCommand(options: CatalogOptions): Promise<void> {
   const types = merged(found.flat()).sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
   if (types.length === 0) throw new UserError('no priced type meets the requirements; --all lists every type');
   if (options.output === 'json') printJson(catalogDocument(types));
-  else print(inColumns(COLUMNS, types).join('\n'));
+  else printLines(inColumns(COLUMNS, types));
 }

@@ -15,7 +15,7 @@ import { SEARCH_ATTRIBUTE } from '../model/workflow-names.ts';
 import { readConfig } from '../workers/config-file.ts';
 import type { RoleName } from '../workers/process.ts';
 import type { ClusterOptions } from './cluster.ts';
-import { print, printJson } from './output.ts';
+import { printJson, printLines } from './output.ts';
 import { type TemporalOptions, withTemporal } from './temporal.ts';
 
 export interface DoctorOptions extends ClusterOptions, TemporalOptions {
@@ -100,6 +100,6 @@ export async function doctorCommand(options: DoctorOptions): Promise<void> {
     ({ outcome, part, what, detail }) => `${outcome.padEnd(8)}${part}: ${what}${detail ? `: ${detail}` : ''}`,
   );
   if (options.output === 'json') printJson({ healthy, findings });
-  else print(lines.join('\n'));
+  else printLines(lines);
   process.exitCode = healthy ? 0 : 1;
 }

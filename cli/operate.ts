@@ -7,7 +7,7 @@ import { fleetStatusQuery } from '../model/fleet-messages.ts';
 import { type NodeStatus, nodeStatusQuery } from '../model/node-messages.ts';
 import { FLEET_ID, nodeWorkflowId } from '../model/workflow-names.ts';
 import type { ClusterOptions } from './cluster.ts';
-import { print, printJson } from './output.ts';
+import { printJson, printLines } from './output.ts';
 import { type TemporalOptions, withTemporal } from './temporal.ts';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
@@ -35,7 +35,7 @@ export async function operate(action: Action, node: string | undefined, options:
     );
   });
   if (options.output === 'json') printJson({ workflowId, ...outcome });
-  else print(`${node ?? 'fleet'}: ${outcome.message}`);
+  else printLines([`${node ?? 'fleet'}: ${outcome.message}`]);
   process.exitCode = outcome.done ? 0 : 1;
 }
 

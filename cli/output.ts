@@ -11,4 +11,6 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 
 export const print = (text: string): void => void process.stdout.write(`${text}\n`);
 
+export const printLines = (lines: readonly string[]): void => print(lines.map(printable).join('\n'));
+
 export const printJson = (value: unknown): void => print(JSON.stringify(value, undefined, 2));

@@ -5,6 +5,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { CLOUDS } from '../model/clouds.ts';
 import { parseDuration } from '../model/duration.ts';
 import { UserError } from '../model/errors.ts';
+import { printable } from '../model/wording.ts';
 import type { ListenAddress } from '../workers/endpoints.ts';
 import type { ProcessOptions, RoleName } from '../workers/process.ts';
 import type { WebhookOptions } from '../workers/webhook/webhook.ts';
@@ -215,7 +216,8 @@ program
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof UserError) process.stderr.write(`neap: ${error.message}\n`);
+  // Line by line, since the demo quotes the end of a log.
+  if (error instanceof UserError) console.error(`neap: ${error.message.split('\n').map(printable).join('\n')}`);
   else if (!(error instanceof CommanderError)) throw error;
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
 }

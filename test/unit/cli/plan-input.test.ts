@@ -59,6 +59,7 @@ test.each(
     [YAML.replace('Deployment', 'deployment'), /must be spelt Deployment/],
     [YAML.replace('requests', 'request'), /resources.request is not a known key/],
     [{ kind: 'Pod' }, /metadata.name is missing/],
+    [object('Pod', 'a\u001b[2Jb'), /Pod a \[2Jb: spec is missing/],
     ['Error: connection refused\n', /object 1 has no kind/],
     [`kind: Pod\na0: &a0 [x]\n${bomb.join('\n')}`, /aliases expand/],
     [`{"kind":"Pod","metadata":{"name":"a"},"spec":${'['.repeat(50_000)}${']'.repeat(50_000)}}`, /nested too deeply/],

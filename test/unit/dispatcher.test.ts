@@ -9,8 +9,8 @@ import { Backoffs } from '../../workers/dispatcher/backoffs.ts';
 import { BatchWindow } from '../../workers/dispatcher/batch-window.ts';
 import { Census } from '../../workers/dispatcher/census.ts';
 import { Inventory } from '../../workers/dispatcher/inventory.ts';
-import { TrackedLaunch } from '../../workers/dispatcher/open-launch.ts';
 import { abortable, askTemporal } from '../../workers/dispatcher/temporal-calls.ts';
+import { TrackedLaunch } from '../../workers/dispatcher/tracked-launch.ts';
 
 const config = parseConfig(
   'profiles: [{name: p, startupTaints: [{key: boot, value: "1", effect: NoSchedule}]}]',

@@ -8,7 +8,7 @@ import { profileIn } from '../../model/lane.ts';
 import type { InstanceType } from '../../model/offering.ts';
 import { withReported } from '../../model/reported-allocatable.ts';
 import type { Supply } from '../../model/snapshot.ts';
-import type { Arrival } from './open-launch.ts';
+import type { Arrival } from './tracked-launch.ts';
 
 /** A new image may leave more room, and a type that is thought too small would never be bought to show it. */
 const REMEMBER_MS = 7 * 86_400_000;

@@ -12,7 +12,7 @@ import type { Booking, SnapshotNode, Supply } from '../../model/snapshot.ts';
 import { typeIn } from '../../model/supplies.ts';
 import { isStartupTaint } from '../../model/taint.ts';
 import type { KnownMachine, Unfilled } from './inventory.ts';
-import type { TrackedLaunch } from './open-launch.ts';
+import type { TrackedLaunch } from './tracked-launch.ts';
 
 export interface CensusInput {
   config: LiveConfig;

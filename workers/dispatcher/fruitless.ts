@@ -3,7 +3,7 @@ import type { Millis } from '../../model/duration.ts';
 import { kinOf } from '../../model/pod-shape.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import type { Booking } from '../../model/snapshot.ts';
-import type { Arrival } from './open-launch.ts';
+import type { Arrival } from './tracked-launch.ts';
 
 /** One miss is allowed: it is how a wrong estimate of a type is learned. */
 const MISSES_ALLOWED = 1;

@@ -17,12 +17,12 @@ import { Inventory, type KnownMachine } from './inventory.ts';
 import { Joining, orderTimes } from './joining.ts';
 import { outcomeOf } from './launch-outcome.ts';
 import { reportLaunch } from './launch-report.ts';
-import { type Arrival, TrackedLaunch } from './open-launch.ts';
 import type { PodEvents } from './pod-events.ts';
 import { poolsInUse } from './pools-in-use.ts';
 import { Probation } from './probation.ts';
 import { saver } from './saver.ts';
 import { askTemporal } from './temporal-calls.ts';
+import { type Arrival, TrackedLaunch } from './tracked-launch.ts';
 
 /** What we have and what we have ordered: machines, open launches, and the back-offs that their failures led to. */
 export class Holdings {
@@ -35,20 +35,20 @@ export class Holdings {
   readonly #context: TermContext;
   readonly #events: PodEvents;
   /** Called when capacity that pods were counting on will not come, or a profile may buy again. */
-  readonly #onLoss: () => void;
+  readonly #planAgain: () => void;
   #asking = false;
 
-  constructor(context: TermContext, events: PodEvents, onLoss: () => void) {
+  constructor(context: TermContext, events: PodEvents, planAgain: () => void) {
     const { cloud, config, fleet } = context;
     this.#context = context;
     this.#events = events;
-    this.#onLoss = onLoss;
+    this.#planAgain = planAgain;
     this.#inventory = new Inventory(cloud);
     const { backoffs, joins } = fleet.takeover.stored;
     const underWay = (profile: string) => orderTimes(this.#launches.values(), profile);
     this.probation = new Probation(joins, { config, save: saver(context, 'joins'), underWay });
     this.backoffs = new Backoffs(backoffs, config, saver(context, 'backoffs'), () => this.probation.backoffs());
-    this.gangs = new Attempts(context, onLoss);
+    this.gangs = new Attempts(context, planAgain);
     this.#joining = new Joining(context, this.probation, this.backoffs);
   }
 
@@ -156,7 +156,7 @@ export class Holdings {
 
     for (const launch of this.#launches.values().filter(({ reservation }) => this.gangs.isGivenUp(reservation.gangId)))
       for (const id of launch.machineIds) this.#joining.excuse(id, launch);
-    if (this.#joining.judge(this.#launches.values(), census)) this.#onLoss();
+    if (this.#joining.judge(this.#launches.values(), census)) this.#planAgain();
     return census;
   }
 
@@ -172,10 +172,9 @@ export class Holdings {
 
   /** Empty if no open launch made the machine, and undefined while one that has not answered yet may have. */
   bookingOf(machineId: string): Booking | undefined {
-    const { launches } = this;
-    const launch = launches.find(({ machineIds }) => machineIds.includes(machineId));
+    const launch = this.#launchOf(machineId);
     if (launch) return launch.bookings[launch.machineIds.indexOf(machineId)] ?? {};
-    return launches.every(({ finished }) => finished) ? {} : undefined;
+    return this.awaitsAnswer ? undefined : {};
   }
 
   /** The ids of the machines in whose place it was bought. */
@@ -235,7 +234,7 @@ export class Holdings {
     this.#receive(launch, machines);
     launch.finished = true;
     this.backoffs.noteLaunch(launch.reservation, machines.length, shortfall, finishedAtMs);
-    if (shortfall) this.#onLoss();
+    if (shortfall) this.#planAgain();
     if (!launch.inherited) reportLaunch(launch, result, this.#events, this.#context);
   }
 }

@@ -2,9 +2,9 @@ import { describeOffering } from '../../model/offering.ts';
 import type { Backoffs } from './backoffs.ts';
 import type { Census } from './census.ts';
 import type { TermContext } from './context.ts';
-import type { TrackedLaunch } from './open-launch.ts';
 import { ADMISSION_LIFE_MS } from './orders.ts';
 import type { Probation } from './probation.ts';
+import type { TrackedLaunch } from './tracked-launch.ts';
 
 /** Known for a launch of an earlier term too. */
 const orderedMs = ({ reservation }: TrackedLaunch) => reservation.notAfterMs - ADMISSION_LIFE_MS;

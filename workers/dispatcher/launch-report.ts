@@ -4,8 +4,8 @@ import { formatPrice } from '../../model/money.ts';
 import { describeOffering } from '../../model/offering.ts';
 import { launchWorkflowId } from '../../model/workflow-names.ts';
 import type { TermContext } from './context.ts';
-import type { TrackedLaunch } from './open-launch.ts';
 import type { PodEvents } from './pod-events.ts';
+import type { TrackedLaunch } from './tracked-launch.ts';
 
 /** Tells the log, the metrics and the pods what came of a launch. */
 export function reportLaunch(

@@ -3,9 +3,9 @@ import { podId, type PodRecord } from '../../model/pod.ts';
 import type { Plan, PodId, Snapshot } from '../../model/snapshot.ts';
 import type { TermContext } from './context.ts';
 import { Fruitless } from './fruitless.ts';
-import type { Arrival } from './open-launch.ts';
 import type { PodEvents } from './pod-events.ts';
 import { saver } from './saver.ts';
+import type { Arrival } from './tracked-launch.ts';
 
 /** A scheduler with a long queue may take this long to come back to a pod. */
 export const PATIENCE_MS = 120_000;

@@ -12,10 +12,10 @@ const LAUNCH_WAIT_MS = 500;
 const LONGEST_LAUNCH_WAIT_MS = 10_000;
 
 /** Wakes a node's workflow when something that it cares about has changed, so that no workflow has to poll. */
-export class NodeNotices {
+export class NodeWaker {
   readonly #context: TermContext;
   readonly #limit = pLimit(SIGNALS_AT_ONCE);
-  /** By machine id. Notices that pile up for one machine become one. */
+  /** By machine id. Signals that pile up for one machine become one. */
   readonly #queued = new Map<string, { machine: MachineRef; nodeName: string }>();
   readonly #isAwaited: (machine: MachineRef) => boolean;
 
@@ -69,13 +69,13 @@ export class NodeNotices {
 
   async #send(machineId: string): Promise<void> {
     const { temporal, cache, signal } = this.#context;
-    const notice = this.#queued.get(machineId);
+    const queued = this.#queued.get(machineId);
     this.#queued.delete(machineId);
-    if (!notice) return;
-    const { machine, nodeName } = notice;
+    if (!queued) return;
+    const { machine, nodeName } = queued;
     if (await wakeNode(this.#context, machineId, { nodeName })) return;
 
-    // A workflow that has just ended is not brought back by a late notice. Were it needed, the sweep would start it.
+    // A workflow that has just ended is not brought back by a late signal. Were it needed, the sweep would start it.
     const node = cache.nodes.items.get(nodeName);
     if (node?.providerId !== machine.providerId || node.phase === 'terminating') return;
     if (this.#isAwaited(machine)) {

@@ -1,0 +1,167 @@
+/** A leader's main loop: look, plan and commit, round after round. Nothing else commits to the fleet. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { limitsOf, type LiveConfig } from '../../model/config.ts';
+import { reservationFor } from '../../model/fleet-messages.ts';
+import type { Move } from '../../model/move.ts';
+import type { Supply } from '../../model/snapshot.ts';
+import { suppliesOf } from '../../model/supplies.ts';
+import { Allocatable } from './allocatable.ts';
+import { BatchWindow } from './batch-window.ts';
+import type { TermContext } from './context.ts';
+import type { GangOrder } from './gangs/gang-orders.ts';
+import type { Gangs } from './gangs/gangs.ts';
+import type { Holdings } from './holdings.ts';
+import { KnownDevices } from './known-devices.ts';
+import type { Outline } from './mirror.ts';
+import type { OpenMoves } from './open-moves.ts';
+import type { Purchase } from './orders.ts';
+import type { Planning } from './planning.ts';
+import type { PodEvents } from './pod-events.ts';
+import { saver } from './saver.ts';
+import type { StatusBoard } from './status.ts';
+import { TrackedLaunch } from './tracked-launch.ts';
+import type { Upkeep } from './upkeep.ts';
+
+const ROUND_MS = 1000;
+/** Keeps a commit well within Temporal's payload limit. */
+const LAUNCHES_PER_COMMIT = 20;
+
+interface Parts {
+  events: PodEvents;
+  holdings: Holdings;
+  gangs: Gangs;
+  moves: OpenMoves;
+  planning: Planning;
+  upkeep: Upkeep;
+  status: StatusBoard;
+}
+
+export class Rounds {
+  readonly #context: TermContext;
+  readonly #parts: Parts;
+  readonly #window = new BatchWindow();
+  readonly #allocatable: Allocatable;
+  readonly #devices: KnownDevices;
+  #settings: LiveConfig | undefined;
+  #supply: Supply[] | undefined;
+  /** Aborted to cut the wait between two rounds short. */
+  #alarm = new AbortController();
+
+  constructor(context: TermContext, parts: Parts) {
+    const { allocatable, devices } = context.fleet.takeover.stored;
+    this.#context = context;
+    this.#parts = parts;
+    this.#allocatable = new Allocatable(allocatable, saver(context, 'allocatable'));
+    this.#devices = new KnownDevices(devices, saver(context, 'devices'));
+  }
+
+  podArrived(): void {
+    this.#window.podArrived(Date.now());
+    if (!this.#alarm.signal.aborted) this.#alarm.abort();
+  }
+
+  planAtOnce(): void {
+    this.#window.planAtOnce();
+    this.#alarm.abort();
+  }
+
+  somethingChanged(): void {
+    this.#window.somethingChanged();
+    this.#parts.upkeep.somethingChanged();
+  }
+
+  /** What a plan would start from now. Undefined before the first round. */
+  snapshot(): Outline | undefined {
+    const { holdings, planning } = this.#parts;
+    return this.#supply && planning.roundInput(holdings.census(this.#supply), this.#supply).input.snapshot;
+  }
+
+  async run(): Promise<void> {
+    const { cache, config, signal } = this.#context;
+    for (let nextRoundMs = 0; ;) {
+      signal.throwIfAborted();
+      const waitMs = Math.min(this.#window.dueAtMs(config().batch, cache.lastQueuedMs), nextRoundMs) - Date.now();
+      if (waitMs > 0) {
+        this.#alarm = new AbortController();
+        await sleep(waitMs, undefined, { signal: this.#alarm.signal }).catch(() => undefined);
+        continue;
+      }
+      await this.#round();
+      nextRoundMs = Date.now() + ROUND_MS;
+    }
+  }
+
+  async #round(): Promise<void> {
+    const { cache, config, signal } = this.#context;
+    const { holdings, planning, upkeep, status } = this.#parts;
+    cache.followConfig();
+    if (!cache.current) return sleep(ROUND_MS, undefined, { signal });
+    const settings = config();
+    if (settings !== this.#settings) this.somethingChanged();
+    this.#settings = settings;
+    const supply = (this.#supply = await this.#currentSupply(settings));
+
+    const census = holdings.census(supply);
+    status.note(census);
+    planning.noteArrivals(census);
+    const due = this.#window.dueAtMs(settings.batch, cache.lastQueuedMs) <= Date.now();
+    if (due && this.#window.hasPods) cache.takeQueuedAsPending();
+    if (due) this.#window.close(Date.now());
+    const { purchases = [], gangs = [] } = due ? await planning.purchases(census, supply) : {};
+    await this.#commit(supply, purchases.splice(0, LAUNCHES_PER_COMMIT), upkeep.takeMoves(census));
+    while (purchases.length > 0) await this.#commit(supply, purchases.splice(0, LAUNCHES_PER_COMMIT), []);
+    for (const order of gangs) await this.#commit(supply, order.purchases, [], order);
+    if (!this.#window.hasPods || upkeep.overdue) upkeep.searchIfDue(supply);
+  }
+
+  /** What can be bought, as the cloud has it and as real nodes have corrected it. */
+  async #currentSupply(settings: LiveConfig): Promise<Supply[]> {
+    const { cache, cloud } = this.#context;
+    const { holdings, gangs } = this.#parts;
+    const pods = [cache.pods.items.values(), gangs.templatePods()].values().flatMap((some) => some);
+    const estimated = await suppliesOf(settings, (profile) => cloud.instanceTypes(profile), pods);
+    this.#allocatable.learn(holdings.hasLaunches ? holdings.arrivals(holdings.census(estimated)) : [], settings);
+    this.#devices.learn(cache, settings);
+    return estimated.map((each) => this.#allocatable.correct(this.#devices.complete(each)));
+  }
+
+  async #commit(supply: Supply[], purchases: Purchase[], moves: Move[], forGang?: GangOrder): Promise<void> {
+    const { fleet, config } = this.#context;
+    const { holdings, gangs, events } = this.#parts;
+    const ended = [...this.#parts.moves.ended.splice(0), ...holdings.gangs.takeEnded()];
+    const nothingNew = !forGang && purchases.length + moves.length + ended.length === 0;
+    if (nothingNew && !holdings.hasLaunches) return;
+    // What is released and what is counted in its place must come from the same instant.
+    const census = holdings.census(supply);
+    const holding = holdings.untold(census.holding());
+    if (nothingNew && Object.keys(holding).length === 0) return;
+
+    const launches = purchases.map(({ order }) => order);
+    const admitted = await fleet.commit({
+      holding,
+      limits: limitsOf(config()),
+      used: census.usage().outside,
+      launches,
+      gang: forGang?.gang,
+      ended,
+      moves,
+    });
+    holdings.told(holding);
+    if (forGang) gangs.settle(forGang, admitted.gangRefusedBy);
+    for (const move of moves) if (admitted.moves.includes(move.id)) this.#parts.moves.admitted(move);
+    purchases.forEach(({ order, pods, settingsKey }, index) => {
+      const { count = 0, trimmedBy } = admitted.launches[index] ?? {};
+      if (count > 0)
+        holdings.track(
+          new TrackedLaunch(reservationFor(order, count), order.bookings, { pods: pods.slice(0, count), settingsKey }),
+        );
+      events.refuse(
+        pods
+          .slice(count)
+          .flatMap((held) =>
+            held.map((pod) => ({ pod, cause: 'limit' as const, reason: `the launch was held back by ${trimmedBy}` })),
+          ),
+      );
+    });
+  }
+}

@@ -1,4 +1,4 @@
-import { createReadStream, unwatchFile, watchFile } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { Logger } from 'pino';
 import { azureNodeSchema } from '../model/config-azure.ts';
@@ -7,6 +7,7 @@ import { ociNodeSchema } from '../model/config-oci.ts';
 import { forLiveCluster, MAX_CONFIG_BYTES, parseConfig } from '../model/config-document.ts';
 import type { Config, LiveConfig } from '../model/config.ts';
 import { messageOf, UserError } from '../model/errors.ts';
+import { followFile } from './follow-file.ts';
 
 export async function readConfig(path: string): Promise<Config> {
   const bytes = await buffer(createReadStream(path, { end: MAX_CONFIG_BYTES })).catch((error: unknown) => {
@@ -49,24 +50,24 @@ export class ConfigFile {
   }
 
   follow(log: Logger, stop: AbortSignal): void {
-    const reload = () =>
-      void this.#reload().then(
-        () => log.info({ event: 'ConfigLoaded' }, `Loaded the changed configuration from ${this.#path}`),
-        (error: unknown) =>
-          log.error({ event: 'ConfigRefused' }, `Keeping the last good configuration: ${messageOf(error)}`),
-      );
-    // Polling sees through the symbolic link that Kubernetes swaps when a mounted ConfigMap changes.
-    watchFile(this.#path, { interval: 500, persistent: false }, reload);
-    stop.addEventListener('abort', () => unwatchFile(this.#path, reload));
+    const reload = async () => {
+      try {
+        await this.#reload();
+        this.refused = false;
+        log.info({ event: 'ConfigLoaded' }, `Loaded the changed configuration from ${this.#path}`);
+      } catch (error) {
+        this.refused = true;
+        log.error({ event: 'ConfigRefused' }, `Keeping the last good configuration: ${messageOf(error)}`);
+      }
+    };
+    followFile(this.#path, stop, () => void reload());
   }
 
   async #reload(): Promise<void> {
-    this.refused = true;
     const next = forLiveCluster(await readConfig(this.#path), this.#path);
     const [before, after] = [identityOf(this.current), identityOf(next)];
     const key = Object.keys({ ...before, ...after }).find((each) => before[each] !== after[each]);
     if (key) throw new UserError(`${this.#path}: ${key} cannot change while Neap runs; restart it to change that`);
     this.current = next;
-    this.refused = false;
   }
 }

@@ -5,7 +5,7 @@ import type { Millis } from '../model/duration.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { type TemporalSecurity, temporalSecurity } from './temporal-security.ts';
 
-export interface TemporalAddress {
+interface TemporalAddress {
   address: string;
   namespace: string;
   /** With it, the namespace is made if it is missing, and keeps closed workflows for this long. */

@@ -14,7 +14,7 @@ import { isStartupTaint } from '../../model/taint.ts';
 import type { KnownMachine, Unfilled } from './inventory.ts';
 import type { TrackedLaunch } from './tracked-launch.ts';
 
-export interface CensusInput {
+interface CensusInput {
   config: LiveConfig;
   supply: readonly Supply[];
   nodes: Iterable<NodeRecord>;

@@ -2,11 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/errors.ts';
 import type { TermContext } from './context.ts';
 import type { Outline } from './mirror.ts';
-import type { PodEvents } from './pod-events.ts';
+import { EVENT_REPEAT_MS, type PodEvents } from './pod-events.ts';
 
 const LOOK_MS = 1000;
-/** Prices change, and the API server drops an Event after an hour. */
-const AGAIN_MS = 30 * 60_000;
 /** A workload whose pods never stop coming is priced after so many looks all the same. */
 const MOST_LOOKS = 10;
 
@@ -26,7 +24,7 @@ export async function tellCosts(context: TermContext, events: PodEvents, current
     };
     const coming = now.pods !== seen && ++looks < MOST_LOOKS;
     seen = now.pods;
-    const known = now.pods === told.pods && now.config === told.config && now.atMs < told.atMs + AGAIN_MS;
+    const known = now.pods === told.pods && now.config === told.config && now.atMs < told.atMs + EVENT_REPEAT_MS;
     const snapshot = coming || known || pending.length === 0 ? undefined : current();
     if (!coming) looks = 0;
     if (!snapshot) continue;

@@ -12,7 +12,7 @@ const FORGET_MS = 24 * 3_600_000;
 const MOST_ENTRIES = 1000;
 
 /** What the latest plan says, by shape key. */
-export interface Evidence {
+interface Evidence {
   podsOn: (nodeName: string) => Iterable<PodRecord> | undefined;
   /** Shapes that have pending pods. */
   pending: ReadonlySet<string>;

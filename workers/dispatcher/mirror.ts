@@ -6,7 +6,7 @@ import type { SupportingKind } from '../../model/supporting-objects.ts';
 
 const MOST_NAMES = 100_000;
 
-export type MirroredKind = 'Pod' | 'Node' | SupportingKind;
+type MirroredKind = 'Pod' | 'Node' | SupportingKind;
 
 /** Without a record, the object has gone. */
 export type Change = [kind: MirroredKind, key: string, record?: unknown];
@@ -15,7 +15,7 @@ export type Change = [kind: MirroredKind, key: string, record?: unknown];
 export type Outline = Omit<Snapshot, 'bound' | 'objects'>;
 export type Outlined<Input> = Omit<Input, 'snapshot'> & { snapshot: Outline };
 
-export type NodeBody = Pick<SnapshotNode, 'labels' | 'taints' | 'allocatable'>;
+type NodeBody = Pick<SnapshotNode, 'labels' | 'taints' | 'allocatable'>;
 export const bodyOf = ({ labels, taints, allocatable }: NodeBody): NodeBody => ({ labels, taints, allocatable });
 
 /** An outline in which the nodes that are as their Node says come without a body. */

@@ -18,6 +18,9 @@ const MACHINES_PER_LAUNCH = 100;
 /** How long after its admission an operation may still begin. */
 export const ADMISSION_LIFE_MS = 5 * 60_000;
 
+/** For a launch, a move or a gang. */
+export const newOperationId = (): string => randomBytes(8).toString('hex');
+
 export interface Purchase {
   order: LaunchOrder;
   /** For each machine. */
@@ -25,7 +28,7 @@ export interface Purchase {
   settingsKey: string;
 }
 
-export interface Motive extends Pick<LaunchOrder, 'replaces'> {
+interface Motive extends Pick<LaunchOrder, 'replaces'> {
   /** `pods` reads as "2 pods: a, b". */
   purpose: (pods: string, profile: string) => string;
 }
@@ -56,7 +59,7 @@ function purchaseOf(batch: PlannedNode[], supply: readonly Supply[], config: Liv
   const pool = sellsPools(config.cloud) && poolName(config.cluster, profile, first);
   const order: LaunchOrder = {
     request: {
-      id: randomBytes(8).toString('hex'),
+      id: newOperationId(),
       count: batch.length,
       profile: profile.name,
       instanceType,

@@ -6,9 +6,8 @@ import { messageOf } from '../../model/errors.ts';
 import { STATE_NAME } from '../../model/keys.ts';
 import type { ClusterCache } from './cluster-cache.ts';
 import type { Metrics } from './metrics.ts';
+import { EVENT_REPEAT_MS } from './pod-events.ts';
 
-/** The API server drops an Event after an hour. */
-const REPEAT_MS = 30 * 60_000;
 const PODS_PER_TRY = 100;
 
 /** Says, where those who do not read our log will see it, that the Lease's holder cannot scale. */
@@ -31,7 +30,7 @@ export class Outage {
       reason: 'ScalingStopped',
       message: `Neap buys and removes no nodes, and is trying again: ${why}`,
     };
-    if (!this.#told || Date.now() > this.#told.sinceMs + REPEAT_MS) {
+    if (!this.#told || Date.now() > this.#told.sinceMs + EVENT_REPEAT_MS) {
       this.#told = { sinceMs: Date.now(), pods: new Set() };
       this.#record(event);
       this.#markStatus(why).catch((error: unknown) => log.debug(`Could not write the status: ${messageOf(error)}`));

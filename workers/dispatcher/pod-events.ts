@@ -7,8 +7,8 @@ import type { TermContext } from './context.ts';
 
 const EVENTS_AT_ONCE = 2;
 const LONGEST_QUEUE = 10_000;
-/** The API server drops an Event after an hour, and a pod that is still stuck should still say why. */
-const REPEAT_MS = 30 * 60_000;
+/** The API server drops an Event after an hour, so one that still holds is written again. */
+export const EVENT_REPEAT_MS = 30 * 60_000;
 
 export interface Refusal {
   pod: PodId;
@@ -33,7 +33,7 @@ export class PodEvents {
     if (!pod || this.#limit.pendingCount >= LONGEST_QUEUE) return false;
     const { namespace, name, uid } = pod;
     const last = this.#lastTold.get(uid);
-    if (last?.message === event.message && Date.now() < last.atMs + REPEAT_MS) return false;
+    if (last?.message === event.message && Date.now() < last.atMs + EVENT_REPEAT_MS) return false;
     this.#lastTold.set(uid, { message: event.message, atMs: Date.now() });
     void this.#limit(() => recordEvent(this.#context, { kind: 'Pod', namespace, name, uid }, event));
     return true;
@@ -58,6 +58,6 @@ export class PodEvents {
   }
 
   forgetOld(): void {
-    for (const [uid, { atMs }] of this.#lastTold) if (atMs + REPEAT_MS < Date.now()) this.#lastTold.delete(uid);
+    for (const [uid, { atMs }] of this.#lastTold) if (atMs + EVENT_REPEAT_MS < Date.now()) this.#lastTold.delete(uid);
   }
 }

@@ -13,7 +13,7 @@ const LONGEST_WAIT_MS = 30 * 60_000;
 /** Enough for a new leader, which judges the open launches again, not to count its way into probe mode. */
 const REMEMBERED_MACHINES = 20;
 
-export interface JoinFailures {
+interface JoinFailures {
   count: number;
   /** When the last was given up on. */
   lastMs: number;
@@ -43,7 +43,7 @@ const asProbe = ({ order, pods, ...rest }: Purchase): Purchase => ({
   },
 });
 
-export interface ProbationHooks {
+interface ProbationHooks {
   config: () => Config;
   save: (list: JoinRecord[]) => void;
   /** When the profile's machines that have neither become usable nor failed were ordered. */

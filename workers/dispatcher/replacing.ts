@@ -25,7 +25,7 @@ const REPEAT_MS = 5000;
 /** Keeps an order small. Those that are drained last keep it open to the end. */
 const MOST_REPLACED = 50;
 
-export interface Situation {
+interface Situation {
   departures: readonly Departure[];
   round: Round;
   snapshot: Outline;

@@ -1,5 +1,4 @@
 /** Searches for nodes to remove in a thread of its own, so that a long search never holds up a launch. */
-import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { type Cloud, hasOutdatedImage } from '../../model/cloud.ts';
 import type { Config } from '../../model/config.ts';
@@ -18,7 +17,7 @@ import type { Holdings } from './holdings.ts';
 import type { KnownMachine } from './inventory.ts';
 import type { Outlined } from './mirror.ts';
 import type { OpenMoves } from './open-moves.ts';
-import { ADMISSION_LIFE_MS } from './orders.ts';
+import { ADMISSION_LIFE_MS, newOperationId } from './orders.ts';
 import type { Planning } from './planning.ts';
 import { saver } from './saver.ts';
 import { Standings } from './standings.ts';
@@ -86,9 +85,8 @@ export class Upkeep {
         return census.nodeOf(machineId)?.phase === 'ready' && !spokenFor;
       });
       if (members.length < (reason === 'empty' ? 1 : proposed.members.length)) return [];
-      const id = randomBytes(8).toString('hex');
       return {
-        id,
+        id: newOperationId(),
         reason,
         why,
         members,

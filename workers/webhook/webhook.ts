@@ -1,6 +1,5 @@
 /** `neap webhook`: serves admission over TLS. It calls nothing, so it needs no permission and outlasts every outage. */
 import { once } from 'node:events';
-import { unwatchFile, watchFile } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
@@ -13,6 +12,7 @@ import { Counter } from 'prom-client';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { ConfigFile } from '../config-file.ts';
 import { type ListenAddress, serveEndpoints } from '../endpoints.ts';
+import { followFile } from '../follow-file.ts';
 import { createLog } from '../log.ts';
 import { processMetrics } from '../process-metrics.ts';
 import { answer, reviewSchema } from './review.ts';
@@ -50,10 +50,7 @@ function followPair(server: Server, options: WebhookOptions, log: Logger, stop: 
       },
       (error: unknown) => log.warn({ event: 'CertificateRefused' }, `Keeping the last good one: ${messageOf(error)}`),
     );
-  for (const path of [options.tlsCert, options.tlsKey]) {
-    watchFile(path, { interval: 500, persistent: false }, reload);
-    stop.addEventListener('abort', () => unwatchFile(path, reload));
-  }
+  for (const path of [options.tlsCert, options.tlsKey]) followFile(path, stop, reload);
 }
 
 export async function runWebhook(options: WebhookOptions, stop: AbortSignal): Promise<void> {

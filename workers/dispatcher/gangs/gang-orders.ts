@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { sellsPools } from '../../../model/clouds.ts';
 import type { GangSettings } from '../../../model/config-gangs.ts';
 import type { LiveConfig } from '../../../model/config.ts';
@@ -8,7 +7,7 @@ import type { PlannedNode, Supply } from '../../../model/snapshot.ts';
 import { counted } from '../../../model/wording.ts';
 import { gangWorkflowId } from '../../../model/workflow-names.ts';
 import type { Claim } from '../../../planner/gangs/claim.ts';
-import { type Purchase, purchasesFor } from '../orders.ts';
+import { newOperationId, type Purchase, purchasesFor } from '../orders.ts';
 
 const MOST_DOUBLINGS = 5;
 
@@ -25,7 +24,7 @@ export function gangFor(claim: Claim, machines: number, earlier: number, setting
   const deadlineMs = Math.min(Date.now() + settings.timeout, validUntilMs);
   const retryAfter = settings.retryAfter * 2 ** Math.min(earlier, MOST_DOUBLINGS);
   return {
-    id: randomBytes(8).toString('hex'),
+    id: newOperationId(),
     subject,
     pods: pods.length,
     machines,

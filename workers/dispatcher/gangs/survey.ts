@@ -17,7 +17,7 @@ const NEW_GANGS_PER_ROUND = 20;
 const NEW_PODS_PER_ROUND = 5000;
 
 /** What is remembered of a subject for as long as it asks for nodes. */
-export interface Memo {
+interface Memo {
   plannedMs?: number;
   attempts?: number;
   /** Since when it has had room that its scheduler does not use. */

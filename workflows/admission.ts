@@ -24,7 +24,7 @@ export interface Ledger {
   /** Those under way, which a new leader has to count against the budgets. */
   moves: Move[];
   /** Those that are open, or whose subject has to wait before it tries again. */
-  gangs?: Gang[];
+  gangs: Gang[];
 }
 
 /** Admitted, and not yet handed to the workflows that do it. */
@@ -97,7 +97,7 @@ function barToAll(ledger: Ledger, commit: Commit): string | undefined {
 /** No subject has two gangs. Returns what stands in the way. */
 function admitGang(ledger: Ledger, outbox: Outbox, commit: Commit): string | undefined {
   const { gang, ended } = commit;
-  const open = (ledger.gangs = (ledger.gangs ?? []).filter(({ id }) => !ended.includes(id)));
+  const open = (ledger.gangs = ledger.gangs.filter(({ id }) => !ended.includes(id)));
   if (!gang) return undefined;
   const earlier = open.find(({ subject }) => subjectKey(subject) === subjectKey(gang.subject));
   if (earlier) return earlier.id === gang.id ? barToAll(ledger, commit) : 'its earlier attempt';

@@ -4,11 +4,12 @@ import type { Answer } from '../model/provisioning-request.ts';
 import { kubernetes } from './calls.ts';
 import { showDetails } from './details.ts';
 
-/** It gives up soon, since the answer ages. The dispatcher asks again for as long as the request lacks it. */
+/** It gives up soon, since the answer ages. */
+export const setCondition = (request: RequestRef, given: Answer) =>
+  kubernetes(`Set the condition: ${given.reason}`, { scheduleToCloseTimeout: '30s' }).answerRequest(request, given);
+
+/** The dispatcher asks again for as long as the request lacks the answer. */
 export async function answer(request: RequestRef, given: Answer): Promise<string> {
   showDetails({ Why: given.message });
-  return kubernetes(`Set the condition: ${given.reason}`, { scheduleToCloseTimeout: '30s' }).answerRequest(
-    request,
-    given,
-  );
+  return setCondition(request, given);
 }

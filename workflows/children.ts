@@ -22,6 +22,13 @@ export async function startDetached(type: string, options: ChildWorkflowOptions 
 export const startNode = (input: NodeInput): Promise<void> => startDetached('node', nodeStartOptions(input));
 
 /** Returns whether the workflow was running. */
-export async function tell<T>(workflowId: string, signal: SignalDefinition<[T]>, message: T): Promise<boolean> {
-  return !(await getExternalWorkflowHandle(workflowId).signal(signal, message).catch(asUnknown));
+export async function tell<Args extends unknown[]>(
+  workflowId: string,
+  signal: SignalDefinition<Args>,
+  ...args: Args
+): Promise<boolean> {
+  const failure = await getExternalWorkflowHandle(workflowId)
+    .signal(signal, ...args)
+    .catch(asUnknown);
+  return !failure;
 }

@@ -8,3 +8,6 @@ export function showDetails(rows: Record<string, string | undefined>): void {
   const lines = Object.entries(rows).flatMap(([name, value]) => (value ? [`- **${name}:** ${asText(value)}`] : []));
   setCurrentDetails(lines.join('\n'));
 }
+
+/** A timer's line in the UI's timeline. */
+export const timerFor = (awaited: string) => ({ summary: `Waiting for ${awaited}`.slice(0, 120) });

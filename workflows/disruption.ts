@@ -1,12 +1,5 @@
 /** One move: closes all its nodes, lets them drain in turn, and opens the rest again if one of them cannot go. */
-import {
-  CancellationScope,
-  condition,
-  continueAsNew,
-  getExternalWorkflowHandle,
-  isCancellation,
-  setHandler,
-} from '@temporalio/workflow';
+import { CancellationScope, condition, continueAsNew, isCancellation, setHandler } from '@temporalio/workflow';
 import {
   type Instruction,
   instructSignal,
@@ -18,8 +11,10 @@ import {
 } from '../model/move.ts';
 import { someOf } from '../model/wording.ts';
 import { nodeWorkflowId } from '../model/workflow-names.ts';
-import { asUnknown, mustRollOver } from './calls.ts';
+import { mustRollOver } from './calls.ts';
+import { tell } from './children.ts';
 import { showDetails } from './details.ts';
+import type { Untrusted } from './untrusted.ts';
 
 const FIRST_REMINDER_MS = 15_000;
 const LONGEST_REMINDER_MS = 3_600_000;
@@ -40,7 +35,7 @@ export async function disruption(move: Move, carried?: Part[]): Promise<MoveResu
   let reports = 0;
   setHandler(
     reportSignal,
-    (report: Partial<MemberReport> | null | undefined) => {
+    (report: Untrusted<MemberReport>) => {
       const part = at('close', 'closed', 'drain', 'release').find(({ machineId }) => machineId === report?.machineId);
       const { outcome, detail } = report ?? {};
       if (!part || !(outcome === 'removed' || outcome === 'kept' || (outcome === 'closed' && part.stage === 'close')))
@@ -92,10 +87,9 @@ async function send(
   part: Part,
 ): Promise<void> {
   part.stage = step;
-  const failure = await getExternalWorkflowHandle(nodeWorkflowId(part.machineId))
-    .signal(instructSignal, { moveId: id, step, reason, why, notAfterMs, forceAtMs })
-    .catch(asUnknown);
-  if (failure && part.stage === step) Object.assign(part, { stage: 'kept', detail: 'Its workflow is not running.' });
+  const instruction = { moveId: id, step, reason, why, notAfterMs, forceAtMs };
+  const heard = await tell(nodeWorkflowId(part.machineId), instructSignal, instruction);
+  if (!heard && part.stage === step) Object.assign(part, { stage: 'kept', detail: 'Its workflow is not running.' });
 }
 
 function show({ reason, why }: Move, parts: Part[]): void {

@@ -24,13 +24,13 @@ import { asText, showDetails } from './details.ts';
 const EVENTS_PER_RUN = 500;
 
 interface FleetState extends Ledger {
-  version: 1;
+  /** Whether `paused` has reached Kubernetes. */
   mirrored: boolean;
 }
 
 /** A new fleet is told whether Kubernetes remembers a pause. */
 export async function fleet(start: { paused: boolean } | FleetState): Promise<never> {
-  const state: FleetState = { version: 1, term: 0, sequence: 0, open: [], moves: [], mirrored: true, ...start };
+  const state: FleetState = { term: 0, sequence: 0, open: [], moves: [], gangs: [], mirrored: true, ...start };
   const outbox: Outbox = { launches: [], moves: [], gangs: [] };
   const hasWork = () => outbox.launches.length + outbox.moves.length + outbox.gangs.length > 0;
   const isLong = () => workflowInfo().historyLength > EVENTS_PER_RUN || mustRollOver();
@@ -132,7 +132,7 @@ async function mirrorPause(state: FleetState): Promise<void> {
   else state.mirrored = state.paused === paused;
 }
 
-function show({ paused, term, open, moves, gangs = [] }: FleetState): void {
+function show({ paused, term, open, moves, gangs }: FleetState): void {
   const launches = open.map((launch) => `${launch.count} × ${describeOffering(launch)}`);
   showDetails({
     Purpose: 'Admits every purchase and removal, one at a time and within the limits.',

@@ -5,6 +5,7 @@ import { describeSubject, type Gang, type GangResult, gangSignal } from '../mode
 import type { Answer, RequestStage } from '../model/provisioning-request.ts';
 import { counted, someOf } from '../model/wording.ts';
 import { nodeWorkflowId } from '../model/workflow-names.ts';
+import { setCondition } from './answer.ts';
 import { asUnknown, kubernetes } from './calls.ts';
 import { tell } from './children.ts';
 import { showDetails } from './details.ts';
@@ -106,9 +107,7 @@ async function giveUp(order: Gang, awaited: string): Promise<string | undefined>
 async function answer(order: Gang, given: Answer): Promise<Stage> {
   const { subject } = order;
   if (subject.kind !== 'ProvisioningRequest') return given.stage;
-  const stage = await kubernetes(`Set the condition: ${given.reason}`, { scheduleToCloseTimeout: '30s' })
-    .answerRequest(subject, given)
-    .catch(asUnknown);
+  const stage = await setCondition(subject, given).catch(asUnknown);
   return typeof stage === 'string' ? stage : liveStage(order);
 }
 

@@ -1,33 +1,14 @@
 /** The only writer of one cloud node pool: makes it, grows it, removes its machines by name, and deletes it when idle. */
-import {
-  continueAsNew,
-  defineSignal,
-  getExternalWorkflowHandle,
-  log,
-  setHandler,
-  sleep,
-  uuid4,
-} from '@temporalio/workflow';
-import type { RemovalTarget } from '../activities/kubernetes/removal-check.ts';
+import { continueAsNew, log, uuid4 } from '@temporalio/workflow';
 import type { PoolReading, PoolView } from '../activities/pools/pool-activities.ts';
 import { formatDuration, type Millis } from '../model/duration.ts';
-import { observedSignal } from '../model/node-messages.ts';
-import {
-  growSignal,
-  type PoolRequest,
-  REMOVE_SIGNAL,
-  servingQuery,
-  terminatingSignal,
-} from '../model/pool-messages.ts';
-import { counted } from '../model/wording.ts';
-import { nodeWorkflowId } from '../model/workflow-names.ts';
 import { asUnknown, cloud, mustRollOver, ONCE_AND_NOW } from './calls.ts';
 import { Desk, type PoolState } from './pool/desk.ts';
 import { beginRaise, endRaise, isStuck, pursue, takeBack } from './pool/raise.ts';
+import { removeMachines } from './pool/removals.ts';
+import { listen } from './pool/signals.ts';
 
-/** Nodes that empty together ask within moments of each other. */
-const GATHER_MS = 1000;
-const REMOVALS_PER_CALL = 100;
+type Policy = Omit<PoolReading, 'pool'>;
 
 export async function pool(name: string, carried?: PoolState): Promise<string> {
   const desk = new Desk(name, carried);
@@ -55,34 +36,6 @@ export async function pool(name: string, carried?: PoolState): Promise<string> {
     else if (!state.woken)
       return found ? "Left alone: the pool does not carry this cluster's ownership tag." : 'The pool is gone.';
   }
-}
-
-function listen(desk: Desk): void {
-  const { state } = desk;
-  setHandler(
-    growSignal,
-    (request: Partial<PoolRequest> | null | undefined) => {
-      const { launchId, count = 0, spec, notAfterMs } = request ?? {};
-      const sound =
-        typeof launchId === 'string' && Number.isSafeInteger(count) && count > 0 && typeof notAfterMs === 'number';
-      if (sound && spec?.name === desk.name)
-        desk.hear({ launchId, count, spec, notAfterMs, repeat: request?.repeat === true });
-      else log.warn('Ignored a malformed grow signal');
-    },
-    { description: 'For a launch: add machines.' },
-  );
-  setHandler(
-    defineSignal<[Partial<RemovalTarget> | null | undefined]>(REMOVE_SIGNAL),
-    (target) => {
-      const id = target?.machine?.id;
-      if (typeof id !== 'string') return log.warn('Ignored a malformed remove signal');
-      state.woken ||= !Object.hasOwn(state.removals, id);
-      state.removals = { ...state.removals, [id]: target as RemovalTarget };
-    },
-    { description: "For a node's workflow: end this drained machine." },
-  );
-  setHandler(observedSignal, () => void (state.woken = true), { description: 'For the sweep: look again.' });
-  setHandler(servingQuery, () => [...state.waiting, ...(state.raise?.orders ?? [])].map(({ launchId }) => launchId));
 }
 
 async function followOperation({ state, name }: Desk): Promise<void> {
@@ -114,17 +67,18 @@ async function dropOverdue(desk: Desk, found: PoolReading['pool']): Promise<void
   );
 }
 
-async function create(desk: Desk, { patience }: Omit<PoolReading, 'pool'>): Promise<void> {
+async function create(desk: Desk, { patience }: Policy): Promise<void> {
   const { state } = desk;
-  const [first] = state.waiting.filter(({ repeat }) => !repeat);
+  const first = state.waiting.find(({ repeat }) => !repeat);
   if (state.createToken !== undefined && state.failure) return failCreation(desk);
   if (!first) return;
   if (state.createToken === undefined) {
-    Object.assign(state, { createToken: uuid4(), failure: undefined });
+    state.createToken = uuid4();
+    state.failure = undefined;
     for (const order of state.waiting) order.notAfterMs = Math.max(order.notAfterMs, Date.now() + patience);
   }
   const call = await cloud('Make the pool, empty', ONCE_AND_NOW)
-    .createPool(first.spec, state.createToken ?? '')
+    .createPool(first.spec, state.createToken)
     .catch(asUnknown);
   if (call.kind === 'refused') state.failure = call.shortfall;
   else await desk.after('make the pool', call);
@@ -146,7 +100,7 @@ function staysShort(state: PoolState, found: PoolView, patience: Millis): boolea
   );
 }
 
-async function tend(desk: Desk, found: PoolView, { patience, idleFor }: Omit<PoolReading, 'pool'>): Promise<void> {
+async function tend(desk: Desk, found: PoolView, { patience, idleFor }: Policy): Promise<void> {
   const { state } = desk;
   if (state.raise) return pursue(desk, state.raise, found, patience);
   const hopeless = staysShort(state, found, patience);
@@ -157,7 +111,7 @@ async function tend(desk: Desk, found: PoolView, { patience, idleFor }: Omit<Poo
 
   const empty = found.target === 0 && found.marks.length === 0;
   if (found.broken && state.createToken !== undefined) await failCreation(desk);
-  if (found.broken && empty) return remove(desk);
+  if (found.broken && empty) return deletePool(desk);
   state.createToken = undefined;
   state.emptySinceMs = empty ? (state.emptySinceMs ?? Date.now()) : undefined;
 
@@ -183,43 +137,12 @@ async function rest(desk: Desk, found: PoolView, idleFor: number): Promise<void>
   const leftMs = emptySinceMs + idleFor - Date.now();
   return leftMs > 0 || woken
     ? desk.wait(`a launch; it is deleted once empty for ${formatDuration(idleFor)}`, leftMs)
-    : remove(desk);
+    : deletePool(desk);
 }
 
-async function remove(desk: Desk): Promise<void> {
+async function deletePool(desk: Desk): Promise<void> {
   await desk.after(
     'delete the pool',
     await cloud('Delete the empty pool', ONCE_AND_NOW).deletePool(desk.name).catch(asUnknown),
   );
-}
-
-async function removeMachines(desk: Desk): Promise<void> {
-  const { state } = desk;
-  state.raisedLast = false;
-  if (!state.backlog) await sleep(GATHER_MS, { summary: 'For other nodes to ask' });
-  const targets = Object.values(state.removals).slice(0, REMOVALS_PER_CALL);
-  const removal = (count: number) => `remove ${counted(count, 'drained machine')}`;
-  const call = await cloud(`Check again, and ${removal(targets.length)}`, ONCE_AND_NOW)
-    .removeFromPool(desk.name, targets)
-    .catch(asUnknown);
-
-  // A node whose machine was not taken asks again, so that one bad request cannot fail every call after it.
-  const { leaving, refused } = 'leaving' in call ? call : { leaving: [] as string[], refused: [] };
-  const settled =
-    call.kind === 'started' || call.kind === 'retry'
-      ? [...leaving, ...refused]
-      : targets.map(({ machine }) => machine.id);
-  state.removals = Object.fromEntries(Object.entries(state.removals).filter(([id]) => !settled.includes(id)));
-  state.backlog = call.kind === 'started' && settled.length < targets.length;
-  await Promise.all(
-    settled.map((id) => {
-      const node = getExternalWorkflowHandle(nodeWorkflowId(id));
-      const told = leaving.includes(id)
-        ? node.signal(terminatingSignal)
-        : node.signal(observedSignal, { machineInDoubt: true });
-      return told.catch(asUnknown);
-    }),
-  );
-  if (call.kind !== 'started') await desk.after(removal(targets.length), call);
-  else if (call.operation !== undefined) await desk.after(removal(leaving.length), call);
 }

@@ -7,7 +7,7 @@ import { cloud, kubernetes } from './calls.ts';
 import { startDetached, startNode, tell } from './children.ts';
 import { showDetails } from './details.ts';
 
-export interface SweepResult {
+interface SweepResult {
   adopted: string[];
   doubted: string[];
   removedLeftovers: string[];

@@ -16,7 +16,7 @@ const machines = (count) => ({
 const move = (id, ...machines) => ({ id, members: machines.map((machineId) => ({ machineId })) });
 
 function fleet(limits = {}, profiles = {}) {
-  const ledger = { term: 2, sequence: 0, paused: false, open: [], moves: [] };
+  const ledger = { term: 2, sequence: 0, paused: false, open: [], moves: [], gangs: [] };
   const outbox = { launches: [], moves: [], gangs: [] };
   const commit = (content) =>
     admit(ledger, outbox, {

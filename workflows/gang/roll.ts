@@ -2,6 +2,7 @@
 import { setHandler } from '@temporalio/workflow';
 import { type Delivery, deliverySignal, type Verdict, verdictSignal } from '../../model/gang-messages.ts';
 import { type MemberReport, reportSignal } from '../../model/move.ts';
+import type { Untrusted } from '../untrusted.ts';
 
 export interface Machine {
   id: string;
@@ -12,7 +13,7 @@ export interface Machine {
 const isNames = (list: unknown): list is string[] =>
   Array.isArray(list) && list.every((name) => typeof name === 'string');
 
-function isVerdict(sent: Partial<Verdict> | null | undefined): sent is Verdict {
+function isVerdict(sent: Untrusted<Verdict>): sent is Verdict {
   if (sent?.kind === 'whole') return isNames(sent.nodeNames);
   const { kind = '', detail } = (sent ?? {}) as { kind?: string; detail?: unknown };
   return ['coming', 'short', 'withdrawn'].includes(kind) && typeof detail === 'string';
@@ -41,14 +42,14 @@ export class Roll {
     return [...this.#machines.values()].filter(({ stage }) => stages.includes(stage));
   }
 
-  #onDelivery(sent: Partial<Delivery> | null | undefined): void {
+  #onDelivery(sent: Untrusted<Delivery>): void {
     if (typeof sent?.launchId !== 'string') return;
     if (!isNames(sent.machineIds)) return void this.launches.add(sent.launchId);
     if (sent.more !== true) this.launches.delete(sent.launchId);
     for (const id of sent.machineIds) if (!this.#machines.has(id)) this.#machines.set(id, { id, stage: 'new' });
   }
 
-  #onReport(sent: Partial<MemberReport> | null | undefined): void {
+  #onReport(sent: Untrusted<MemberReport>): void {
     const { machineId = '', outcome, detail } = sent ?? {};
     const machine = this.#machines.get(machineId);
     if (machine?.stage === 'returning' && (outcome === 'removed' || outcome === 'kept'))

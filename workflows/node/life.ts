@@ -8,7 +8,7 @@ import type { NodeInput, NodeStatus } from '../../model/node-messages.ts';
 import type { NodePhase } from '../../model/node.ts';
 import { SEARCH_ATTRIBUTE } from '../../model/workflow-names.ts';
 import { kubernetes, mustRollOver, pace } from '../calls.ts';
-import { showDetails } from '../details.ts';
+import { showDetails, timerFor } from '../details.ts';
 import type { DrainRequest, NodeState } from './state.ts';
 
 /** A node workflow's state, and the steps that all of its phases share. */
@@ -20,7 +20,6 @@ export class NodeLife {
   constructor(input: NodeInput, carried: NodeState | undefined) {
     this.input = input;
     this.state = carried ?? {
-      version: 1,
       machine: 'running',
       machineInDoubt: input.adopted,
       started: input.adopted ? undefined : false,
@@ -94,6 +93,7 @@ export class NodeLife {
     this.report('Terminating', `Terminating machine ${input.machine.id}: ${state.drain.reason}.`);
   }
 
+  /** Queues an answer to the move or gang that asked. The main loop sends it. */
   tellMove(
     { moveId, gangId }: Pick<DrainRequest, 'moveId' | 'gangId'>,
     outcome: MemberReport['outcome'],
@@ -154,8 +154,7 @@ export class NodeLife {
     this.show(waitingFor);
     const interrupted = () => state.woken || state.machineInDoubt || state.reports.length > 0 || mustRollOver();
     if (timeout === undefined) await condition(interrupted);
-    else if (!interrupted())
-      await condition(interrupted, Math.max(timeout, 1), { summary: `Waiting for ${waitingFor}`.slice(0, 120) });
+    else if (!interrupted()) await condition(interrupted, Math.max(timeout, 1), timerFor(waitingFor));
     return Math.min(Date.now() - startMs, timeout ?? 0);
   }
 

@@ -1,4 +1,4 @@
-/** Handlers only change state; the main loop acts. Anyone can send anything here, so no payload is trusted. */
+/** Handlers only change state; the main loop acts. */
 import { log, setHandler } from '@temporalio/workflow';
 import { pauseSignal, resumeSignal } from '../../model/fleet-messages.ts';
 import { type GangInstruction, gangSignal } from '../../model/gang-messages.ts';
@@ -13,10 +13,9 @@ import {
 } from '../../model/node-messages.ts';
 import { terminatingSignal } from '../../model/pool-messages.ts';
 import { isVoluntary } from '../../model/removal.ts';
+import type { Untrusted } from '../untrusted.ts';
 import type { NodeLife } from './life.ts';
 import type { NodeState } from './state.ts';
-
-type Untrusted<T> = Partial<T> | null | undefined;
 
 export function listen(life: NodeLife): void {
   const { state } = life;

@@ -40,7 +40,6 @@ export interface Drain extends DrainRequest {
 
 /** Carried from run to run, so it is plain JSON, and fields may be added but never changed. */
 export interface NodeState {
-  version: 1;
   machine: MachineState | 'foreign';
   machineInDoubt: boolean;
   /** Since when the cloud has not known the machine's id. */

@@ -9,7 +9,7 @@ import { counted } from '../../model/wording.ts';
 import { launchWorkflowId } from '../../model/workflow-names.ts';
 import { mustRollOver, pace } from '../calls.ts';
 import { tell } from '../children.ts';
-import { showDetails } from '../details.ts';
+import { showDetails, timerFor } from '../details.ts';
 
 const REMEMBERED_LAUNCHES = 500;
 /** A pool is read often enough for a new machine to be handed out before its Node registers. */
@@ -32,7 +32,6 @@ export interface Raise extends Growth {
 
 /** Carried from run to run, so it is plain JSON, and fields may be added but never changed. */
 export interface PoolState {
-  version: 1;
   waiting: Order[];
   raise?: Raise;
   /** Drained machines, by id. */
@@ -66,7 +65,7 @@ export class Desk {
 
   constructor(name: string, carried: PoolState | undefined) {
     this.name = name;
-    this.state = carried ?? { version: 1, waiting: [], removals: {}, heard: [], woken: false, turn: 0 };
+    this.state = carried ?? { waiting: [], removals: {}, heard: [], woken: false, turn: 0 };
   }
 
   hear(request: PoolRequest): void {
@@ -107,19 +106,14 @@ export class Desk {
     this.#show(waitingFor);
     const interrupted = () => this.state.woken || mustRollOver();
     if (timeout === undefined) await condition(interrupted);
-    else
-      await condition(interrupted, Math.max(timeout, 1), {
-        summary: `Waiting for ${waitingFor}`.slice(0, 120),
-      });
+    else await condition(interrupted, Math.max(timeout, 1), timerFor(waitingFor));
   }
 
   /** Not cut short by signals, since nothing that they ask for could begin, and reads are rationed too. */
   async poll(waitingFor: string): Promise<void> {
     if (waitingFor !== this.#waitingFor) this.state.turn = 0;
     this.#show(waitingFor);
-    await sleep(Math.min(pace(this.state.turn++) / 2, LONGEST_POLL_MS), {
-      summary: `Waiting for ${waitingFor}`.slice(0, 120),
-    });
+    await sleep(Math.min(pace(this.state.turn++) / 2, LONGEST_POLL_MS), timerFor(waitingFor));
   }
 
   #show(waitingFor: string): void {

@@ -1,0 +1,42 @@
+/** Removing drained machines by name, many in one call. */
+import { sleep } from '@temporalio/workflow';
+import { observedSignal } from '../../model/node-messages.ts';
+import { terminatingSignal } from '../../model/pool-messages.ts';
+import { counted } from '../../model/wording.ts';
+import { nodeWorkflowId } from '../../model/workflow-names.ts';
+import { asUnknown, cloud, ONCE_AND_NOW } from '../calls.ts';
+import { tell } from '../children.ts';
+import type { Desk } from './desk.ts';
+
+/** Nodes that empty together ask within moments of each other. */
+const GATHER_MS = 1000;
+const REMOVALS_PER_CALL = 100;
+
+export async function removeMachines(desk: Desk): Promise<void> {
+  const { state } = desk;
+  state.raisedLast = false;
+  if (!state.backlog) await sleep(GATHER_MS, { summary: 'For other nodes to ask' });
+  const targets = Object.values(state.removals).slice(0, REMOVALS_PER_CALL);
+  const removal = (count: number) => `remove ${counted(count, 'drained machine')}`;
+  const call = await cloud(`Check again, and ${removal(targets.length)}`, ONCE_AND_NOW)
+    .removeFromPool(desk.name, targets)
+    .catch(asUnknown);
+
+  // A node whose machine was not taken asks again, so that one bad request cannot fail every call after it.
+  const { leaving, refused } = 'leaving' in call ? call : { leaving: [] as string[], refused: [] };
+  const settled =
+    call.kind === 'started' || call.kind === 'retry'
+      ? [...leaving, ...refused]
+      : targets.map(({ machine }) => machine.id);
+  state.removals = Object.fromEntries(Object.entries(state.removals).filter(([id]) => !settled.includes(id)));
+  state.backlog = call.kind === 'started' && settled.length < targets.length;
+  await Promise.all(
+    settled.map((id) =>
+      leaving.includes(id)
+        ? tell(nodeWorkflowId(id), terminatingSignal)
+        : tell(nodeWorkflowId(id), observedSignal, { machineInDoubt: true }),
+    ),
+  );
+  if (call.kind !== 'started') await desk.after(removal(targets.length), call);
+  else if (call.operation !== undefined) await desk.after(removal(leaving.length), call);
+}

@@ -24,7 +24,8 @@ const stateOf = ({ lifecycleState }: models.Node) => STATES[String(lifecycleStat
 
 /** A node with any other error, such as one that never registered, has a VM that costs money. */
 function hasVm({ id, nodeError, privateIp, lifecycleState }: models.Node): boolean {
-  if (machineIdOf(id) === undefined) return false;
+  // OCI writes what is not set as null, whatever the SDK's types say.
+  if (!id || machineIdOf(id) === undefined) return false;
   if (!nodeError || privateIp || String(lifecycleState) === 'ACTIVE') return true;
   return !['capacity', 'quota'].includes(shortfallOf(nodeError).cause);
 }

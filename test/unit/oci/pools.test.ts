@@ -3,6 +3,8 @@ import { expect, test } from '@jest/globals';
 import { pino } from 'pino';
 import { createOkeApi } from '../../../activities/oci/oke.ts';
 import { viewOf } from '../../../activities/oci/pool-view.ts';
+import { poolActivities } from '../../../activities/pools/pool-activities.ts';
+import { poolCloud } from '../../../activities/pools/pool-cloud.ts';
 import { startOkeSimulator } from '../../../lab/oci/simulator.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { claimedMachine } from '../../../model/machine-ref.ts';
@@ -80,6 +82,15 @@ test('a failed launch that has an OCID is no machine, and one that never registe
   });
 });
 
+test('a place that is being filled has null for its id, and makes the pool busy', () => {
+  const nodes = [{ id: null, privateIp: null, nodeError: null, lifecycleState: 'CREATING' }];
+  const nodePool = { id: 'pool', lifecycleState: 'ACTIVE', nodeConfigDetails: { size: 1 }, nodes };
+  expect(viewOf('np', { nodePool, etag: '1' }, { working: false, firstSeenMs: () => 0 })).toMatchObject({
+    pool: { target: 1, machines: [], busy: true },
+    stillborn: [],
+  });
+});
+
 test('a shape that ran out is withdrawn from that zone at every size', async () => {
   const { api, profile, short } = await shortPool();
   const sold = (await api.instanceTypes(profile)).flatMap(({ labels, offerings }) =>
@@ -102,14 +113,16 @@ test('a Node has the bare shape as its instance type, and is still mapped to its
   expect(simulator.live()).toMatchObject([{ instanceType: spec.instanceType, priceMicros: spec.priceMicros }]);
 });
 
-test('takes one node to a call, and says which', async () => {
-  const { api, simulator, poolOf, finish } = await start();
-  const pool = await poolOf(3);
-  const [first, second] = pool.machines.map(({ id }) => id);
-  const call = await api.remove(pool, [first, second]);
+test('a removal takes one node to a call, and says which', async () => {
+  const { api, config, simulator, poolOf, finish } = await start();
+  const { name, machines } = await poolOf(3);
+  const noNodes = { get: async () => undefined, pages: () => [] };
+  const { removeFromPool } = poolActivities({ cloud: poolCloud(api), kube: noNodes, config: () => config });
+  const targets = machines.slice(0, 2).map((machine) => ({ machine, cause: 'operator' }));
+  const call = await removeFromPool(name, targets);
   await finish(call);
-  expect([call.machineIds, simulator.pools()[0].target, ended(simulator).length]).toEqual([[first], 2, 1]);
-  expect((await api.remove(pool, [first, second])).machineIds).toEqual([first, second]);
+  expect(call).toMatchObject({ leaving: [machines[0].id], refused: [] });
+  expect([simulator.pools()[0].target, ended(simulator).length]).toEqual([2, 1]);
 });
 
 test("a preempted machine is listed as gone, and OKE's replacement as ours", async () => {

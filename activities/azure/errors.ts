@@ -2,6 +2,7 @@
 import type { Shortfall } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { PoolCall } from '../../model/pool.ts';
+import { isTimeout } from '../pools/outcomes.ts';
 
 const LONGEST_MESSAGE = 500;
 const LONGEST_WAIT_MS = 600_000;
@@ -72,7 +73,7 @@ export function failedCall(error: unknown): PoolCall {
   if (!(error instanceof AzureFault)) return { kind: 'unknown', message: oneLine(messageOf(error)) };
   const { status, message, words, afterMs } = error;
   if (status === 'unsent' || status === 429 || status === 412) return { kind: 'retry', message, afterMs };
-  if (status === 'unanswered' || status === 408 || status >= 500) return { kind: 'unknown', message };
+  if (status === 'unanswered' || isTimeout(status) || status >= 500) return { kind: 'unknown', message };
   if (!shortageIn(words) && CONFLICT.test(words)) return { kind: 'retry', message, afterMs };
   return { kind: 'refused', shortfall: shortfallOf(words) };
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Shortfall } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { PoolCall } from '../../model/pool.ts';
+import { isTimeout } from '../pools/outcomes.ts';
 
 const MOST_CHARACTERS = 400;
 
@@ -76,7 +77,7 @@ function refusalIn(error: unknown): { status?: number; text?: string } {
   return { status: response?.status, text: body && `${code ?? response?.status}: ${body.message}` };
 }
 
-const KINDS: Record<number, FaultKind> = { 401: 'credentials', 404: 'missing', 408: 'unknown', 499: 'unknown' };
+const KINDS: Record<number, FaultKind> = { 401: 'credentials', 404: 'missing' };
 
 export function faultOf(action: string, error: unknown): GcpFault {
   const { status, text } = refusalIn(error);
@@ -84,7 +85,7 @@ export function faultOf(action: string, error: unknown): GcpFault {
   // An answer that is not Google's comes from something on the way, which may have passed the call on.
   if (text === undefined) return new GcpFault('unknown', `${action} got status ${status}, and no reason`);
   const message = `${action}: ${text}`;
-  if (status >= 500) return new GcpFault('unknown', message);
+  if (status >= 500 || isTimeout(status)) return new GcpFault('unknown', message);
   const passing = PASSING.find(([signs]) => signs.test(text));
   if (passing) return new GcpFault('passing', message, passing[1]);
   // GKE answers 429 for a spent quota of CPUs too, which no wait mends.

@@ -2,6 +2,7 @@
 import type { Shortfall } from '../../model/cloud.ts';
 import { UserError } from '../../model/errors.ts';
 import type { PoolCall } from '../../model/pool.ts';
+import { isTimeout } from '../pools/outcomes.ts';
 
 const LONGEST_MESSAGE = 300;
 const THROTTLED_WAIT_MS = 5000;
@@ -42,6 +43,7 @@ export function failedCall(error: unknown): PoolCall {
   if (status === 429) return { kind: 'retry', message, afterMs: THROTTLED_WAIT_MS };
   // A 401 is a session token that has just run out, or a fault that every read will report.
   if (status === 401 || status === 409 || status === 412) return { kind: 'retry', message };
+  if (isTimeout(status)) return { kind: 'unknown', message };
   const shortfall = shortfallOf(error);
   const surelyRefused = status !== undefined && ((status >= 400 && status < 500) || shortfall.cause === 'capacity');
   return surelyRefused ? { kind: 'refused', shortfall } : { kind: 'unknown', message };

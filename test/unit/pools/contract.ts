@@ -160,6 +160,15 @@ export function poolContract(provider): void {
     expect([simulator.instances().length, simulator.pools()[0].target]).toEqual([3, 3]);
   });
 
+  test('a growth that times out on the way may have been carried out, and is not taken for refused', async () => {
+    const { api, simulator, poolOf, growth } = await start();
+    const pool = await poolOf(0);
+    for (const status of [408, 499, 504]) {
+      simulator.faults.fail(simulator.actions.grow, { code: 'Timeout', status });
+      expect([status, (await api.grow(pool, growth(pool, 1))).kind]).toEqual([status, 'unknown']);
+    }
+  });
+
   test.each([
     ['capacity', (faults) => faults.stockOut({}, 2)],
     ['quota', (faults) => faults.quota(7)],

@@ -4,6 +4,9 @@ import type { Logger } from 'pino';
 import type { Millis } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
 
+export const MINUTE: Millis = 60_000;
+export const HOUR: Millis = 60 * MINUTE;
+
 const RETRY_AFTER_MS = 30_000;
 const PATIENCE_MS = 2000;
 
@@ -62,4 +65,30 @@ export function cached<T extends object | string>(log: Logger, source: Source<T>
   }
 
   return Object.assign(read, { latest });
+}
+
+/** One cached value for each key that is asked for. */
+export function cachedEach<T extends object | string>(
+  log: Logger,
+  sourceOf: (key: string) => Source<T>,
+): (key: string) => Cached<T> {
+  const kept = new Map<string, Cached<T>>();
+  return (key) => {
+    const one = kept.get(key) ?? cached(log, sourceOf(key));
+    kept.set(key, one);
+    return one;
+  };
+}
+
+/** Keeps what was last built for each key, and builds again only when one of `inputs` is no longer the same value. */
+export function derived<T>(): (key: string, inputs: readonly unknown[], build: () => T) => T {
+  const kept = new Map<string, { inputs: readonly unknown[]; value: T }>();
+  return (key, inputs, build) => {
+    const last = kept.get(key);
+    if (last?.inputs.length === inputs.length && last.inputs.every((input, index) => input === inputs[index]))
+      return last.value;
+    const value = build();
+    kept.set(key, { inputs, value });
+    return value;
+  };
 }

@@ -3,6 +3,7 @@ import { imageSourceOf } from '../../model/ec2-images.ts';
 import { ec2InstanceType } from '../../model/ec2-type.ts';
 import { nodeSizingOf } from '../../model/eks-allocatable.ts';
 import type { InstanceType, Offering } from '../../model/offering.ts';
+import { derived } from '../cached.ts';
 import { addressesNeeded, usableSubnets } from './network.ts';
 import type { Prices } from './prices.ts';
 import { placeKey, type SoldSpec } from './specs.ts';
@@ -38,7 +39,7 @@ export function createCatalog({
   config,
   log,
 }: Tools): (profile: Profile) => Promise<readonly InstanceType[]> {
-  const joined = new Map<string, { sources: unknown[]; types: readonly InstanceType[] }>();
+  const joined = derived<readonly InstanceType[]>();
 
   return async (profile) => {
     const { aws } = profile;
@@ -62,30 +63,28 @@ export function createCatalog({
 
     const key = JSON.stringify([node, { ...aws, tags: undefined, userData: undefined, userDataTemplate: undefined }]);
     const sources = [specs, places, onDemand, spot, advice, zones.map((zone) => `${zone} ${free.get(zone)}`).join()];
-    const last = joined.get(key);
-    if (last?.sources.every((source, index) => source === sources[index])) return last.types;
-
-    const crowded = new Set<string>();
-    const mayBuy = (spec: SoldSpec, { zone, capacityType, priceMicros }: Offering) => {
-      const hasRoom = (free.get(zone) ?? 0) >= Math.min(addressesNeeded(cluster, aws, spec), plenty);
-      if (!hasRoom) crowded.add(zone);
-      const prices = { spot: priceMicros, onDemand: onDemand.get(spec.name) };
-      return hasRoom && (capacityType !== 'spot' || allowsSpot(aws, advice?.get(spec.name), prices));
-    };
-    const types = [...specs.values()].flatMap((spec) => {
-      const type = ec2InstanceType(spec, offeringsOf(spec, zones, { places, onDemand, spot }), node);
-      // A kubelet whose reservations exceed the machine does not start.
-      if (type.offerings.length === 0 || !type.allocatable.memory || !type.allocatable.cpu) return [];
-      // A type that may not be bought stays in the list, because the machines that exist are looked up in it.
-      const offerings = imageSourceOf(cloud, aws, spec) ? type.offerings.filter((each) => mayBuy(spec, each)) : [];
-      return { ...type, offerings };
+    return joined(key, sources, () => {
+      const crowded = new Set<string>();
+      const mayBuy = (spec: SoldSpec, { zone, capacityType, priceMicros }: Offering) => {
+        const hasRoom = (free.get(zone) ?? 0) >= Math.min(addressesNeeded(cluster, aws, spec), plenty);
+        if (!hasRoom) crowded.add(zone);
+        const prices = { spot: priceMicros, onDemand: onDemand.get(spec.name) };
+        return hasRoom && (capacityType !== 'spot' || allowsSpot(aws, advice?.get(spec.name), prices));
+      };
+      const types = [...specs.values()].flatMap((spec) => {
+        const type = ec2InstanceType(spec, offeringsOf(spec, zones, { places, onDemand, spot }), node);
+        // A kubelet whose reservations exceed the machine does not start.
+        if (type.offerings.length === 0 || !type.allocatable.memory || !type.allocatable.cpu) return [];
+        // A type that may not be bought stays in the list, because the machines that exist are looked up in it.
+        const offerings = imageSourceOf(cloud, aws, spec) ? type.offerings.filter((each) => mayBuy(spec, each)) : [];
+        return { ...type, offerings };
+      });
+      if (crowded.size > 0)
+        log.warn(
+          { profile: profile.name, zones: [...crowded] },
+          'Leaving out types for which subnets lack free addresses',
+        );
+      return types;
     });
-    if (crowded.size > 0)
-      log.warn(
-        { profile: profile.name, zones: [...crowded] },
-        'Leaving out types for which subnets lack free addresses',
-      );
-    joined.set(key, { sources, types });
-    return types;
   };
 }

@@ -4,7 +4,7 @@ import { GetQueueUrlCommand } from '@aws-sdk/client-sqs';
 import { GetCallerIdentityCommand } from '@aws-sdk/client-sts';
 import type { Finding } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
-import { TAG } from '../../model/keys.ts';
+import { attempt } from '../findings.ts';
 import { checkProfiles } from './check.ts';
 import { diagnoseWrites } from './dry-runs.ts';
 import { ask } from './errors.ts';
@@ -13,14 +13,8 @@ import { listTemplates } from './launch-templates.ts';
 import { readSpotPrices } from './prices.ts';
 import { readJoining } from './rke2-joining.ts';
 import { needsAdvice, readSpotAdvice } from './spot-advisor.ts';
+import { ownedBy } from './tags.ts';
 import type { Tools } from './tools.ts';
-
-async function attempt(what: string, read: () => Promise<unknown>, otherwise: 'failed' | 'warning' = 'failed') {
-  return read().then(
-    (): Finding => ({ what, outcome: 'ok' }),
-    (error: unknown): Finding => ({ what, outcome: otherwise, detail: messageOf(error) }),
-  );
-}
 
 async function identity({ clients, discovery }: Tools): Promise<Finding> {
   const what = 'sign in to AWS (sts:GetCallerIdentity)';
@@ -40,8 +34,8 @@ async function queueFindings({ clients, config }: Tools): Promise<Finding[]> {
   const untried: Finding = { what, outcome: 'unknown', detail: 'receiving a message would hide it from Neap' };
   // A queue that is given by its URL is never looked up, so Neap needs no permission for that.
   if (queue.includes('/')) return [untried];
-  const find = () => ask('GetQueueUrl', clients.sqs.send(new GetQueueUrlCommand({ QueueName: queue })));
-  return [await attempt('find the interruption queue (sqs:GetQueueUrl)', find), untried];
+  const found = ask('GetQueueUrl', clients.sqs.send(new GetQueueUrlCommand({ QueueName: queue })));
+  return [await attempt('find the interruption queue (sqs:GetQueueUrl)', found), untried];
 }
 
 function reads(tools: Tools): Promise<Finding>[] {
@@ -52,19 +46,17 @@ function reads(tools: Tools): Promise<Finding>[] {
   const advice = async () => readSpotAdvice(config.aws, await discovery.region());
   return [
     config.cloud === 'rke2'
-      ? attempt("read RKE2's server, version and join token", () => readJoining(kube, config))
-      : attempt('read the cluster (eks:DescribeCluster)', discovery.cluster),
-    attempt("find each profile's subnets (ec2:DescribeSubnets)", () => checkProfiles(tools)),
-    attempt('list instance types (ec2:DescribeInstanceTypes)', discovery.specs),
-    attempt('list their zones (ec2:DescribeInstanceTypeOfferings)', discovery.places),
-    attempt('read on-demand prices (pricing:GetProducts)', discovery.onDemandPrices),
-    attempt('read spot prices (ec2:DescribeSpotPriceHistory)', () => readSpotPrices(ec2), 'warning'),
-    ...(config.profiles.some(({ aws }) => needsAdvice(aws)) ? [attempt('read the Spot Advisor', advice)] : []),
-    attempt('list instances (ec2:DescribeInstances)', () =>
-      describeInstances(ec2, { [`tag:${TAG.cluster}`]: config.cluster }),
-    ),
-    attempt('read their health (ec2:DescribeInstanceStatus)', statuses),
-    attempt('list launch templates (ec2:DescribeLaunchTemplates)', () => listTemplates(ec2, config.cluster)),
+      ? attempt("read RKE2's server, version and join token", readJoining(kube, config))
+      : attempt('read the cluster (eks:DescribeCluster)', discovery.cluster()),
+    attempt("find each profile's subnets (ec2:DescribeSubnets)", checkProfiles(tools)),
+    attempt('list instance types (ec2:DescribeInstanceTypes)', discovery.specs()),
+    attempt('list their zones (ec2:DescribeInstanceTypeOfferings)', discovery.places()),
+    attempt('read on-demand prices (pricing:GetProducts)', discovery.onDemandPrices()),
+    attempt('read spot prices (ec2:DescribeSpotPriceHistory)', readSpotPrices(ec2), 'warning'),
+    ...(config.profiles.some(({ aws }) => needsAdvice(aws)) ? [attempt('read the Spot Advisor', advice())] : []),
+    attempt('list instances (ec2:DescribeInstances)', describeInstances(ec2, ownedBy(config.cluster))),
+    attempt('read their health (ec2:DescribeInstanceStatus)', statuses()),
+    attempt('list launch templates (ec2:DescribeLaunchTemplates)', listTemplates(ec2, config.cluster)),
   ];
 }
 

@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config.ts';
 import { UserError } from '../../model/errors.ts';
-import { type Cached, cached } from '../cached.ts';
+import { cached, cachedEach, HOUR, MINUTE } from '../cached.ts';
 import type { Clients } from './clients.ts';
 import { readCluster } from './cluster.ts';
 import { describeImage, readImageId } from './images.ts';
@@ -12,27 +12,18 @@ import { type Prices, readOnDemandPrices, readSpotPrices } from './prices.ts';
 import { describePlaces, describeSpecs } from './specs.ts';
 import { type Advice, readSpotAdvice } from './spot-advisor.ts';
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
-
 export type Discovery = ReturnType<typeof createDiscovery>;
 
 export function createDiscovery({ ec2, eks, ssm, pricing }: Clients, config: LiveConfig, log: Logger) {
   const keep = <T extends object | string>(what: string, maxAge: number, load: () => Promise<T>, fallback?: T) =>
     cached(log, { what, maxAge, load, fallback });
+  const keepEach = <T extends object | string>(what: string, maxAge: number, load: (key: string) => Promise<T>) =>
+    cachedEach(log, (key) => ({ what: `${what} ${key}`, maxAge, load: () => load(key) }));
   const region = () =>
     ec2.config.region().catch(() => {
       throw new UserError('no valid AWS region is given; set aws.region or AWS_REGION, such as us-east-1');
     });
   const cluster = keep('the cluster', 5 * MINUTE, () => readCluster(eks, config));
-  function keepEach<T extends object | string>(what: string, maxAge: number, load: (key: string) => Promise<T>) {
-    const kept = new Map<string, Cached<T>>();
-    return (key: string): Cached<T> => {
-      const one = kept.get(key) ?? keep(`${what} ${key}`, maxAge, () => load(key));
-      kept.set(key, one);
-      return one;
-    };
-  }
 
   return {
     region,

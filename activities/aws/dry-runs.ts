@@ -11,7 +11,6 @@ import type { Finding } from '../../model/cloud.ts';
 import { nodeSettingsOf, type Profile } from '../../model/config.ts';
 import { flavourOf } from '../../model/ec2-images.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
-import { TAG } from '../../model/keys.ts';
 import { nodeLabels } from '../../model/offering.ts';
 import { holds } from '../../model/selector.ts';
 import { bootDataFor } from './boot/boot-data.ts';
@@ -22,6 +21,7 @@ import { describeInstances } from './inventory.ts';
 import { listTemplates, templateData, templateInput } from './launch-templates.ts';
 import { usableSubnets } from './network.ts';
 import { templateContentFor } from './prepare.ts';
+import { ownedBy } from './tags.ts';
 import type { Tools } from './tools.ts';
 
 const DRY = { DryRun: true } as const;
@@ -133,7 +133,7 @@ async function diagnoseLaunch(
 export async function diagnoseWrites(tools: Tools): Promise<Finding[]> {
   const { ec2 } = tools.clients;
   const { cluster, profiles } = tools.config();
-  const ours = { [`tag:${TAG.cluster}`]: cluster, 'instance-state-name': 'running' };
+  const ours = { ...ownedBy(cluster), 'instance-state-name': 'running' };
   // The reads have findings of their own.
   const [[{ InstanceId } = {}], [{ LaunchTemplateId, LaunchTemplateName } = {}]] = await Promise.all([
     describeInstances(ec2, ours).catch(() => []),

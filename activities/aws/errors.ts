@@ -43,7 +43,7 @@ const MOST_CHARACTERS = 400;
  * - `rejected`: AWS said no, and did nothing.
  * - `server`, `network`: the call may or may not have been carried out.
  */
-export type FaultKind = 'passing' | 'credentials' | 'rejected' | 'server' | 'network';
+type FaultKind = 'passing' | 'credentials' | 'rejected' | 'server' | 'network';
 
 /** A failed call. It keeps no `cause`, because the SDK's errors hold the signed request. */
 export class AwsFault extends Error {
@@ -60,6 +60,16 @@ export class AwsFault extends Error {
 
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
   error instanceof AwsFault && codes.includes(error.code);
+
+/** For `.catch()`: these refusals give `undefined`, and any other error is thrown on. */
+export const ignoring =
+  (...codes: string[]) =>
+  (error: unknown): undefined => {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  };
+
+export const NO_SUCH_INSTANCE = ['InvalidInstanceID.NotFound', 'InvalidInstanceID.Malformed'];
 
 /** A signature error goes on to quote the request with its session token, and a denial ends in a long blob. */
 export function describeError(code: string, text: string): string {

@@ -1,5 +1,5 @@
 /** The one call that spends money. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import {
   type _InstanceType,
   CreateFleetCommand,
@@ -43,7 +43,7 @@ export function fleetInput(cluster: string, request: Purchase, template: string,
   return {
     Type: 'instant',
     // Tokens are shared by all clusters of an account, and hold 64 characters.
-    ClientToken: createHash('sha256').update(`${cluster}/${request.id}`).digest('hex'),
+    ClientToken: hash('sha256', `${cluster}/${request.id}`),
     TargetCapacitySpecification: {
       TotalTargetCapacity: request.count,
       DefaultTargetCapacityType: request.capacityType,

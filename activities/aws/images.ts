@@ -3,7 +3,7 @@ import { GetParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
 import { VERSION_MARK } from '../../model/ec2-images.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Cluster } from './cluster.ts';
-import { ask, hasCode } from './errors.ts';
+import { ask, ignoring } from './errors.ts';
 
 const isImageId = (text: string) => /^ami-[0-9a-f]+$/.test(text);
 
@@ -12,11 +12,8 @@ export const imageIdAt = async (source: string, { eks }: Cluster, read: (path: s
   isImageId(source) ? source : read(source.replaceAll(VERSION_MARK, eks?.version ?? ''));
 
 export async function readImageId(ssm: SSMClient, parameter: string): Promise<string> {
-  const reply = await ask('GetParameter', ssm.send(new GetParameterCommand({ Name: parameter }))).catch(
-    (error: unknown) => {
-      if (!hasCode(error, 'ParameterNotFound')) throw error;
-    },
-  );
+  const command = new GetParameterCommand({ Name: parameter });
+  const reply = await ask('GetParameter', ssm.send(command)).catch(ignoring('ParameterNotFound'));
   const value = reply?.Parameter?.Value;
   if (!value) throw new UserError(`AWS publishes no image at ${parameter}`);
   // A mistyped path may lead to anything, so its value is not quoted.
@@ -24,7 +21,7 @@ export async function readImageId(ssm: SSMClient, parameter: string): Promise<st
   return value;
 }
 
-export interface ImageFacts {
+interface ImageFacts {
   arch: string;
   /** Amazon's images have `/dev/xvda`, and most others `/dev/sda1`. */
   rootDevice: string;

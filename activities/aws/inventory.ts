@@ -10,9 +10,9 @@ import {
 import type { Machine, MachineLookup, MachineState } from '../../model/cloud.ts';
 import { TAG } from '../../model/keys.ts';
 import type { PriceMicros } from '../../model/money.ts';
-import { ask, askAll, hasCode } from './errors.ts';
+import { ask, askAll, ignoring, NO_SUCH_INSTANCE } from './errors.ts';
 import { parsePrice } from './prices.ts';
-import { tagOf } from './tags.ts';
+import { ownedBy, tagOf } from './tags.ts';
 
 /** The SDK parses a page in one go, which for EC2's largest, 1,000, holds up the process for half a second. */
 const PAGE_SIZE = 100;
@@ -42,7 +42,7 @@ export async function listMachines(
   { cluster, launchId }: { cluster: string; launchId?: string },
   listPrice: (instanceType: string) => Promise<PriceMicros>,
 ): Promise<(Machine & { state: MachineState })[]> {
-  const filters = { [`tag:${TAG.cluster}`]: cluster };
+  const filters = ownedBy(cluster);
   if (launchId !== undefined) filters[`tag:${TAG.launch}`] = launchId;
   const machines = (await describeInstances(ec2, filters)).map(async (instance) => {
     const { InstanceId: id, InstanceType: instanceType, LaunchTime } = instance;
@@ -68,13 +68,9 @@ export async function listMachines(
 }
 
 export async function lookAtMachine(ec2: EC2Client, cluster: string, id: string): Promise<MachineLookup> {
-  const reply = await ask('DescribeInstances', ec2.send(new DescribeInstancesCommand({ InstanceIds: [id] }))).catch(
-    (error: unknown) => {
-      if (!hasCode(error, 'InvalidInstanceID.NotFound', 'InvalidInstanceID.Malformed')) throw error;
-      return {};
-    },
-  );
-  const instance = instancesIn(reply).find(({ InstanceId }) => InstanceId === id);
+  const command = new DescribeInstancesCommand({ InstanceIds: [id] });
+  const reply = await ask('DescribeInstances', ec2.send(command)).catch(ignoring(...NO_SUCH_INSTANCE));
+  const instance = instancesIn(reply ?? {}).find(({ InstanceId }) => InstanceId === id);
   if (!instance) return { state: 'missing' };
   const state = stateOf(instance);
   // A terminated instance loses its tags before it leaves the list.

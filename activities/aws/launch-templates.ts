@@ -13,9 +13,9 @@ import type { Logger } from 'pino';
 import type { Millis } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { TAG } from '../../model/keys.ts';
-import { ask, askAll, hasCode } from './errors.ts';
+import { ask, askAll, hasCode, ignoring } from './errors.ts';
 import { describeInstances } from './inventory.ts';
-import { tagList, tagOf } from './tags.ts';
+import { ownedBy, tagList, tagOf } from './tags.ts';
 
 /** EC2 puts it on every instance that is made from a template. */
 const TEMPLATE_TAG = 'aws:ec2launchtemplate:id';
@@ -66,9 +66,9 @@ export function templateInput(
 
 /** It asks EC2 every time, because another process may have swept the template away. */
 export async function ensureTemplate(ec2: EC2Client, input: CreateLaunchTemplateRequest): Promise<void> {
-  await ask('CreateLaunchTemplate', ec2.send(new CreateLaunchTemplateCommand(input))).catch((error: unknown) => {
-    if (!hasCode(error, 'InvalidLaunchTemplateName.AlreadyExistsException')) throw error;
-  });
+  await ask('CreateLaunchTemplate', ec2.send(new CreateLaunchTemplateCommand(input))).catch(
+    ignoring('InvalidLaunchTemplateName.AlreadyExistsException'),
+  );
 }
 
 export async function listTemplates(ec2: EC2Client, cluster: string): Promise<LaunchTemplate[]> {
@@ -86,11 +86,10 @@ export async function removeUnusedTemplates(
   minAge: Millis,
   log: Logger,
 ): Promise<string[]> {
-  const ours = `tag:${TAG.cluster}`;
   const old = (await listTemplates(ec2, cluster)).filter(({ CreateTime }) => Date.now() - Number(CreateTime) >= minAge);
   if (old.length === 0) return [];
 
-  const live = (await describeInstances(ec2, { [ours]: cluster })).filter(({ State }) => State?.Name !== 'terminated');
+  const live = (await describeInstances(ec2, ownedBy(cluster))).filter(({ State }) => State?.Name !== 'terminated');
   const used = new Set(live.map((instance) => tagOf(instance, TEMPLATE_TAG)));
   const removed: string[] = [];
   for (const { LaunchTemplateId, LaunchTemplateName: name = '' } of old) {

@@ -8,7 +8,7 @@ import { tagOf } from './tags.ts';
 
 type Aws = NodeSettings['aws'];
 
-export interface Tagged {
+interface Tagged {
   id: string;
   Tags?: Tag[];
 }

@@ -1,7 +1,11 @@
 import type { Tag } from '@aws-sdk/client-ec2';
+import { TAG } from '../../model/keys.ts';
 
 /** The AWS cloud controller does not initialise a node whose instance lacks this tag. */
 export const memberTag = (cluster: string): string => `kubernetes.io/cluster/${cluster}`;
+
+/** The filter for what carries the cluster's ownership tag. */
+export const ownedBy = (cluster: string): Record<string, string> => ({ [`tag:${TAG.cluster}`]: cluster });
 
 export const tagOf = (resource: { Tags?: Tag[] }, key: string): string | undefined =>
   resource.Tags?.find(({ Key }) => Key === key)?.Value;

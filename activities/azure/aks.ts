@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config.ts';
 import { UserError } from '../../model/errors.ts';
 import type { PoolApi } from '../../model/pool.ts';
-import { cached } from '../cached.ts';
+import { cached, HOUR, MINUTE } from '../cached.ts';
 import { createCatalog } from './catalog.ts';
 import { Changes } from './changes.ts';
 import { connect } from './clients.ts';
@@ -14,7 +14,6 @@ import { follow } from './operations.ts';
 import { priceReader } from './prices.ts';
 import { readSizes } from './sizes.ts';
 
-const MINUTE = 60_000;
 const POOLS_PER_CLUSTER = 100;
 
 function assemble(config: LiveConfig, log: Logger) {
@@ -32,10 +31,10 @@ function assemble(config: LiveConfig, log: Logger) {
       cluster,
       sizes: cached(log, {
         what: 'VM sizes',
-        maxAge: 360 * MINUTE,
+        maxAge: 6 * HOUR,
         load: async () => readSizes(azure, await region()),
       }),
-      prices: cached(log, { what: 'prices', maxAge: 60 * MINUTE, load: async () => readPrices(await region()) }),
+      prices: cached(log, { what: 'prices', maxAge: HOUR, load: async () => readPrices(await region()) }),
     }),
     othersPools: cached(log, {
       what: "the cluster's other pools",

@@ -1,11 +1,12 @@
 import { aksInstanceType } from '../../model/aks-type.ts';
 import type { Profile } from '../../model/config.ts';
 import type { CapacityType, InstanceType, Offering } from '../../model/offering.ts';
+import { derived } from '../cached.ts';
 import { type Cluster, NO_ZONE, sizingOf } from './cluster.ts';
 import { priceKey, type Prices } from './prices.ts';
 import type { SoldSize } from './sizes.ts';
 
-export interface Market {
+interface Market {
   cluster: () => Promise<Cluster>;
   sizes: () => Promise<SoldSize[]>;
   prices: () => Promise<Prices>;
@@ -28,7 +29,7 @@ function offeringsOf(size: SoldSize, prices: Prices, azure: Profile['azure'], di
 
 /** Joins sizes, zones and prices for a profile, and does so again only when one of them has changed. */
 export function createCatalog(market: Market): (profile: Profile) => Promise<readonly InstanceType[]> {
-  const joined = new Map<string, { sizes: SoldSize[]; prices: Prices; types: readonly InstanceType[] }>();
+  const joined = derived<readonly InstanceType[]>();
 
   return async (profile) => {
     const cluster = await market.cluster();
@@ -39,14 +40,10 @@ export function createCatalog(market: Market): (profile: Profile) => Promise<rea
       ...sizingOf(profile, cluster),
     };
 
-    const key = JSON.stringify([node, profile.azure]);
-    const last = joined.get(key);
-    if (last?.sizes === sizes && last.prices === prices) return last.types;
-
-    const types = sizes
-      .map((size) => aksInstanceType(size, offeringsOf(size, prices, profile.azure, node.diskGiB), node))
-      .filter(({ offerings }) => offerings.length > 0);
-    joined.set(key, { sizes, prices, types });
-    return types;
+    return joined(JSON.stringify([node, profile.azure]), [sizes, prices], () =>
+      sizes
+        .map((size) => aksInstanceType(size, offeringsOf(size, prices, profile.azure, node.diskGiB), node))
+        .filter(({ offerings }) => offerings.length > 0),
+    );
   };
 }

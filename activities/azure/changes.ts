@@ -2,16 +2,13 @@
 import * as agentPools from '@azure/arm-containerservice/api/agentPools';
 import { messageOf } from '../../model/errors.ts';
 import type { Growth, PoolCall, PoolSpec } from '../../model/pool.ts';
+import { DONE, refused, retry } from '../pools/outcomes.ts';
 import type { Azure } from './clients.ts';
 import type { Cluster } from './cluster.ts';
 import { AzureFault, oneLine } from './errors.ts';
 import type { Inventory, Reading } from './inventory.ts';
 import { start } from './operations.ts';
 import { hasPlainVms, newPool, withCount } from './pool-body.ts';
-
-const DONE: PoolCall = { kind: 'started' };
-const later = (message: string): PoolCall => ({ kind: 'retry', message });
-const refused = (message: string): PoolCall => ({ kind: 'refused', shortfall: { cause: 'configuration', message } });
 
 /** `start` does not throw, so whatever is caught here came from a read, and nothing was changed. */
 const unread = (error: unknown): PoolCall => ({
@@ -44,8 +41,8 @@ export class Changes {
 
   grow(name: string, { from, to }: Growth): Promise<PoolCall> {
     return this.#onFresh(name, async (reading) => {
-      if (reading.pool.busy) return later(`pool ${name} is busy`);
-      if (reading.pool.target !== from || to <= from) return later(`pool ${name} has changed`);
+      if (reading.pool.busy) return retry(`pool ${name} is busy`);
+      if (reading.pool.target !== from || to <= from) return retry(`pool ${name} has changed`);
       return this.#setCount(reading, to);
     });
   }
@@ -54,7 +51,7 @@ export class Changes {
     return this.#onFresh(name, async ({ pool, vms }) => {
       const left = vms.filter(({ id, state }) => machineIds.includes(id) && state !== 'deleting').map(({ id }) => id);
       if (left.length === 0) return DONE;
-      if (pool.busy) return later(`pool ${name} is busy`);
+      if (pool.busy) return retry(`pool ${name} is busy`);
       const { unnamed, ...call } = await this.#deleteMachines(name, left);
       return { ...call, machineIds: machineIds.filter((id) => !unnamed.includes(id)) };
     });
@@ -64,27 +61,27 @@ export class Changes {
     return this.#onFresh(name, async (reading) => {
       const { pool, raw, vms } = reading;
       if (pool.target <= vms.filter(({ state }) => state === 'real').length) return DONE;
-      if (vms.some(({ changing }) => changing)) return later(`VMs of pool ${name} are still being made or deleted`);
+      if (vms.some(({ changing }) => changing)) return retry(`VMs of pool ${name} are still being made or deleted`);
       // AKS may go on trying for an hour. An upgrade, or any other operation, is not ours to end.
       if (raw.provisioningState === 'Scaling')
         return start((options) => agentPools.abortLatestOperation(...this.#at(name), options));
-      if (pool.busy) return later(`pool ${name} is busy`);
+      if (pool.busy) return retry(`pool ${name} is busy`);
 
       // These count as VMs in a scale-in, which would be as likely to take a working one.
       const unallocated = vms.filter(({ state }) => state === 'unallocated').map(({ id }) => id);
       if (unallocated.length === 0) return this.#setCount(reading, vms.length);
       const { unnamed, ...call } = await this.#deleteMachines(name, unallocated);
-      return unnamed.length < unallocated.length ? call : later(`AKS does not list the failed VMs of pool ${name}`);
+      return unnamed.length < unallocated.length ? call : retry(`AKS does not list the failed VMs of pool ${name}`);
     });
   }
 
   delete(name: string): Promise<PoolCall> {
     const send = async (reading: Reading) => {
       const { pool, raw, vms } = reading;
-      if (pool.busy) return later(`pool ${name} is busy`);
+      if (pool.busy) return retry(`pool ${name} is busy`);
       // A pool that was never made whole may have no list of machines to ask for.
       if (pool.target > 0 || vms.length > 0 || (!pool.broken && (await this.#inventory.mostVms(reading)) > 0))
-        return later(`pool ${name} is not empty`);
+        return retry(`pool ${name} is not empty`);
       return start((options) => agentPools.$delete(...this.#at(name), { ...options, ifMatch: raw.eTag }));
     };
     return this.#onFresh(name, send, DONE);
@@ -94,12 +91,13 @@ export class Changes {
     const { pool, raw } = reading;
     const scale = raw.virtualMachinesProfile?.scale;
     if (raw.enableAutoScaling || scale?.autoscale?.length)
-      return refused(`AKS's own autoscaler has been turned on for pool ${pool.name}; turn it off`);
+      return refused('configuration', `AKS's own autoscaler has been turned on for pool ${pool.name}; turn it off`);
     if (hasPlainVms(raw) && scale?.manual?.length !== 1)
-      return refused(`pool ${pool.name} has been given more VM sizes than one; remove the others`);
-    if (!raw.eTag) return refused(`AKS gave no ETag for pool ${pool.name}, so its count cannot be changed safely`);
+      return refused('configuration', `pool ${pool.name} has been given more VM sizes than one; remove the others`);
+    if (!raw.eTag)
+      return refused('configuration', `AKS gave no ETag for pool ${pool.name}, so its count cannot be changed safely`);
     if (count < pool.target && (await this.#inventory.mostVms(reading)) > count)
-      return later(`Azure's accounts of the VMs in pool ${pool.name} do not agree yet`);
+      return retry(`Azure's accounts of the VMs in pool ${pool.name} do not agree yet`);
     const body = withCount(raw, count);
     return start((options) =>
       agentPools.createOrUpdate(...this.#at(pool.name), body, { ...options, ifMatch: raw.eTag }),
@@ -110,7 +108,7 @@ export class Changes {
   async #deleteMachines(pool: string, ids: string[]): Promise<PoolCall & { unnamed: string[] }> {
     const listed = (await this.#inventory.names(pool)).filter(({ id = '', name }) => name && ids.includes(id));
     const unnamed = ids.filter((id) => !listed.some((machine) => machine.id === id));
-    if (listed.length === 0) return { ...later(`AKS does not list ${ids[0]} in pool ${pool} yet`), unnamed };
+    if (listed.length === 0) return { ...retry(`AKS does not list ${ids[0]} in pool ${pool} yet`), unnamed };
     const machineNames = listed.flatMap(({ name }) => name ?? []);
     const call = await start((options) => agentPools.deleteMachines(...this.#at(pool), { machineNames }, options));
     return { ...call, unnamed };
@@ -120,11 +118,11 @@ export class Changes {
   async #onFresh(
     name: string,
     change: (reading: Reading) => Promise<PoolCall>,
-    ifGone = later(`pool ${name} is gone`),
+    ifGone = retry(`pool ${name} is gone`),
   ): Promise<PoolCall> {
     try {
       const found = await this.#inventory.read(name);
-      if (found === 'foreign') return refused(`pool ${name} is not Neap's`);
+      if (found === 'foreign') return refused('configuration', `pool ${name} is not Neap's`);
       return found ? await change(found) : ifGone;
     } catch (error) {
       return unread(error);

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Finding } from '../../model/cloud.ts';
 import type { LiveConfig } from '../../model/config.ts';
 import { messageOf } from '../../model/errors.ts';
+import { attempt } from '../findings.ts';
 import type { Azure } from './clients.ts';
 import { type Cluster, readCluster } from './cluster.ts';
 import { oneLine } from './errors.ts';
@@ -30,7 +31,7 @@ const grantsSchema = z.object({
 });
 
 const covers = (action: string) => (pattern: string) =>
-  new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`, 'i').test(action);
+  new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`, 'i').test(action);
 
 async function permissions({ aks }: Azure, scope: string, wanted: string[]): Promise<Finding[]> {
   const what = (action: string) => `may ${action} on ${scope.split('/').at(-1)}`;
@@ -44,7 +45,7 @@ async function permissions({ aks }: Azure, scope: string, wanted: string[]): Pro
       link = page.nextLink;
     }
   } catch (error) {
-    return wanted.map((action) => ({ what: what(action), outcome: 'unknown', detail: oneLine(messageOf(error)) }));
+    return wanted.map((action) => ({ what: what(action), outcome: 'unknown', detail: messageOf(error) }));
   }
   return wanted.map((action) =>
     grants.some(({ actions, notActions }) => actions.some(covers(action)) && !notActions.some(covers(action)))
@@ -52,12 +53,6 @@ async function permissions({ aks }: Azure, scope: string, wanted: string[]): Pro
       : { what: what(action), outcome: 'failed', detail: `give Neap's identity a role with it on ${scope}` },
   );
 }
-
-const attempt = (what: string, read: Promise<unknown>): Promise<Finding> =>
-  read.then(
-    () => ({ what, outcome: 'ok' }),
-    (error: unknown) => ({ what, outcome: 'failed', detail: oneLine(messageOf(error)) }),
-  );
 
 async function rivals(inventory: Inventory, cluster: Cluster): Promise<Finding> {
   const what = 'no other autoscaler buys for the same pods';
@@ -70,7 +65,7 @@ async function rivals(inventory: Inventory, cluster: Cluster): Promise<Finding> 
     : { what, outcome: 'ok' };
 }
 
-export async function diagnose(connection: () => Azure, config: LiveConfig): Promise<Finding[]> {
+async function tryAll(connection: () => Azure, config: LiveConfig): Promise<Finding[]> {
   const reading = (async () => readCluster(connection()))();
   const first = await attempt('read the cluster (managedClusters/read)', reading);
   if (first.outcome !== 'ok') return [first];
@@ -95,4 +90,10 @@ export async function diagnose(connection: () => Azure, config: LiveConfig): Pro
     rivals(inventory, cluster),
   ]);
   return [first, ...findings.flat()];
+}
+
+export async function diagnose(connection: () => Azure, config: LiveConfig): Promise<Finding[]> {
+  // The SDK's own errors may quote a reply, with signed links in it.
+  const findings = await tryAll(connection, config);
+  return findings.map((finding) => (finding.detail ? { ...finding, detail: oneLine(finding.detail) } : finding));
 }

@@ -8,6 +8,7 @@ import { TAG } from '../../model/keys.ts';
 import { machineIdOf } from '../../model/machine-id.ts';
 import { toMicros } from '../../model/money.ts';
 import type { Pool } from '../../model/pool.ts';
+import { sharedReads } from '../pools/shared-reads.ts';
 import { type Azure, everyPage } from './clients.ts';
 import { type Cluster, zoneLabel } from './cluster.ts';
 import { hasStatus, shortfallOf, wordsOf } from './errors.ts';
@@ -78,14 +79,13 @@ function poolOf(raw: AgentPool, vms: Vm[], region: string): Pool {
   };
 }
 
-type Found = Reading | 'foreign' | undefined;
-
 export class Inventory {
   readonly #azure: Azure;
   readonly #cluster: () => Promise<Cluster>;
   readonly #vms: VmReader;
   readonly #seen = new Map<string, { mark: string; atMs: number; vms: Vm[] }>();
-  readonly #reads = new Map<string, { current: Promise<Found>; next?: Promise<Found> }>();
+  /** One pool, never from a cache. */
+  readonly read = sharedReads((name) => this.#fetch(name));
 
   constructor(azure: Azure, cluster: () => Promise<Cluster>) {
     this.#azure = azure;
@@ -110,16 +110,6 @@ export class Inventory {
     });
   }
 
-  /** The answer comes from a read that began after the question. Those who ask during one read share the next. */
-  read(name: string): Promise<Found> {
-    const running = this.#reads.get(name);
-    const again = () => this.read(name);
-    if (running) return (running.next ??= running.current.then(again, again));
-    const current = this.#fetch(name).finally(() => this.#reads.delete(name));
-    this.#reads.set(name, { current });
-    return current;
-  }
-
   /** AKS's own list of the pool's machines, with the names that `deleteMachines` takes. */
   async names(pool: string): Promise<{ id?: string; name?: string }[]> {
     const { aks, resourceGroup, cluster } = this.#azure;
@@ -135,7 +125,7 @@ export class Inventory {
     return Math.max(capacity, (await this.names(pool.name)).length);
   }
 
-  async #fetch(name: string): Promise<Found> {
+  async #fetch(name: string): Promise<Reading | 'foreign' | undefined> {
     const { aks, resourceGroup, cluster } = this.#azure;
     const raw = await agentPools.get(aks, resourceGroup, cluster, name).catch(async (error: unknown) => {
       if (!hasStatus(error, 404)) throw error;

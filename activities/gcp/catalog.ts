@@ -3,13 +3,12 @@ import type { Profile } from '../../model/config.ts';
 import { type GceMachine, localSsdsOf, regionOf, suits, typeName } from '../../model/gke-machines.ts';
 import { gkeInstanceType } from '../../model/gke-type.ts';
 import type { InstanceType, Offering } from '../../model/offering.ts';
-import { type Cached, cached } from '../cached.ts';
+import { type Cached, cached, cachedEach, derived, HOUR, MINUTE } from '../cached.ts';
 import { type ClusterFacts, readCluster } from './cluster.ts';
 import type { Google } from './google.ts';
 import { readMachines } from './machine-types.ts';
 import { priceOf, type Rates, readRates } from './prices.ts';
 
-const MINUTE = 60_000;
 const CAPACITY_TYPES = ['on-demand', 'spot'] as const;
 
 export interface Catalog {
@@ -45,34 +44,26 @@ export function createCatalog(google: Google, log: Logger): Catalog {
   // With no prices nothing is bought, and nodes can still be drained.
   const rates = cached<Rates>(log, {
     what: 'prices',
-    maxAge: 360 * MINUTE,
+    maxAge: 6 * HOUR,
     load: () => readRates(google),
     fallback: new Map(),
   });
-  const byZone = new Map<string, Cached<readonly GceMachine[]>>();
-  const joined = new Map<string, { sources: unknown[]; types: readonly InstanceType[] }>();
-
-  function machinesIn(zone: string) {
-    const load = () => readMachines(google, zone);
-    const read =
-      byZone.get(zone) ?? cached(log, { what: `the types of ${zone}`, maxAge: 360 * MINUTE, load, fallback: [] });
-    byZone.set(zone, read);
-    return read();
-  }
+  const byZone = cachedEach<readonly GceMachine[]>(log, (zone) => ({
+    what: `the types of ${zone}`,
+    maxAge: 6 * HOUR,
+    load: () => readMachines(google, zone),
+    fallback: [],
+  }));
+  const machinesIn = (zone: string) => byZone(zone)();
+  const joined = derived<readonly InstanceType[]>();
 
   async function instanceTypes(profile: Profile) {
     const facts = await cluster();
     const zones = zonesOf(profile, facts);
     const [prices, ...machines] = await Promise.all([rates(), ...zones.map(machinesIn)]);
     const key = JSON.stringify([zones, facts.defaults, profile.gcp, profile.kubelet.maxPods]);
-    const sources = [prices, ...machines];
-    const last = joined.get(key);
-    if (last?.sources.every((source, index) => source === sources[index])) return last.types;
-
     const sold = zones.map((zone, index): [string, readonly GceMachine[]] => [zone, machines[index] ?? []]);
-    const types = join(profile, facts, sold, prices);
-    joined.set(key, { sources, types });
-    return types;
+    return joined(key, [prices, ...machines], () => join(profile, facts, sold, prices));
   }
 
   return { cluster, machinesIn, instanceTypes };

@@ -1,10 +1,10 @@
 /** The calls that change a pool. Machines come and go by name, so no call depends on a size that may be stale. */
 import { hash } from 'node:crypto';
-import type { Shortfall } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
 import { labelCharacters, MOST_LABEL_CHARACTERS } from '../../model/gke-limits.ts';
 import { typeName } from '../../model/gke-machines.ts';
 import type { PoolApi, PoolCall } from '../../model/pool.ts';
+import { DONE, refused, retry } from '../pools/outcomes.ts';
 import type { Catalog } from './catalog.ts';
 import { type FaultKind, isKind, outcomeOf } from './errors.ts';
 import type { Google } from './google.ts';
@@ -17,12 +17,6 @@ import { poolRequest } from './pool-request.ts';
 const MOST_IN_GROUP = 1000;
 const MOST_IN_CALL = 1000;
 const LONGEST_NAME = 63;
-
-const retry = (message: string): PoolCall => ({ kind: 'retry', message });
-const refused = (cause: Shortfall['cause'], message: string): PoolCall => ({
-  kind: 'refused',
-  shortfall: { cause, message },
-});
 
 /** The same token gives the same names, which the group refuses to make twice. GKE expects the group's prefix. */
 export function instanceNames(base: string, token: string, count: number): string[] {
@@ -104,7 +98,7 @@ export function createChanges(google: Google, catalog: Catalog): Changes {
     remove: ({ name }, ids) =>
       withPool(name, async (members) => {
         const taken = await deletePlaces(members, (place) => ids.includes(place.name) && place.state !== 'terminating');
-        return taken ? { ...taken.call, machineIds: taken.machineIds } : { kind: 'started' };
+        return taken ? { ...taken.call, machineIds: taken.machineIds } : DONE;
       }),
 
     takeBack: ({ name }) =>

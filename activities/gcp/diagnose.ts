@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Finding } from '../../model/cloud.ts';
 import type { LiveConfig } from '../../model/config.ts';
 import { messageOf } from '../../model/errors.ts';
+import { attempt } from '../findings.ts';
 import { zonesOf } from './catalog.ts';
 import { checkCluster } from './check.ts';
 import { type ClusterFacts, readCluster } from './cluster.ts';
@@ -23,12 +24,6 @@ const UNTRIED = {
 };
 
 const granted = z.object({ permissions: z.array(z.string()).default([]) });
-
-const attempt = (what: string, read: Promise<unknown>): Promise<Finding> =>
-  read.then(
-    () => ({ what, outcome: 'ok' }),
-    (error: unknown) => ({ what, outcome: 'failed', detail: messageOf(error) }),
-  );
 
 async function askIam(
   google: Google,

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config.ts';
 import type { PoolApi } from '../../model/pool.ts';
+import { sharedReads } from '../pools/shared-reads.ts';
 import { createCatalog } from './catalog.ts';
 import { createChanges } from './changes.ts';
 import { checkCluster } from './check.ts';
@@ -8,7 +9,6 @@ import { diagnose } from './diagnose.ts';
 import { Google } from './google.ts';
 import { readPool, readPools } from './inventory.ts';
 import { followOperation } from './operations.ts';
-import { sharedReads } from './shared-reads.ts';
 import { removeOrphanedTemplates } from './templates.ts';
 
 export function createGkeApi(config: () => LiveConfig, log: Logger): PoolApi {

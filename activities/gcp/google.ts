@@ -13,7 +13,7 @@ export const CLOUD_PLATFORM = 'https://www.googleapis.com/auth/cloud-platform';
 /** Only the workflow knows whether a call may be repeated. */
 const ONCE = { timeout: TIMEOUT_MS, retry: null };
 
-export interface Request {
+interface RestCall {
   /** Default: Compute Engine, with `path` inside the project. */
   service?: 'cloudbilling' | 'cloudresourcemanager' | 'iam';
   method?: 'GET' | 'POST' | 'DELETE';
@@ -100,7 +100,7 @@ export class Google {
     }
   }
 
-  async rest<T>(action: string, request: Request, schema: z.ZodType<T>): Promise<T> {
+  async rest<T>(action: string, request: RestCall, schema: z.ZodType<T>): Promise<T> {
     const { service, method = 'GET', path, query = {}, body, timeoutMs = TIMEOUT_MS } = request;
     const auth = await this.#signedIn();
     const url = new URL(
@@ -120,7 +120,7 @@ export class Google {
   }
 
   /** The items under `key` of every page, or a fault: never a part of the list. */
-  async list<Item extends z.ZodObject>(action: string, request: Request, item: Item, key = 'items') {
+  async list<Item extends z.ZodObject>(action: string, request: RestCall, item: Item, key = 'items') {
     const page = z.looseObject({ nextPageToken: z.string().optional(), [key]: z.array(item).optional() });
     const fields = `nextPageToken,${key}(${request.fields ?? Object.keys(item.shape).join()})`;
     const items: z.output<Item>[] = [];

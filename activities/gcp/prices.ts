@@ -24,7 +24,7 @@ const sku = z.object({
     .array(z.object({ effectiveTime: z.string().optional(), pricingExpression: expression.optional() }))
     .default([]),
 });
-export type Sku = z.output<typeof sku>;
+type Sku = z.output<typeof sku>;
 
 const FAMILIES: Record<string, string> = {
   'Compute optimized': 'c2',

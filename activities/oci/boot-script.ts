@@ -4,6 +4,7 @@ import type { NodeSettings } from '../../model/config.ts';
 import { UserError } from '../../model/errors.ts';
 import type { KubeletSizing, Reservation } from '../../model/oke-allocatable.ts';
 import { describeTaint, type Taint } from '../../model/taint.ts';
+import { distinctTaints, quoted } from '../boot-scripts.ts';
 
 /** An instance's metadata may be 32,000 bytes, and OKE's own script and certificates are in it too. */
 const MOST_BYTES = 12_000;
@@ -12,15 +13,11 @@ const SYSFS_SCRIPT = '/var/lib/cloud/scripts/per-boot/neap-sysfs.sh';
 const OKE_INIT = '/var/run/oke-init.sh';
 const OKE_INIT_URL = 'http://169.254.169.254/opc/v2/instance/metadata/oke_init_script';
 
-/** One word of the shell, whatever it holds. */
-export const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
 const written = (path: string, lines: string[]) => `printf '%s\\n' ${lines.map(quoted).join(' ')} >${quoted(path)}`;
 
 /** OKE's script pastes the flags into a unit file, where no quoting of ours would last. So nothing may need any. */
 function taintsFlag(taints: readonly Taint[]): string[] {
-  // The API server refuses a Node with two taints of one key and effect. The first stays.
-  const distinct = taints.filter((a) => a === taints.find((b) => a.key === b.key && a.effect === b.effect));
+  const distinct = distinctTaints(taints);
   for (const taint of distinct) {
     const { key, value = '', effect } = taint;
     if (!labelKey.safeParse(key).success || !labelValue.safeParse(value).success || !/^\w+$/.test(effect))

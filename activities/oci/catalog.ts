@@ -4,7 +4,7 @@ import type { NodeSettings, Profile } from '../../model/config.ts';
 import type { InstanceType, Offering } from '../../model/offering.ts';
 import { kubeletSizing, MOST_PODS, podsByVnics } from '../../model/oke-allocatable.ts';
 import { okeInstanceType, type ShapeSize, typeName, zoneOf } from '../../model/oke-type.ts';
-import { type Cached, cached } from '../cached.ts';
+import { type Cached, cached, cachedEach, derived, HOUR, MINUTE } from '../cached.ts';
 import { allPages, type Clients } from './clients.ts';
 import { type Cluster, listPools, readOptions } from './cluster.ts';
 import { reading } from './errors.ts';
@@ -14,10 +14,7 @@ import { preemptiblePrice, priceOf, readPrices } from './prices.ts';
 import { shortageKey, type Shortages } from './shortages.ts';
 import { sizesOf } from './sizes.ts';
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-
-export interface CatalogSources {
+interface CatalogSources {
   clients: () => Clients;
   cluster: Cached<Cluster>;
   shortages: Shortages;
@@ -39,26 +36,24 @@ export const sizingOf = (size: ShapeSize, { vcnNative }: Cluster, kubelet: NodeS
 export type Catalog = ReturnType<typeof createCatalog>;
 
 export function createCatalog({ clients, cluster, shortages, pricesUrl, log }: CatalogSources) {
-  const prices = cached(log, { what: "Oracle's prices", maxAge: 12 * HOUR_MS, load: () => readPrices(pricesUrl()) });
+  const prices = cached(log, { what: "Oracle's prices", maxAge: 12 * HOUR, load: () => readPrices(pricesUrl()) });
   const options = cached(log, {
     what: "OKE's shapes and images",
-    maxAge: 10 * MINUTE_MS,
+    maxAge: 10 * MINUTE,
     load: async () => readOptions(clients(), await cluster()),
   });
   const examples = cached(log, {
     what: "the networks of the cluster's own pools",
-    maxAge: 5 * MINUTE_MS,
+    maxAge: 5 * MINUTE,
     load: async () => examplesIn(await listPools(clients(), await cluster())),
   });
-  const domains = new Map<string, Cached<Map<string, ShapeSize>>>();
-  const built = new Map<string, { from: unknown[]; types: readonly InstanceType[] }>();
-
-  function sizesIn(domain: string): Promise<ReadonlyMap<string, ShapeSize>> {
-    const load = async () => readSizes(clients(), await cluster(), domain);
-    const read = domains.get(domain) ?? cached(log, { what: `the shapes in ${domain}`, maxAge: HOUR_MS, load });
-    domains.set(domain, read);
-    return read();
-  }
+  const byDomain = cachedEach<ReadonlyMap<string, ShapeSize>>(log, (domain) => ({
+    what: `the shapes in ${domain}`,
+    maxAge: HOUR,
+    load: async () => readSizes(clients(), await cluster(), domain),
+  }));
+  const sizesIn = (domain: string) => byDomain(domain)();
+  const joined = derived<readonly InstanceType[]>();
 
   const placements = async (oci: NodeSettings['oci']) =>
     placementsFor(oci, await examples(), (await cluster()).vcnNative);
@@ -68,29 +63,26 @@ export function createCatalog({ clients, cluster, shortages, pricesUrl, log }: C
     const zones = places.map(({ availabilityDomain }) => zoneOf(availabilityDomain));
     const sold = await Promise.all(places.map(({ availabilityDomain }) => sizesIn(availabilityDomain)));
     const short = shortages.current();
-    const from = [JSON.stringify([kubelet, oci, zones, short]), known, list, allowed, ...sold];
-    const last = built.get(profile);
-    if (last && from.every((input, index) => input === last.from[index])) return last.types;
-
+    const inputs = [JSON.stringify([kubelet, oci, zones, short]), known, list, allowed, ...sold];
     const images = { ...allowed.images, ...oci.images };
-    const types = [...new Map(sold.flatMap((sizes) => [...sizes]))].flatMap(([name, size]) => {
-      const onDemand = priceOf(list, size);
-      if (!onDemand || !allowed.shapes.includes(size.shape) || !images[imageKindOf(size)]) return [];
-      const spot = preemptiblePrice(size.shape, onDemand);
-      const offerings = zones
-        .filter((_zone, index) => sold[index]?.has(name))
-        .flatMap((zone): Offering[] => [
-          { zone, capacityType: 'on-demand', priceMicros: onDemand },
-          ...(spot ? [{ zone, capacityType: 'spot', priceMicros: spot } as const] : []),
-        ])
-        .filter((offering) => !short.includes(shortageKey({ ...offering, instanceType: name })));
-      const node = { region: clients().region, sizing: sizingOf(size, known, kubelet), diskGiB: oci.diskGiB };
-      const type = okeInstanceType(size, offerings, node);
-      // A kubelet that is told to reserve more than it has does not start.
-      return type.allocatable.cpu && type.allocatable.memory && type.allocatable.pods ? type : [];
-    });
-    built.set(profile, { from, types });
-    return types;
+    return joined(profile, inputs, () =>
+      [...new Map(sold.flatMap((sizes) => [...sizes]))].flatMap(([name, size]) => {
+        const onDemand = priceOf(list, size);
+        if (!onDemand || !allowed.shapes.includes(size.shape) || !images[imageKindOf(size)]) return [];
+        const spot = preemptiblePrice(size.shape, onDemand);
+        const offerings = zones
+          .filter((_zone, index) => sold[index]?.has(name))
+          .flatMap((zone): Offering[] => [
+            { zone, capacityType: 'on-demand', priceMicros: onDemand },
+            ...(spot ? [{ zone, capacityType: 'spot', priceMicros: spot } as const] : []),
+          ])
+          .filter((offering) => !short.includes(shortageKey({ ...offering, instanceType: name })));
+        const node = { region: clients().region, sizing: sizingOf(size, known, kubelet), diskGiB: oci.diskGiB };
+        const type = okeInstanceType(size, offerings, node);
+        // A kubelet that is told to reserve more than it has does not start.
+        return type.allocatable.cpu && type.allocatable.memory && type.allocatable.pods ? type : [];
+      }),
+    );
   }
 
   return { instanceTypes, placements, sizesIn, options };

@@ -1,6 +1,7 @@
 /** The calls that change a pool. Each reads it first, and is sent with the ETag of that read. */
 import { UserError } from '../../model/errors.ts';
 import type { Pool, PoolApi, PoolCall } from '../../model/pool.ts';
+import { CHANGED, DONE, refused, retry } from '../pools/outcomes.ts';
 import type { Catalog } from './catalog.ts';
 import type { Clients } from './clients.ts';
 import type { Cluster } from './cluster.ts';
@@ -18,10 +19,6 @@ interface Sources {
   inventory: Inventory;
 }
 
-const DONE: PoolCall = { kind: 'started' };
-const retry = (message: string): PoolCall => ({ kind: 'retry', message });
-const refused = (message: string): PoolCall => ({ kind: 'refused', shortfall: { cause: 'configuration', message } });
-const CHANGED = retry('the pool has changed');
 const BUSY = retry('OKE is still at work on the pool');
 
 /** Neap has drained the node already. */
@@ -30,18 +27,19 @@ const AT_ONCE = { overrideEvictionGraceDuration: 'PT0M', isForceDeletionAfterOve
 const NEVER_BY_FORCE = { overrideEvictionGraceDuration: 'PT60M', isForceDeletionAfterOverrideGraceDuration: false };
 
 const send = (call: Promise<{ opcWorkRequestId?: string }>): Promise<PoolCall> =>
-  call.then(({ opcWorkRequestId }) => ({ kind: 'started', operation: opcWorkRequestId ?? undefined }), failedCall);
+  call.then(({ opcWorkRequestId }) => ({ kind: 'started', operation: opcWorkRequestId }), failedCall);
 
 /** What throws before anything is sent has changed nothing. */
-const unsent = (error: unknown) => (error instanceof UserError ? refused(error.message) : retry(describeError(error)));
+const unsent = (error: unknown) =>
+  error instanceof UserError ? refused('configuration', error.message) : retry(describeError(error));
 
 const living = ({ machines }: Pool) => machines.filter(({ state }) => state !== 'gone');
 
 export function poolChanges({ owner, clients, cluster, catalog, inventory }: Sources) {
-  const change = <T extends PoolCall>({ name }: Pool, act: (now: PoolRecord) => T | Promise<T>) =>
+  const change = ({ name }: Pool, act: (now: PoolRecord) => PoolCall | Promise<PoolCall>) =>
     inventory
       .find(name)
-      .then(async (now) => (typeof now === 'object' ? act(now) : CHANGED))
+      .then((now) => (typeof now === 'object' ? act(now) : CHANGED))
       .catch(unsent);
 
   const resize = ({ id, pool }: PoolRecord, size: number) =>
@@ -85,7 +83,8 @@ export function poolChanges({ owner, clients, cluster, catalog, inventory }: Sou
     async create(spec, opcRetryToken) {
       try {
         const found = await inventory.find(spec.name);
-        if (found) return found === 'foreign' ? refused(`pool ${spec.name} exists, and is not Neap's`) : DONE;
+        if (found)
+          return found === 'foreign' ? refused('configuration', `pool ${spec.name} exists, and is not Neap's`) : DONE;
         const { engine, clusterId } = clients();
         const details = await poolDetails(spec, { owner: owner(), clusterId, cluster: await cluster(), catalog });
         return await send(engine.createNodePool({ createNodePoolDetails: details, opcRetryToken }));
@@ -98,21 +97,18 @@ export function poolChanges({ owner, clients, cluster, catalog, inventory }: Sou
       change(pool, (now) => {
         // A size below the number of machines would be a scale-down, whatever the size was before.
         if (now.pool.target !== from || to <= from || to < living(now.pool).length) return CHANGED;
-        if (now.altered) return refused(`the shape or placement of pool ${pool.name} was changed from outside`);
+        if (now.altered)
+          return refused('configuration', `the shape or placement of pool ${pool.name} was changed from outside`);
         return now.pool.busy ? BUSY : resize(now, to);
       }),
 
     removesAtOnce: 1,
-    remove: (pool, machineIds) =>
-      change(pool, async (now) => {
-        const [next, ...later] = now.pool.machines.filter(
-          ({ id, state }) => state === 'running' && machineIds.includes(id),
-        );
+    remove: (pool, [machineId]) =>
+      change(pool, (now) => {
+        const machine = now.pool.machines.find(({ id, state }) => id === machineId && state === 'running');
         // A second call for a node that is already leaving might lower the size again.
-        if (!next) return DONE;
-        if (now.pool.busy) return BUSY;
-        const taken = machineIds.filter((id) => !later.some((machine) => machine.id === id));
-        return { ...(await deleteNode(now, next.providerId)), machineIds: taken };
+        if (!machine) return DONE;
+        return now.pool.busy ? BUSY : deleteNode(now, machine.providerId);
       }),
 
     takeBack: (pool) => change(pool, (now) => (now.pool.target === pool.target ? lower(now) : CHANGED)),

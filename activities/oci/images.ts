@@ -2,7 +2,7 @@
 import type { models } from 'oci-containerengine';
 import { archOf, type ShapeSize } from '../../model/oke-type.ts';
 
-export type ImageKind = 'amd64' | 'arm64' | 'gpu';
+type ImageKind = 'amd64' | 'arm64' | 'gpu';
 export type Images = Partial<Record<ImageKind, string>>;
 
 /** As in `Oracle-Linux-8.10-Gen2-GPU-2025.08.31-0-OKE-1.34.1-1191`. */

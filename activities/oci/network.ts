@@ -4,7 +4,7 @@ import type { NodeSettings } from '../../model/config.ts';
 import { UserError } from '../../model/errors.ts';
 import { OCI_TAG } from './tags.ts';
 
-export interface Placement {
+interface Placement {
   availabilityDomain: string;
   subnet: string;
   securityGroups?: string[];

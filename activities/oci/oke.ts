@@ -3,23 +3,21 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config.ts';
 import { UserError } from '../../model/errors.ts';
 import type { PoolApi } from '../../model/pool.ts';
-import { cached } from '../cached.ts';
+import { cached, MINUTE } from '../cached.ts';
 import { createCatalog } from './catalog.ts';
 import { poolChanges } from './changes.ts';
 import { adviceFor, createClients } from './clients.ts';
 import { readCluster } from './cluster.ts';
-import { diagnose } from './diagnosis.ts';
+import { diagnose } from './diagnose.ts';
 import { ReadError } from './errors.ts';
 import { createInventory } from './inventory.ts';
 import { Shortages } from './shortages.ts';
 import { followWork } from './work-requests.ts';
 
-const CLUSTER_AGE_MS = 5 * 60_000;
-
 export function createOkeApi(config: () => LiveConfig, log: Logger): PoolApi {
   const owner = () => config().cluster;
   const clients = createClients(config);
-  const cluster = cached(log, { what: 'the cluster', maxAge: CLUSTER_AGE_MS, load: () => readCluster(clients()) });
+  const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE, load: () => readCluster(clients()) });
   const shortages = new Shortages(config);
   const catalog = createCatalog({ clients, cluster, shortages, log, pricesUrl: () => config().oci.pricesUrl });
   const inventory = createInventory({ owner, clients, cluster, shortages });

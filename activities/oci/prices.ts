@@ -8,7 +8,7 @@ const PUBLIC_LIST = 'https://apexapps.oracle.com/pls/apex/cetools/api/v1/product
 const TIMEOUT_MS = 30_000;
 
 /** Dollars per unit and hour, by the part's name in `plain` spelling. */
-export type PriceList = ReadonlyMap<string, number>;
+type PriceList = ReadonlyMap<string, number>;
 
 const partSchema = z.object({
   displayName: z.string(),

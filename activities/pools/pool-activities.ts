@@ -5,9 +5,9 @@ import { growSignal, type PoolRequest, poolStartOptions } from '../../model/pool
 import type { Growth, Pool, PoolApi, PoolCall, PoolSpec } from '../../model/pool.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { checkTermination, type RemovalTarget } from '../kubernetes/removal-check.ts';
+import { CHANGED, DONE } from './outcomes.ts';
 
 const CHECKS_AT_ONCE = 8;
-const CHANGED: PoolCall = { kind: 'retry', message: 'the pool has changed' };
 
 /** A pool as its workflow sees it. A thousand whole machines in every read would swell the history. */
 export interface PoolView extends Pick<Pool, 'name' | 'target' | 'busy' | 'failure' | 'broken'> {
@@ -25,7 +25,9 @@ export interface PoolReading {
   idleFor: Millis;
 }
 
-export type PoolRemoval = PoolCall & { leaving: string[]; refused: string[] };
+type PoolRemoval = PoolCall & { leaving: string[]; refused: string[] };
+
+const runningIn = ({ machines }: Pool) => machines.filter(({ state }) => state === 'running');
 
 const markOf = ({ id }: Machine) => id.slice(-12);
 
@@ -54,7 +56,7 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
       const policy = { patience: config().launch.registrationTimeout, idleFor: config().pools.idleFor };
       if (typeof found !== 'object') return { ...policy, pool: found };
       const { target, busy, failure, broken, machines } = found;
-      const running = machines.filter(({ state }) => state === 'running');
+      const running = runningIn(found);
       const known = new Set(knownMarks);
       const fresh = knownMarks ? running.filter((machine) => !known.has(markOf(machine))) : [];
       const marks = machines.filter(({ state }) => state !== 'gone').map(markOf);
@@ -75,7 +77,7 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
     takeBack: (name: string) =>
       change(
         name,
-        ({ target, machines }) => target > machines.filter(({ state }) => state === 'running').length,
+        (pool) => pool.target > runningIn(pool).length,
         (pool) => api().takeBack(pool),
       ),
 
@@ -92,13 +94,13 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
       const pool = await api().pool(name);
       const ids = targets.map(({ machine }) => machine.id);
       if (typeof pool !== 'object') return { ...CHANGED, leaving: [], refused: ids };
-      const running = new Set(pool.machines.filter(({ state }) => state === 'running').map(({ id }) => id));
+      const running = new Set(runningIn(pool).map(({ id }) => id));
       const verdicts = await pLimit(CHECKS_AT_ONCE).map(targets, async (target) => {
         if (!running.has(target.machine.id)) return 'leaving';
         return (await checkTermination(kube, config(), target)) ? 'refused' : 'allowed';
       });
       const { leaving = [], refused = [], allowed = [] } = Object.groupBy(ids, (_id, index) => verdicts[index]!);
-      if (allowed.length === 0) return { kind: 'started', leaving, refused };
+      if (allowed.length === 0) return { ...DONE, leaving, refused };
       const { machineIds = allowed, ...call } = await api().remove(pool, allowed);
       return { ...call, leaving: call.kind === 'started' ? [...leaving, ...machineIds] : leaving, refused };
     },

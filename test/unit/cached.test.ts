@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { pino } from 'pino';
-import { cached } from '../../activities/cached.ts';
+import { cached, derived } from '../../activities/cached.ts';
 
 beforeEach(() => void jest.useFakeTimers());
 afterEach(() => void jest.useRealTimers());
@@ -46,4 +46,13 @@ test('a failed refresh keeps the last good value, and is tried again after a pau
   expect(await read()).toEqual(['old']);
   await refreshAfter(30_000);
   expect(await read()).toEqual(['new']);
+});
+
+test('what is derived is built again only when an input is another value, or there are more or fewer', () => {
+  const keep = derived<object>();
+  const [a, b] = [['a'], ['b']];
+  const built = (...inputs: unknown[]) => keep('key', inputs, () => ({}));
+  const first = built(a);
+  expect(built(a)).toBe(first);
+  expect(new Set([first, built(a, b), built(a), built([...a])]).size).toBe(4);
 });

@@ -1,9 +1,8 @@
 /** The shell, YAML and MIME that cloud-init and nodeadm read, written so that users' text stays data. */
 import { stringify } from 'yaml';
 import { mediaTypeOf } from '../../../model/ec2-user-data.ts';
+import { quoted } from '../../boot-scripts.ts';
 import type { BootNode } from './kubelet.ts';
-
-export const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** nodeadm and RKE2 read YAML 1.1, in which a bare `yes` or `on` is not text. */
 export const toYaml = (document: object): string =>

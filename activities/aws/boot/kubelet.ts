@@ -7,6 +7,7 @@ import { UserError } from '../../../model/errors.ts';
 import { LABEL } from '../../../model/keys.ts';
 import type { Labels } from '../../../model/offering.ts';
 import type { Taint } from '../../../model/taint.ts';
+import { distinctTaints } from '../../boot-scripts.ts';
 
 export interface BootNode extends Pick<NodeSettings, 'sysctls' | 'sysfs'> {
   labels: Labels;
@@ -39,10 +40,7 @@ export function bootNodeOf(
   const labels = Object.entries(request.labels)
     .filter(([key]) => !SET_BY_KUBELET.includes(key) && !(onEks && SET_BY_AWS.includes(key)))
     .sort(([a], [b]) => (a < b ? -1 : 1));
-  // The API server refuses a Node with two taints of one key and effect. The first stays.
-  const taints = request.taints
-    .filter((taint, index, all) => index === all.findIndex((t) => t.key === taint.key && t.effect === taint.effect))
-    .map(({ key, value, effect }) => ({ key, value, effect }));
+  const taints = distinctTaints(request.taints).map(({ key, value, effect }) => ({ key, value, effect }));
   for (const [key, value] of labels) checkPair('label', key, value);
   for (const { key, value } of taints) checkPair('taint', key, value);
   const { sysctls, sysfs, aws } = request.settings;
@@ -64,8 +62,6 @@ export function bootNodeOf(
 
 export const pairsOf = (record: Readonly<Record<string, string>> = {}): string[] =>
   Object.entries(record).map(([key, value]) => `${key}=${value}`);
-
-export const spellTaint = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
 
 /** EKS gives its DNS Service the tenth address of the range. */
 export const clusterDnsOf = (serviceCidr: string): string =>

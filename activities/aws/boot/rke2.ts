@@ -1,7 +1,9 @@
 /** The script that makes an RKE2 agent of any image with cloud-init and systemd. */
+import { describeTaint } from '../../../model/taint.ts';
+import { quoted } from '../../boot-scripts.ts';
 import type { Joining } from '../rke2-joining.ts';
-import { kernelCommands, multipart, quoted, script, toYaml, withInput } from './cloud-init.ts';
-import { type BootNode, pairsOf, spellTaint } from './kubelet.ts';
+import { kernelCommands, multipart, script, toYaml, withInput } from './cloud-init.ts';
+import { type BootNode, pairsOf } from './kubelet.ts';
 
 const DROP_INS = '/etc/rancher/rke2/config.yaml.d';
 const TOKEN_FILE = '/etc/rancher/rke2/neap-token';
@@ -12,7 +14,7 @@ function agentConfig(server: string, node: BootNode): object {
     server,
     'token-file': TOKEN_FILE,
     'node-label+': pairsOf(node.labels),
-    'node-taint+': node.taints.map(spellTaint),
+    'node-taint+': node.taints.map(describeTaint),
     'kubelet-arg+': [
       `max-pods=${node.maxPods}`,
       `kube-reserved=${pairsOf(node.kubeReserved).join(',')}`,

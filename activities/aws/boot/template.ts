@@ -1,10 +1,11 @@
 /** Boot data that the user wrote whole. */
 import { type BootFamily, PLACEHOLDER, type TemplateValues } from '../../../model/ec2-user-data.ts';
 import { UserError } from '../../../model/errors.ts';
+import { describeTaint } from '../../../model/taint.ts';
 import type { EksCluster } from '../cluster.ts';
 import type { Joining } from '../rke2-joining.ts';
 import { taintTable } from './bottlerocket.ts';
-import { type BootNode, clusterDnsOf, pairsOf, spellTaint } from './kubelet.ts';
+import { type BootNode, clusterDnsOf, pairsOf } from './kubelet.ts';
 
 /** Nothing tells what syntax a placeholder stands in, so a value has only characters that no quotes give a meaning. */
 function plain<Values extends Record<string, string>>(values: Values): Values {
@@ -15,7 +16,7 @@ function plain<Values extends Record<string, string>>(values: Values): Values {
 
 const asFlags = (node: BootNode) => ({
   labels: pairsOf(node.labels).join(','),
-  taints: node.taints.map(spellTaint).join(','),
+  taints: node.taints.map(describeTaint).join(','),
   maxPods: String(node.maxPods),
   kubeReserved: pairsOf(node.kubeReserved).join(','),
   systemReserved: pairsOf(node.systemReserved).join(','),

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from '@jest/globals';
-import { bootScript, quoted } from '../../../activities/oci/boot-script.ts';
+import { quoted } from '../../../activities/boot-scripts.ts';
+import { bootScript } from '../../../activities/oci/boot-script.ts';
 import { placementsFor } from '../../../activities/oci/network.ts';
 import { preemptiblePrice, priceOf, readPrices } from '../../../activities/oci/prices.ts';
 import { sizesOf } from '../../../activities/oci/sizes.ts';

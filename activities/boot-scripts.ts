@@ -1,0 +1,9 @@
+/** What the boot data of EC2 and OKE nodes have in common. */
+import type { Taint } from '../model/taint.ts';
+
+/** One word of the shell, whatever it holds. */
+export const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+
+/** The API server refuses a Node with two taints of one key and effect. The first stays. */
+export const distinctTaints = (taints: readonly Taint[]): Taint[] =>
+  taints.filter((a, index) => index === taints.findIndex((b) => a.key === b.key && a.effect === b.effect));

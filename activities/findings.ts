@@ -1,0 +1,13 @@
+import type { Finding } from '../model/cloud.ts';
+import { messageOf } from '../model/errors.ts';
+
+/** What `neap doctor` says of a read. */
+export const attempt = (
+  what: string,
+  read: Promise<unknown>,
+  otherwise: 'failed' | 'warning' = 'failed',
+): Promise<Finding> =>
+  read.then(
+    () => ({ what, outcome: 'ok' }),
+    (error: unknown) => ({ what, outcome: otherwise, detail: messageOf(error) }),
+  );

@@ -14,3 +14,6 @@ export interface Dependencies {
   config: () => LiveConfig;
   log: Logger;
 }
+
+/** For work on Kubernetes that also records Events. */
+export type KubeTools = Pick<Dependencies, 'kube' | 'log'>;

@@ -1,21 +1,23 @@
-import { coolingActivities } from './cooling-activities.ts';
+import type { CoolingTarget } from '../model/cooling-messages.ts';
+import type { RequestRef } from '../model/gang-messages.ts';
+import { nodeRecord } from '../model/node.ts';
+import type { Answer } from '../model/provisioning-request.ts';
 import type { Dependencies } from './dependencies.ts';
+import type { EventText } from './kubernetes/events.ts';
 import { evictPods } from './kubernetes/eviction.ts';
+import { evictHottest } from './kubernetes/hot-eviction.ts';
+import { readHeat, recordHeatEvent, setHotTaint } from './kubernetes/hot-node.ts';
 import { type NodeSync, syncNode } from './kubernetes/node-sync.ts';
 import { findNode, type NodeTarget, removeNode } from './kubernetes/nodes.ts';
 import { answerRequest, requestStage, unusableNodes } from './kubernetes/provisioning.ts';
 import { reattachStrays } from './kubernetes/reattachment.ts';
 import { checkBeforeDrain, type RemovalTarget } from './kubernetes/removal-check.ts';
 import { writeState } from './kubernetes/state.ts';
-import type { RequestRef } from '../model/gang-messages.ts';
-import { nodeRecord } from '../model/node.ts';
-import type { Answer } from '../model/provisioning-request.ts';
 
 export function kubernetesActivities({ kube, config, log }: Dependencies) {
+  const tools = { kube, log };
   return {
-    ...coolingActivities({ kube, config, log }),
-
-    syncNode: (wanted: NodeSync) => syncNode({ kube, log }, config(), wanted),
+    syncNode: (wanted: NodeSync) => syncNode(tools, config(), wanted),
 
     async isNodeReady(target: NodeTarget) {
       const node = await findNode(kube, target, { search: true });
@@ -24,18 +26,26 @@ export function kubernetesActivities({ kube, config, log }: Dependencies) {
 
     checkRemoval: (target: RemovalTarget) => checkBeforeDrain(kube, config(), target),
 
-    evictPods: (target: RemovalTarget, drainStartMs: number) =>
-      evictPods({ kube, log }, config(), target, drainStartMs),
+    evictPods: (target: RemovalTarget, drainStartMs: number) => evictPods(tools, config(), target, drainStartMs),
 
-    reattachStrays: () => reattachStrays({ kube, log }, config().namespace),
+    reattachStrays: () => reattachStrays(tools, config().namespace),
 
     removeNode: (target: NodeTarget) => removeNode(kube, target),
 
-    answerRequest: (request: RequestRef, answer: Answer) => answerRequest({ kube, log }, request, answer),
+    answerRequest: (request: RequestRef, answer: Answer) => answerRequest(tools, request, answer),
 
     requestStage: (request: RequestRef) => requestStage(kube, request),
 
     unusableNodes: (names: string[]) => unusableNodes(kube, config(), names),
+
+    readHeat: (target: CoolingTarget) => readHeat(kube, config(), target),
+
+    setHotTaint: (target: CoolingTarget, closed: boolean, event: EventText) =>
+      setHotTaint(tools, target, closed, event),
+
+    evictHottest: (target: CoolingTarget, quietSinceMs: number) => evictHottest(tools, config(), target, quietSinceMs),
+
+    recordHeatEvent: (target: CoolingTarget, event: EventText) => recordHeatEvent(tools, target, event),
 
     recordFleetPause: (paused: boolean) =>
       writeState(kube, config().namespace, { paused, pausedSince: new Date().toISOString() }),

@@ -1,11 +1,11 @@
 import type { V1Node } from '@kubernetes/client-node';
 import type { Machine, MachineLookup } from '../model/cloud.ts';
 import { machineIdOf } from '../model/machine-id.ts';
-import { DRAIN_TAINT } from '../model/keys.ts';
 import { claimedMachine, machineRef, type MachineRef } from '../model/machine-ref.ts';
 import { type NodeRecord, nodeRecord } from '../model/node.ts';
 import { launchWorkflowId, nodeWorkflowId, poolWorkflowId } from '../model/workflow-names.ts';
 import type { Dependencies } from './dependencies.ts';
+import { hasDrainTaint } from './kubernetes/taints.ts';
 
 /** Keeps one pass within Temporal's limits on children and signals. The next pass takes the rest. */
 const MOST_PER_PASS = 500;
@@ -27,7 +27,7 @@ export interface Survey {
 }
 
 const isUnsettled = (node: NodeRecord | undefined) =>
-  node?.phase !== 'ready' || node.hold !== undefined || node.taints.some(({ key }) => key === DRAIN_TAINT.key);
+  node?.phase !== 'ready' || node.hold !== undefined || hasDrainTaint(node);
 
 /** A machine that our cloud does not know, and whose kubelet answers, runs in another account or region. */
 const isStranger = ({ ready }: NodeRecord, { state }: MachineLookup) =>

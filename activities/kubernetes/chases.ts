@@ -5,9 +5,8 @@ import { type Chase, isRemembered } from '../../model/hot-pods.ts';
 import { STATE_NAME } from '../../model/keys.ts';
 import { ignoring, type KubeClient } from './client.ts';
 import { configMapsPath } from './config-maps.ts';
+import { retryOnConflict } from './conflicts.ts';
 import { readList } from './state.ts';
-
-const CONFLICT_TRIES = 5;
 
 /** Keeps the ConfigMap far below its size limit. Those that were hot longest ago are forgotten first. */
 const MOST_REMEMBERED = 1000;
@@ -20,14 +19,14 @@ const chasesSchema = z.array(
  * Replaces a workload's record with what `change` makes of it; `undefined` removes it. The write is conditional, so
  * of two nodes that choose the same workload at once, the second sees what the first did. Returns the record as it was.
  */
-export async function changeChase(
+export function changeChase(
   kube: KubeClient,
   namespace: string,
   workload: string,
   change: (chase: Chase | undefined) => Chase | undefined,
 ): Promise<Chase | undefined> {
   const path = `${configMapsPath(namespace)}/${STATE_NAME}`;
-  for (let tries = 0; tries < CONFLICT_TRIES; tries++) {
+  return retryOnConflict<Chase | undefined>(STATE_NAME, async () => {
     const { metadata, data } = await kube.request<V1ConfigMap>('GET', path);
     const chases = readList(chasesSchema, data?.hotEvictions).filter((chase) => isRemembered(chase, Date.now()));
     const before = chases.find((chase) => chase.workload === workload);
@@ -38,7 +37,6 @@ export async function changeChase(
       metadata: { resourceVersion: metadata?.resourceVersion },
       data: { hotEvictions: JSON.stringify(kept) },
     };
-    if (await kube.patch(path, patch).catch(ignoring(409))) return before;
-  }
-  throw new Error(`${STATE_NAME} changed under each of ${CONFLICT_TRIES} attempts to update it`);
+    return (await kube.patch(path, patch).catch(ignoring(409))) ? before : 'conflict';
+  });
 }

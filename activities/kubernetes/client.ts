@@ -24,7 +24,7 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-export interface Page<T> {
+interface Page<T> {
   items: T[];
   metadata: Omit<V1ListMeta, '_continue'> & { continue?: string };
 }

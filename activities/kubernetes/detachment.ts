@@ -7,9 +7,8 @@ import { ANNOTATION, LABEL } from '../../model/keys.ts';
 import { podRecord } from '../../model/pod.ts';
 import { selectorOf } from '../../model/selector.ts';
 import { ignoring, type KubeClient } from './client.ts';
-import { podPath } from './nodes.ts';
-
-const CONFLICT_TRIES = 5;
+import { retryOnConflict } from './conflicts.ts';
+import { podPath } from './pods.ts';
 
 export const appsPath = (namespace: string | undefined, resource: string, name: string): string =>
   `/apis/apps/v1/namespaces/${namespace}/${resource}/${encodeURIComponent(name)}`;
@@ -67,7 +66,7 @@ export async function detach(kube: KubeClient, pod: V1Pod, deployment: V1Deploym
       { apiVersion: 'apps/v1', kind: 'Deployment', name, uid },
     ],
   };
-  return (await kube.patch(podPath(pod), { metadata }).catch(ignoring(404, 409))) !== undefined;
+  return (await kube.patch(podPath(pod.metadata), { metadata }).catch(ignoring(404, 409))) !== undefined;
 }
 
 /** `kept`: it has to go on serving. `surplus`: its ReplicaSet is gone, and nothing needs it. */
@@ -92,15 +91,16 @@ export async function reattach(kube: KubeClient, pod: V1Pod): Promise<Reattachme
   return 'reattached';
 }
 
-async function relabel(kube: KubeClient, pod: V1Pod, name: string, hash: string): Promise<void> {
+function relabel(kube: KubeClient, pod: V1Pod, name: string, hash: string): Promise<void> {
+  const path = podPath(pod.metadata);
   let current: V1Pod | undefined = pod;
-  for (let tries = 0; tries < CONFLICT_TRIES; tries++) {
-    if (!current || current.metadata?.uid !== pod.metadata?.uid || !isDetached(current)) return;
+  return retryOnConflict<undefined>(`pod ${pod.metadata?.name}`, async () => {
+    if (!current || current.metadata?.uid !== pod.metadata?.uid || !isDetached(current)) return undefined;
     const metadata = attached(current.metadata ?? {}, name, hash);
-    if (await kube.patch(podPath(pod), { metadata }).catch(ignoring(404, 409))) return;
-    current = await kube.get<V1Pod>(podPath(pod));
-  }
-  throw new Error(`pod ${pod.metadata?.name} changed under each of ${CONFLICT_TRIES} attempts to update it`);
+    if (await kube.patch(path, { metadata }).catch(ignoring(404, 409))) return undefined;
+    current = await kube.get<V1Pod>(path);
+    return 'conflict';
+  });
 }
 
 /** The ReplicaSet then adopts the pod by itself. */

@@ -1,5 +1,5 @@
 import { messageOf } from '../../model/errors.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 
 export interface EventText {
   type: 'Normal' | 'Warning';
@@ -8,7 +8,7 @@ export interface EventText {
   annotations?: Record<string, string>;
 }
 
-export interface EventSubject {
+interface EventSubject {
   apiVersion?: string;
   kind: 'Pod' | 'Node' | 'ProvisioningRequest' | 'ConfigMap';
   namespace?: string;
@@ -18,7 +18,7 @@ export interface EventSubject {
 
 /** Never throws: work is not held up for the sake of its explanation. */
 export async function recordEvent(
-  { kube, log }: Pick<Dependencies, 'kube' | 'log'>,
+  { kube, log }: KubeTools,
   { apiVersion = 'v1', kind, namespace, name, uid }: EventSubject,
   { type, reason, message, annotations }: EventText,
 ): Promise<void> {
@@ -40,3 +40,11 @@ export async function recordEvent(
     log.warn(`Could not record the Event ${reason} on ${kind} ${name}: ${messageOf(error)}`);
   }
 }
+
+type Named = Pick<EventSubject, 'namespace' | 'name' | 'uid'>;
+
+export const tellPod = (tools: KubeTools, { namespace, name, uid }: Named, event: EventText): Promise<void> =>
+  recordEvent(tools, { kind: 'Pod', namespace, name, uid }, event);
+
+export const tellNode = (tools: KubeTools, { name, uid }: Named, event: EventText): Promise<void> =>
+  recordEvent(tools, { kind: 'Node', name, uid }, event);

@@ -7,13 +7,13 @@ import type { NodeRecord } from '../../model/node.ts';
 import { podId } from '../../model/pod.ts';
 import { tolerates } from '../../model/taint.ts';
 import { someOf } from '../../model/wording.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './client.ts';
-import { evictPod } from './evict-pod.ts';
-import { podPath } from './nodes.ts';
+import { tellPod } from './events.ts';
+import { evictPod, podPath } from './pods.ts';
 import { checkRemoval, type Hindrance, type PodOnNode, type RemovalTarget } from './removal-check.ts';
 import { StandIns } from './stand-ins.ts';
-import { lastMomentMs, makeWay, tellPod } from './surge.ts';
+import { lastMomentMs, makeWay } from './surge.ts';
 
 /** The priority of `system-cluster-critical`; `system-node-critical` is just above it. */
 const CRITICAL_PRIORITY = 2_000_000_000;
@@ -27,10 +27,10 @@ export interface Waiting {
   podsLeft: number;
 }
 
-export type EvictionPass = { kind: 'clear' } | Waiting | Hindrance;
+type EvictionPass = { kind: 'clear' } | Waiting | Hindrance;
 
 interface Pass {
-  tools: Pick<Dependencies, 'kube' | 'log'>;
+  tools: KubeTools;
   node: NodeRecord;
   standIns: StandIns;
   target: RemovalTarget;
@@ -39,7 +39,7 @@ interface Pass {
 
 /** Evicts what can be evicted now, and says what is left to wait for. */
 export async function evictPods(
-  tools: Pass['tools'],
+  tools: KubeTools,
   config: Config,
   target: RemovalTarget,
   drainStartMs: number,
@@ -74,7 +74,8 @@ export async function evictPods(
     if (pod.record.terminating) return undefined;
     const refusal = heldBack(pod, config, target) ?? (await evict(pass, pod));
     if (refusal === undefined || Date.now() < forceAtMs || isEssential(pod.record, config)) return refusal;
-    return void (await kube.delete(podPath(pod.pod), { uid: pod.record.uid }));
+    await kube.delete(podPath(pod.record), { uid: pod.record.uid });
+    return undefined;
   });
   const obstacles = [...new Set(refusals.filter((refusal) => refusal !== undefined))];
   if (obstacles.length > 0) return waiting(someOf(obstacles), true);

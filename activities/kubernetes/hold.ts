@@ -6,6 +6,7 @@ import { CORDON_TAINT_KEY, hasStarted, type Hold, nodeRecord } from '../../model
 import type { PodRecord } from '../../model/pod.ts';
 import { ignoring, type KubeClient } from './client.ts';
 import { findNode, nodePath, type NodeTarget } from './nodes.ts';
+import { podPath } from './pods.ts';
 
 /** Several controllers write to a Node in its first seconds. */
 const ARRIVAL_TRIES = 5;
@@ -55,6 +56,5 @@ export async function tolerateHold(kube: KubeClient, pod: PodRecord, machineId: 
         : { path: '/spec/tolerations', value: [toleration] }),
     },
   ];
-  const path = `/api/v1/namespaces/${pod.namespace}/pods/${pod.name}`;
-  await kube.request('PATCH', path, { body, contentType: 'application/json-patch+json' }).catch(ignoring(404));
+  await kube.request('PATCH', podPath(pod), { body, contentType: 'application/json-patch+json' }).catch(ignoring(404));
 }

@@ -15,13 +15,12 @@ import { LABEL } from '../../model/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../model/node.ts';
 import { podId, type PodRecord, podRecord } from '../../model/pod.ts';
 import { someOf } from '../../model/wording.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import { changeChase } from './chases.ts';
 import type { KubeClient } from './client.ts';
-import { recordEvent } from './events.ts';
-import { evictPod } from './evict-pod.ts';
-import { nodeOf } from './taints.ts';
-import { podsOn } from './nodes.ts';
+import { tellNode, tellPod } from './events.ts';
+import { nodeOf } from './nodes.ts';
+import { evictPod, isKilled, podsOn } from './pods.ts';
 import { StandIns } from './stand-ins.ts';
 import { readState } from './state.ts';
 import { nodeSample, podSample } from './usage.ts';
@@ -31,10 +30,7 @@ const READS_AT_ONCE = 8;
 /** That a resting workload is still hot is written down this often. */
 const STILL_HOT_MS = 3_600_000;
 
-/** By this long after its grace period a pod has been killed, and uses nothing. */
-const KILLED_AFTER_MS = 60_000;
-
-export type Relief =
+type Relief =
   | { kind: 'evicted'; message: string }
   /** Pods are on their way out, so the sample says nothing about what will be left. */
   | { kind: 'stopping'; pods: string }
@@ -44,20 +40,18 @@ export type Relief =
 
 /** Reads everything live. Only a sample whose window began after `quietSinceMs` counts. */
 export async function evictHottest(
-  dependencies: Pick<Dependencies, 'kube' | 'log'>,
+  tools: KubeTools,
   config: Config,
   target: CoolingTarget,
   quietSinceMs: number,
 ): Promise<Relief> {
-  const { kube } = dependencies;
+  const { kube } = tools;
   const node = await nodeToRelieve(kube, config, target);
   if ('kind' in node) return node;
   const profile = node.labels[LABEL.profile] ?? '';
   const settings = heatSettingsOf(config, profile);
 
-  const present = (await podsOn(kube, node.name)).filter(
-    ({ metadata }) => new Date(metadata?.deletionTimestamp ?? Date.now()).getTime() + KILLED_AFTER_MS > Date.now(),
-  );
+  const present = (await podsOn(kube, node.name)).filter((pod) => !isKilled(pod));
   const pods = present.flatMap((pod) => podRecord(pod) ?? []);
   const stopping = pods.filter(({ terminating }) => terminating);
   if (stopping.length > 0) return { kind: 'stopping', pods: someOf(stopping.map(podId)) };
@@ -85,7 +79,7 @@ export async function evictHottest(
     const still = await nodeToRelieve(kube, config, target);
     if ('kind' in still) return still;
     const refusal = await evictUnlessResting(kube, config, pod, overload);
-    if (refusal === undefined) return announce(dependencies, node, use, { ...overload, figures: heat.figures });
+    if (refusal === undefined) return announce(tools, node, use, { ...overload, figures: heat.figures });
     reasons.push(refusal);
   }
   return { kind: 'stuck', why: reasons.slice(0, 3).join('; ') || 'none is far enough past its request' };
@@ -134,15 +128,14 @@ async function evictUnlessResting(
 }
 
 async function announce(
-  dependencies: Pick<Dependencies, 'kube' | 'log'>,
+  tools: KubeTools,
   node: NodeRecord,
   use: PodUse,
   { resource, figures }: Overload & { figures: string },
 ): Promise<Relief> {
-  const { namespace, name, uid } = use.pod;
   const message = `Evicted pod ${podId(use.pod)}, which ${describeUse(use, resource)}, from node ${node.name}: its ${figures}.`;
   const event = { type: 'Warning', reason: 'HotPodEvicted', message } as const;
-  await recordEvent(dependencies, { kind: 'Pod', namespace, name, uid }, event);
-  await recordEvent(dependencies, { kind: 'Node', name: node.name, uid: node.uid }, event);
+  await tellPod(tools, use.pod, event);
+  await tellNode(tools, node, event);
   return { kind: 'evicted', message };
 }

@@ -5,10 +5,11 @@ import type { CoolingTarget } from '../../model/cooling-messages.ts';
 import { type Heat, heatOf, heatSettingsOf, isClosedForHeat, isFresh } from '../../model/heat.ts';
 import { HOT_TAINT, LABEL } from '../../model/keys.ts';
 import { nodeRecord } from '../../model/node.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './client.ts';
-import { type EventText, recordEvent } from './events.ts';
-import { nodeOf, setTaint } from './taints.ts';
+import { type EventText, tellNode } from './events.ts';
+import { nodeOf } from './nodes.ts';
+import { setTaint } from './taints.ts';
 import { nodeSample } from './usage.ts';
 
 export interface HeatReading {
@@ -47,12 +48,16 @@ export async function readHeat(
 
 /** Puts the taint on or takes it off. The Event is recorded only if that changed anything. */
 export async function setHotTaint(
-  dependencies: Pick<Dependencies, 'kube' | 'log'>,
+  tools: KubeTools,
   target: CoolingTarget,
   closed: boolean,
   event: EventText,
 ): Promise<void> {
-  const changed = await setTaint(dependencies.kube, target, HOT_TAINT, closed);
-  if (changed)
-    await recordEvent(dependencies, { kind: 'Node', name: target.nodeName, uid: nodeRecord(changed).uid }, event);
+  const changed = await setTaint(tools.kube, target, HOT_TAINT, closed);
+  if (changed) await tellNode(tools, nodeRecord(changed), event);
+}
+
+export async function recordHeatEvent(tools: KubeTools, target: CoolingTarget, event: EventText): Promise<void> {
+  const node = await nodeOf(tools.kube, target);
+  if (node) await tellNode(tools, nodeRecord(node), event);
 }

@@ -11,7 +11,7 @@ interface LeaseObject extends KubernetesObject {
   spec: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string; acquireTime?: string };
 }
 
-export interface LeaseOptions {
+interface LeaseOptions {
   namespace: string;
   identity: string;
   duration: () => Millis;

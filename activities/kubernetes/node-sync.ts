@@ -4,17 +4,18 @@ import type { Millis } from '../../model/duration.ts';
 import { ANNOTATION, DRAIN_TAINT, LABEL } from '../../model/keys.ts';
 import { type DrainStep, hasStarted, interruptionOf, type NodePhase, nodeRecord } from '../../model/node.ts';
 import type { RemovalCause } from '../../model/removal.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import { ignoring } from './client.ts';
-import { type EventText, recordEvent } from './events.ts';
+import { retryOnConflict } from './conflicts.ts';
+import { type EventText, tellNode } from './events.ts';
 import { moveHold } from './hold.ts';
 import { findNode, nodePath, type NodeTarget } from './nodes.ts';
 import { readAwaited } from './readiness.ts';
 import { reattachOn } from './reattachment.ts';
+import { hasDrainTaint } from './taints.ts';
 
 /** Marks the load balancer exclusion as ours, so that one set by someone else is never lifted. */
 const OUR_EXCLUSION = 'neap';
-const CONFLICT_TRIES = 5;
 
 export type NodeEvent = EventText;
 
@@ -55,7 +56,7 @@ export interface NodePolicy {
 }
 
 export async function syncNode(
-  { kube, log }: Pick<Dependencies, 'kube' | 'log'>,
+  tools: KubeTools,
   config: Config,
   wanted: NodeSync,
 ): Promise<{ node?: NodeView; policy: NodePolicy }> {
@@ -66,42 +67,35 @@ export async function syncNode(
     drainRetryAfter: config.drain.retryAfter,
   };
 
-  for (let tries = 0; tries < CONFLICT_TRIES; tries++) {
-    let found = await findNode(kube, wanted, wanted);
-    if (!found) return { policy };
-    if (wanted.release && nodeRecord(found).hold) found = await moveHold(kube, found, undefined);
-    if (!found) continue;
-    const before = nodeRecord(found);
-    const awaited = (wanted.started ?? hasStarted(before)) ? undefined : await readAwaited(kube, config, before);
-    const started = awaited === undefined;
+  const what = `the Node of ${wanted.machine.id}`;
+  return { policy, node: await retryOnConflict<NodeView | undefined>(what, () => syncOnce(tools, config, wanted)) };
+}
 
-    if (!wanted.leaving && before.taints.some(({ key }) => key === DRAIN_TAINT.key))
-      await reattachOn({ kube, log }, before.name);
+async function syncOnce(
+  tools: KubeTools,
+  config: Config,
+  wanted: NodeSync,
+): Promise<NodeView | undefined | 'conflict'> {
+  const { kube } = tools;
+  let found = await findNode(kube, wanted, { search: wanted.search });
+  if (!found) return undefined;
+  if (wanted.release && nodeRecord(found).hold) found = await moveHold(kube, found, undefined);
+  if (!found) return 'conflict';
+  const before = nodeRecord(found);
+  const awaited = (wanted.started ?? hasStarted(before)) ? undefined : await readAwaited(kube, config, before);
+  const started = awaited === undefined;
 
-    const patch = patchFor(found, wanted, wanted.leaving ?? (started ? 'ready' : 'initialising'));
-    const written = patch ? await kube.patch<V1Node>(nodePath(before.name), patch).catch(ignoring(404, 409)) : found;
-    if (!written) continue;
+  if (!wanted.leaving && hasDrainTaint(before)) await reattachOn(tools, before.name);
 
-    const { name, uid, ready, hold, protectedBy, paused, noDrainBeforeMs } = nodeRecord(written);
-    const interruption = interruptionOf(nodeRecord(written));
-    for (const event of wanted.events) await recordEvent({ kube, log }, { kind: 'Node', name, uid }, event);
-    return {
-      policy,
-      node: {
-        name,
-        uid,
-        ready,
-        started,
-        held: hold !== undefined,
-        awaited,
-        protectedBy,
-        paused,
-        noDrainBeforeMs,
-        interruption,
-      },
-    };
-  }
-  throw new Error(`the Node of ${wanted.machine.id} changed under each of ${CONFLICT_TRIES} attempts to update it`);
+  const patch = patchFor(found, wanted, wanted.leaving ?? (started ? 'ready' : 'initialising'));
+  const written = patch ? await kube.patch<V1Node>(nodePath(before.name), patch).catch(ignoring(404, 409)) : found;
+  if (!written) return 'conflict';
+
+  const after = nodeRecord(written);
+  for (const event of wanted.events) await tellNode(tools, after, event);
+  const { name, uid, ready, protectedBy, paused, noDrainBeforeMs } = after;
+  const [held, interruption] = [after.hold !== undefined, interruptionOf(after)];
+  return { name, uid, ready, started, held, awaited, protectedBy, paused, noDrainBeforeMs, interruption };
 }
 
 type Edits = Record<string, string | null | undefined>;

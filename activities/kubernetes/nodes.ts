@@ -1,7 +1,8 @@
-import type { V1Node, V1Pod } from '@kubernetes/client-node';
+import type { V1Node } from '@kubernetes/client-node';
 import { machineIdOf } from '../../model/machine-id.ts';
 import type { MachineRef } from '../../model/machine-ref.ts';
 import type { KubeClient } from './client.ts';
+import { podPath, podsOn } from './pods.ts';
 
 export interface NodeTarget {
   machine: MachineRef;
@@ -9,13 +10,18 @@ export interface NodeTarget {
   nodeName?: string;
 }
 
+export interface NamedNode {
+  machineId: string;
+  nodeName: string;
+}
+
 export const nodePath = (name: string): string => `/api/v1/nodes/${encodeURIComponent(name)}`;
 
-export const podPath = ({ metadata }: V1Pod): string =>
-  `/api/v1/namespaces/${metadata?.namespace}/pods/${metadata?.name}`;
-
-export const podsOn = (kube: KubeClient, nodeName: string): Promise<V1Pod[]> =>
-  kube.list('/api/v1/pods', { fieldSelector: `spec.nodeName=${nodeName}` });
+/** Names are reused, so the Node counts only if it is the machine's. */
+export async function nodeOf(kube: KubeClient, { machineId, nodeName }: NamedNode): Promise<V1Node | undefined> {
+  const node = await kube.get<V1Node>(nodePath(nodeName));
+  return machineIdOf(node?.spec?.providerID) === machineId ? node : undefined;
+}
 
 /** The machine's Node. Nodes cannot be selected by provider id, so `search` goes through them all if the name fails. */
 export async function findNode(
@@ -46,5 +52,7 @@ export async function removeNode(kube: KubeClient, target: NodeTarget): Promise<
   // Read after the pods: if a new machine has taken the name, they may be its own.
   const namesake = await kube.get<V1Node>(nodePath(name));
   if (namesake && namesake.metadata?.uid !== node?.metadata?.uid) return;
-  await Promise.all(pods.map((pod) => kube.delete(podPath(pod), { uid: pod.metadata?.uid, gracePeriodSeconds: 0 })));
+  await Promise.all(
+    pods.map(({ metadata }) => kube.delete(podPath(metadata), { uid: metadata?.uid, gracePeriodSeconds: 0 })),
+  );
 }

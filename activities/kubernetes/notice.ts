@@ -1,19 +1,18 @@
 import { ANNOTATION } from '../../model/keys.ts';
 import { type Notice, readNotice } from '../../model/notice.ts';
 import { ignoring, type KubeClient } from './client.ts';
+import { retryOnConflict } from './conflicts.ts';
 import { findNode, nodePath, type NodeTarget } from './nodes.ts';
 
-const MOST_ATTEMPTS = 5;
-
-export type Revision = { kind: 'no-node' | 'unchanged' } | { kind: 'changed'; before?: Notice; after?: Notice };
+type Revision = { kind: 'no-node' | 'unchanged' } | { kind: 'changed'; before?: Notice; after?: Notice };
 
 /** Revises the notice on the live Node. `revise` returns its argument to leave it as it is. */
-export async function reviseNotice(
+export function reviseNotice(
   kube: KubeClient,
   target: NodeTarget,
   revise: (current: Notice | undefined) => Notice | undefined,
 ): Promise<Revision> {
-  for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+  return retryOnConflict<Revision>(`node ${target.nodeName}`, async () => {
     const { metadata } = (await findNode(kube, target, { search: false })) ?? {};
     if (!metadata?.name) return { kind: 'no-node' };
     const before = readNotice(metadata.annotations?.[ANNOTATION.notice]);
@@ -23,8 +22,7 @@ export async function reviseNotice(
     // The version keeps a milder notice from overwriting a graver one that was written meanwhile.
     const annotations = { [ANNOTATION.notice]: after ? JSON.stringify(after) : null };
     const patch = { metadata: { resourceVersion: metadata.resourceVersion, annotations } };
-    if (await kube.patch(nodePath(metadata.name), patch).catch(ignoring(404, 409)))
-      return { kind: 'changed', before, after };
-  }
-  throw new Error(`node ${target.nodeName} keeps changing`);
+    const written = await kube.patch(nodePath(metadata.name), patch).catch(ignoring(404, 409));
+    return written ? { kind: 'changed', before, after } : 'conflict';
+  });
 }

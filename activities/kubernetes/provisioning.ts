@@ -12,7 +12,7 @@ import {
   type RequestStage,
   stageOf,
 } from '../../model/provisioning-request.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './client.ts';
 import { recordEvent } from './events.ts';
 import { readAwaited } from './readiness.ts';
@@ -39,7 +39,7 @@ export async function requestStage(kube: KubeClient, ref: RequestRef): Promise<R
 
 /** Returns where the request stands afterwards, which is not what the answer says if another came first. */
 export async function answerRequest(
-  { kube, log }: Pick<Dependencies, 'kube' | 'log'>,
+  { kube, log }: KubeTools,
   ref: RequestRef,
   answer: Answer,
 ): Promise<RequestStage | 'gone'> {

@@ -1,19 +1,17 @@
 import type { V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
 import { type Config, policyOf } from '../../model/config.ts';
 import { budgetRecord, budgetsPath } from '../../model/disruption-budget.ts';
-import { DRAIN_TAINT } from '../../model/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../model/node.ts';
 import { budgetObstacle, type Obstacle, outranksDeadline, podObstacle } from '../../model/obstacles.ts';
 import { podId, type PodRecord, podRecord } from '../../model/pod.ts';
 import { isVoluntary, needsEmptyNode, type RemovalCause } from '../../model/removal.ts';
 import type { KubeClient } from './client.ts';
-import { findNode, type NodeTarget, podsOn } from './nodes.ts';
-import { StandIns } from './stand-ins.ts';
+import { findNode, type NodeTarget } from './nodes.ts';
+import { isKilled, isPastGrace, podsOn } from './pods.ts';
 import { readAwaited } from './readiness.ts';
+import { StandIns } from './stand-ins.ts';
 import { readState } from './state.ts';
-
-/** By this long after its grace period a pod has been killed, and only a finalizer or a dead kubelet keeps its record. */
-const KILLED_AFTER_MS = 60_000;
+import { hasDrainTaint } from './taints.ts';
 
 export interface RemovalTarget extends NodeTarget {
   /** The Node that the workflow knows of; absent if it knows of none. */
@@ -77,7 +75,7 @@ export async function checkRemoval(
   return {
     kind: 'allowed',
     node,
-    tainted: node.taints.some(({ key }) => key === DRAIN_TAINT.key),
+    tainted: hasDrainTaint(node),
     leaving: pods.filter(({ record }) => !record.nodeBound),
     staying: pods.filter(({ record }) => record.nodeBound),
   };
@@ -94,7 +92,10 @@ export async function checkTermination(
   return check.node && (!check.tainted || check.leaving.length > 0) ? { kind: 'changed' } : undefined;
 }
 
-/** Also: that the stand-ins can be had and, before a drain of Neap's own choosing, that no budget would hold it up for ever. */
+/**
+ * `checkRemoval`, and also that the stand-ins can be had and, before a drain of Neap's own choosing, that no budget
+ * would hold it up for ever.
+ */
 export async function checkBeforeDrain(
   kube: KubeClient,
   config: Config,
@@ -102,8 +103,8 @@ export async function checkBeforeDrain(
 ): Promise<{ kind: 'allowed' } | Hindrance> {
   const check = await checkRemoval(kube, config, target);
   if (check.kind !== 'allowed') return check;
+  const policy = policyOf(config, target.machine.profile);
   if (isVoluntary(target.cause) && target.forceAtMs === undefined) {
-    const policy = policyOf(config, target.machine.profile);
     for (const [namespace, pods] of Map.groupBy(check.leaving, ({ record }) => record.namespace)) {
       const budgets = await kube.list<V1PodDisruptionBudget>(budgetsPath(namespace));
       const obstacles = pods.map(({ record }) => budgetObstacle(record, budgets.map(budgetRecord), policy));
@@ -112,7 +113,7 @@ export async function checkBeforeDrain(
     }
   }
   if (check.node && target.cause !== 'interruption' && target.forceAtMs === undefined) {
-    const standIns = new StandIns(kube, check.node, policyOf(config, target.machine.profile));
+    const standIns = new StandIns(kube, check.node, policy);
     const pods = check.leaving.map(({ record }) => record);
     const reason = await standIns.objection(pods, { voluntary: isVoluntary(target.cause) });
     if (reason) return { kind: 'blocked', reason };
@@ -126,14 +127,11 @@ function hindranceOf(node: NodeRecord | undefined, fleetPaused: boolean): Hindra
   return fleetPaused || node?.paused ? { kind: 'paused', what: fleetPaused ? 'fleet' : 'node' } : undefined;
 }
 
-/** A pod's `deletionTimestamp` is the end of its grace period. A kubelet that is away will not confirm anything. */
-function isDead({ metadata }: V1Pod, { ready, notice }: NodeRecord): boolean {
+function isDead(pod: V1Pod, { ready, notice }: NodeRecord): boolean {
   // Nothing runs on a stopped machine, and no cloud will end it. One that was started again would be Ready.
   if (notice?.cause === 'stopped' && !ready) return true;
-  return (
-    metadata?.deletionTimestamp !== undefined &&
-    new Date(metadata.deletionTimestamp).getTime() + (ready ? KILLED_AFTER_MS : 0) < Date.now()
-  );
+  // A kubelet that is away will not confirm anything.
+  return ready ? isKilled(pod) : isPastGrace(pod);
 }
 
 function objectionOf({ record, obstacle }: PodOnNode, { cause, forceAtMs }: RemovalTarget): string | undefined {

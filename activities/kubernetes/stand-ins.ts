@@ -17,7 +17,7 @@ import { budgetHindrance, noStandIn, placementHindrance, readsTemplateHash, want
 import type { KubeClient } from './client.ts';
 import { appsPath, podsOf } from './detachment.ts';
 
-export interface Need {
+interface Need {
   deployment: V1Deployment;
   /** By its own annotation or its Deployment's, rather than by the profile's switch. */
   asked: boolean;

@@ -70,18 +70,18 @@ const evictionsSchema = z.array(
 );
 
 export function storedState(configMap: V1ConfigMap | undefined): StoredState {
-  const { paused = 'false', fleetId, backoffs, allocatable, fruitless } = configMap?.data ?? {};
+  const data = configMap?.data ?? {};
   return {
-    paused: paused.trim().toLowerCase() !== 'false',
-    pausedSince: configMap?.data?.pausedSince,
-    fleetId,
-    backoffs: readList(backoffsSchema, backoffs),
-    allocatable: readList(allocatableSchema, allocatable),
-    devices: readList(learnedDevicesSchema, configMap?.data?.devices),
-    fruitless: readList(fruitlessSchema, fruitless),
-    joins: readList(joinsSchema, configMap?.data?.joins),
-    halts: readList(haltsSchema, configMap?.data?.halts),
-    evictions: readList(evictionsSchema, configMap?.data?.evictions),
+    paused: (data.paused ?? 'false').trim().toLowerCase() !== 'false',
+    pausedSince: data.pausedSince,
+    fleetId: data.fleetId,
+    backoffs: readList(backoffsSchema, data.backoffs),
+    allocatable: readList(allocatableSchema, data.allocatable),
+    devices: readList(learnedDevicesSchema, data.devices),
+    fruitless: readList(fruitlessSchema, data.fruitless),
+    joins: readList(joinsSchema, data.joins),
+    halts: readList(haltsSchema, data.halts),
+    evictions: readList(evictionsSchema, data.evictions),
   };
 }
 

@@ -2,18 +2,13 @@
 import type { V1Deployment, V1Pod } from '@kubernetes/client-node';
 import type { NodeRecord } from '../../model/node.ts';
 import { podId, type PodRecord, podRecord } from '../../model/pod.ts';
-import type { Dependencies } from '../dependencies.ts';
+import type { KubeTools } from '../dependencies.ts';
 import { ApiError } from './client.ts';
 import { detach, detachedFrom, isAvailable, isDetached } from './detachment.ts';
-import { type EventText, recordEvent } from './events.ts';
+import { tellPod } from './events.ts';
 import type { StandIns } from './stand-ins.ts';
 
-type Tools = Pick<Dependencies, 'kube' | 'log'>;
-
-export const tellPod = (tools: Tools, { namespace, name, uid }: PodRecord, event: EventText): Promise<void> =>
-  recordEvent(tools, { kind: 'Pod', namespace, name, uid }, event);
-
-export type Way =
+type Way =
   | { kind: 'clear' }
   | { kind: 'waiting'; waitingFor: string }
   /** It needs a stand-in and can have none. */
@@ -28,7 +23,7 @@ export function lastMomentMs({ notice }: NodeRecord, { spec }: V1Pod): number {
   return notice.sinceMs + USABLE_NOTICE_MS - (spec?.terminationGracePeriodSeconds ?? 30) * 1000;
 }
 
-export async function makeWay(tools: Tools, standIns: StandIns, pod: V1Pod, record: PodRecord): Promise<Way> {
+export async function makeWay(tools: KubeTools, standIns: StandIns, pod: V1Pod, record: PodRecord): Promise<Way> {
   if (record.detached) return awaitStandIn(standIns, pod, record);
   const need = await standIns.needOf(record);
   if (!need) return { kind: 'clear' };

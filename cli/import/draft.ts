@@ -31,6 +31,10 @@ function put(document: Holder, to: Target, value: unknown): Target {
 const overlap = (a: readonly PropertyKey[], b: readonly PropertyKey[]) =>
   a.every((step, index) => index >= b.length || step === b[index]);
 
+/** A cloud's refusal names the profile, even for a setting that the profile has from the cluster. */
+const placesOf = (path: readonly PropertyKey[]) =>
+  path[0] === 'profiles' && path.length > 3 ? [path, path.slice(2)] : [path];
+
 export class Draft {
   /** What the reader should know, although nothing was lost. */
   readonly notes = new Set<string>();
@@ -61,9 +65,13 @@ export class Draft {
       const document: Holder = {};
       const landed = new Map(this.#entries.map((entry) => [entry, put(document, entry.to, entry.value)]));
       const [problem] = problemsIn(configSchema, document);
-      const guilty = this.#entries.filter(
-        (entry) => entry.from && problem && overlap(landed.get(entry)!, problem.path),
-      );
+      const sourcesOf = (path: readonly PropertyKey[]) =>
+        this.#entries.filter((entry) => entry.from && overlap(landed.get(entry)!, path));
+      const [guilty = []] = problem
+        ? placesOf(problem.path)
+            .map(sourcesOf)
+            .filter(({ length }) => length > 0)
+        : [];
       if (guilty.length === 0) {
         validate(configSchema, document, 'the imported configuration');
         return document;

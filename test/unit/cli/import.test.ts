@@ -170,6 +170,19 @@ test("Luna's values are laid over each other as in Helm, and no value is repeate
 });
 
 test.each([
+  ['aws.userData', { userData: 'echo hello' }],
+  ['aws.blockDeviceMappings[0].DeviceName', { blockDeviceMappings: [{ DeviceName: '/dev/xvdf' }] }],
+  [
+    'aws.blockDeviceMappings[0].Ebs.SnapshotId',
+    { blockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { SnapshotId: 'snap-01' } }] },
+  ],
+])("Luna's %s is left behind if the cloud would refuse it, and the rest is carried", (setting, aws) => {
+  const result = imported({ aws: { clusterLocation: 'us-east-1', ...aws } });
+  expect(lostIn(result)).toEqual([setting]);
+  expect(result.config.aws).toEqual({ region: 'us-east-1' });
+});
+
+test.each([
   ['', 'holds no NodePool and no Helm values'],
   ['replicaCount: 2', "none of Luna's Helm values"],
   [list(nodeClass()), 'holds no NodePool'],

@@ -62,6 +62,12 @@ export function aksNodeResources(
   };
 }
 
+/** As AKS writes it. A label's value has no brackets and at most 63 characters, and ends in a letter or digit. */
+function groupAsLabel(resourceGroup: string): string {
+  const cut = resourceGroup.replace(/[()]/g, '-').slice(0, 63);
+  return /[-_.]$/.test(cut) ? `${cut.slice(0, 62)}z` : cut;
+}
+
 export function aksInstanceType(size: AksSize, offerings: readonly Offering[], node: AksNode): InstanceType {
   const family = aksFamilyOf(size.name);
   const gpus: Resources = size.gpus ? { [GPU_RESOURCE]: size.gpus.count } : {};
@@ -76,7 +82,7 @@ export function aksInstanceType(size: AksSize, offerings: readonly Offering[], n
       [LABEL.instanceClass]: classOf(family),
       [LABEL.region]: node.region,
       // AKS's own DaemonSets select by this one, so without it no room would be kept for them.
-      [`${AKS_DOMAIN}/cluster`]: node.nodeResourceGroup.slice(0, 63),
+      [`${AKS_DOMAIN}/cluster`]: groupAsLabel(node.nodeResourceGroup),
       [`${AKS_DOMAIN}/mode`]: 'user',
       [`${AKS_DOMAIN}/role`]: 'agent',
       [`${AKS_DOMAIN}/priority`]: 'regular',

@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { aksInstanceType } from '../../model/aks-type.ts';
+import { catalogDocument, parseCatalog } from '../../model/catalog-file.ts';
 import { parseConfig } from '../../model/config-document.ts';
 import { toDollars } from '../../model/money.ts';
 import { supplyOf } from '../../model/supply.ts';
@@ -100,4 +102,15 @@ test.each([
   [{ profiles: [{ name: 'a', resources: { 'a.io/b': 'two' } }] }, 'resources.a.io/b must be a Kubernetes quantity'],
 ])('%j is refused', (written, message) => {
   expect(() => configOf(written)).toThrow(message);
+});
+
+test.each([
+  ['MC_shop_prod_eastus', 'MC_shop_prod_eastus'],
+  ['MC_shop(prod)', 'MC_shop-prod-z'],
+  [`MC_${'a'.repeat(59)}_eastus`, `MC_${'a'.repeat(59)}z`],
+])('a catalog of AKS can be read back, with the node resource group %s', (nodeResourceGroup, label) => {
+  const size = { name: 'Standard_D2s_v5', arch: 'amd64', vcpus: 2, memoryMiB: 8192 };
+  const type = aksInstanceType(size, [], { region: 'eastus', nodeResourceGroup, maxPods: 30, diskGiB: 128 });
+  const [read] = parseCatalog(JSON.stringify(catalogDocument([type])), 'catalog.json');
+  expect(read.labels['kubernetes.azure.com/cluster']).toBe(label);
 });

@@ -11,9 +11,10 @@ import { formatQuantity } from '../model/quantity.ts';
 import { allowedTypes } from '../model/supply.ts';
 import { readConfig } from '../workers/config-file.ts';
 import { blameCatalog, openCloud } from './cloud.ts';
+import type { ClusterOptions } from './cluster.ts';
 import { printJson, printLines } from './output.ts';
 
-export interface CatalogOptions {
+export interface CatalogOptions extends ClusterOptions {
   config: string;
   profile?: string;
   all?: boolean;
@@ -55,7 +56,7 @@ export async function catalogCommand(options: CatalogOptions): Promise<void> {
   const config = forLiveCluster(await readConfig(options.config), options.config);
   const profiles = config.profiles.filter(({ name }) => name === (options.profile ?? name));
   if (profiles.length === 0) throw new UserError(`${options.config} has no profile named ${options.profile}`);
-  const cloud = await openCloud(new KubeClient({}), config);
+  const cloud = await openCloud(new KubeClient(options), config);
 
   const lists = profiles.map(async (profile) => {
     const instanceTypes = await cloud.instanceTypes(profile);

@@ -134,7 +134,7 @@ role('worker', 'Run the workflows, and make their calls to the cloud and the clu
 longRunning(program.command('webhook').description("Serve the admission webhook that makes pods' placement binding"))
   .requiredOption('--tls-cert <file>', 'its certificate, in PEM; read again when it changes')
   .requiredOption('--tls-key <file>', "the certificate's key")
-  .addOption(addressOption('--serve', 'where the API server calls it', '127.0.0.1:9443'))
+  .addOption(addressOption('--tls-listen', 'where the API server calls it', '127.0.0.1:9443'))
   .action(async (options: WebhookOptions) =>
     (await import('../workers/webhook/webhook.ts')).runWebhook(options, interruption()),
   );
@@ -168,9 +168,7 @@ connected('doctor', 'Check the credentials, permissions, Temporal and the cluste
   .addOption(outputAs('text', 'json'))
   .action(async (options: DoctorOptions) => (await import('./doctor.ts')).doctorCommand(options));
 
-program
-  .command('catalog')
-  .description("List the cloud's types and list prices that the profiles allow; as JSON, for neap plan --catalog")
+onCluster('catalog', "List the cloud's types and list prices that the profiles allow; as JSON, for neap plan --catalog")
   .addOption(configFile())
   .option('--profile <name>', 'only those of this profile')
   .option('--all', 'also those that no profile allows')
@@ -190,7 +188,7 @@ program
 onCluster('report', "Draw where a cluster's money goes and what Neap would save, as a page of HTML")
   .option('-f, --filename <path...>', 'a dump or a snapshot, in place of the live cluster')
   .option('--catalog <file>', "instance types and prices (default: the cloud's with --config, else the sample)")
-  .option('-c, --config <file>', 'profiles, prices and policy (default: one profile)')
+  .addOption(configFile().makeOptionMandatory(false))
   .action(async (options: ReportOptions) => (await import('./report/command.ts')).reportCommand(options));
 
 onCluster('snapshot', 'Print what the planner sees, free of secrets, for neap plan and neap report')

@@ -41,7 +41,7 @@ const WORKLOAD = [
   deployment('training', { cpu: 2, memory: '8Gi', gpus: 1, spec: onProfile('gpu', GPU_RESOURCE) }),
 ];
 
-const NARRATED = ['Bought', 'Ready', 'Draining', 'DrainWaiting', 'Ended'];
+const NARRATED = ['NodeBought', 'Ready', 'Draining', 'DrainWaiting', 'Ended'];
 
 export async function tellStory(
   lab: Lab,

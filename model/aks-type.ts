@@ -1,9 +1,8 @@
 /** An Azure VM size as the planner sees it, with what an AKS kubelet keeps for itself. */
-import { GIB, MIB } from './eks-allocatable.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
 import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Arch, InstanceType, Labels, Offering } from './offering.ts';
-import type { Resources } from './quantity.ts';
+import { GIB, MIB, type Resources } from './quantity.ts';
 
 export const AKS_DOMAIN = 'kubernetes.azure.com';
 export const SPOT_TAINT = { key: `${AKS_DOMAIN}/scalesetpriority`, value: 'spot', effect: 'NoSchedule' } as const;

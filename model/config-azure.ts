@@ -32,7 +32,7 @@ export const azureNodeSchema = z.strictObject({
     .enum(['Managed', 'Ephemeral'])
     .optional()
     .describe('`Managed` or `Ephemeral`. Default: ephemeral where the size has room for it.'),
-  osDiskGiB: between(30, 2048).optional().describe('Size of the OS disk. Default: 128.'),
+  diskGiB: between(30, 2048).optional().describe('Size of the OS disk. Default: 128.'),
   ultraSsd: z.boolean().optional().describe('Let the nodes attach Ultra Disks.'),
   artifactStreaming: z.boolean().optional().describe('Stream images from Azure Container Registry. amd64 only.'),
   subnet: subnet.optional().describe("Resource id of the nodes' subnet. Default: the system pool's."),
@@ -56,7 +56,7 @@ export const azureSchema = azureNodeSchema.extend({
     .regex(/^[-\p{L}\p{N}_.()]{0,89}[-\p{L}\p{N}_()]$/u, "must be a resource group's name")
     .optional()
     .describe("The cluster's resource group, not that of its nodes. Needed on AKS."),
-  tokenFile: z
+  accessTokenFile: z
     .string()
     .min(1)
     .optional()
@@ -116,8 +116,8 @@ function refusals({ kubelet, sysctls, sysfs, labels, taints, startupTaints, requ
 }
 
 function stamped({ azure }: Profile): object | undefined {
-  const { poolType, osSku, osDiskType, osDiskGiB, ultraSsd, artifactStreaming, subnet, podSubnet } = azure;
-  return ifAnySet({ poolType, osSku, osDiskType, osDiskGiB, ultraSsd, artifactStreaming, subnet, podSubnet });
+  const { poolType, osSku, osDiskType, diskGiB, ultraSsd, artifactStreaming, subnet, podSubnet } = azure;
+  return ifAnySet({ poolType, osSku, osDiskType, diskGiB, ultraSsd, artifactStreaming, subnet, podSubnet });
 }
 
 export const aksRules: CloudRules = { refusals, stamped };

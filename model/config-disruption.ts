@@ -36,7 +36,7 @@ const POLICY = {
   consolidation: z
     .enum(['WhenEmpty', 'WhenUnderutilized', 'Balanced'])
     .default('Balanced')
-    .describe('Which nodes are given back or swapped to save money.'),
+    .describe('Which nodes are given back or swapped to save money: `WhenEmpty`, `WhenUnderutilized` or `Balanced`.'),
   emptyFor: value.duration().prefault('5m').describe('Remove a node once it has been empty for this long.'),
   consolidateAfter: value
     .duration()
@@ -63,10 +63,10 @@ const POLICY = {
     .duration(1000, A_DECADE)
     .optional()
     .describe('Replace a node by this age, within budgets. Never less than `launch.registrationTimeout`.'),
-  forceAfter: value
+  forceExpireAfter: value
     .duration(1000, A_DECADE)
     .optional()
-    .describe('Remove a node at this age whatever the budgets, windows and PodDisruptionBudgets say.'),
+    .describe('Remove every node at this age, whatever the budgets, windows and PodDisruptionBudgets say.'),
   drift: z.boolean().default(true).describe('Replace nodes whose profile or image has changed.'),
   canaryFor: value
     .duration()

@@ -8,7 +8,7 @@ export const gangsSchema = z.strictObject({
     1000,
   ),
   retryAfter: value.time('1m', 'How long a gang waits after that. Doubles each time, five times at most.', 1000),
-  mostPods: value.count.pipe(z.number().max(20_000)).prefault(5000).describe('Most pods in one ProvisioningRequest.'),
+  maxPods: value.count.pipe(z.number().max(20_000)).prefault(5000).describe('Most pods in one ProvisioningRequest.'),
   provisioningRequests: z.boolean().default(true).describe('Answer ProvisioningRequests, where their CRD exists.'),
   processorInstance: value.text
     .optional()

@@ -33,7 +33,9 @@ export const gcpNodeSchema = z.strictObject({
   diskType: z
     .enum(['pd-standard', 'pd-balanced', 'pd-ssd', 'hyperdisk-balanced'])
     .optional()
-    .describe('Only types that boot from it are bought. Default: `pd-balanced`, or Hyperdisk where a type needs it.'),
+    .describe(
+      '`pd-standard`, `pd-balanced`, `pd-ssd` or `hyperdisk-balanced`. Only types that boot from it are bought. Default: `pd-balanced`, or Hyperdisk where needed.',
+    ),
   localSsds: between(1, 32)
     .optional()
     .describe('Local SSDs of 375 GiB on each node. Only types that take this many are bought.'),

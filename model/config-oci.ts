@@ -33,10 +33,14 @@ export const ociNodeSchema = z.strictObject({
     "Network security groups of the pods, with VCN-native networking. Default: as the cluster's own pools.",
   ),
   images: z
-    .strictObject({ amd64: ocid('image').optional(), arm64: ocid('image').optional(), gpu: ocid('image').optional() })
+    .strictObject({
+      amd64: ocid('image').optional(),
+      arm64: ocid('image').optional(),
+      nvidia: ocid('image').optional(),
+    })
     .optional()
     .describe(
-      "Image OCIDs for `amd64`, `arm64` and `gpu` nodes. Default: the newest OKE image of the cluster's version.",
+      "Image OCIDs for `amd64`, `arm64` and `nvidia` nodes. Default: the newest OKE image of the cluster's version.",
     ),
   diskGiB: between(50, 32_768).optional().describe(`Size of the boot volume. Default: ${DEFAULT_DISK_GIB}.`),
   kmsKey: ocid('key').optional().describe("Vault key that encrypts the boot volume. Default: Oracle's."),
@@ -93,7 +97,7 @@ function stamped({ oci }: Profile): object | undefined {
     podSecurityGroups: oci.podSecurityGroups?.toSorted(),
     amd64Image: oci.images?.amd64,
     arm64Image: oci.images?.arm64,
-    gpuImage: oci.images?.gpu,
+    nvidiaImage: oci.images?.nvidia,
     diskGiB: oci.diskGiB,
     kmsKey: oci.kmsKey,
     encryptInTransit: oci.encryptInTransit,

@@ -22,7 +22,9 @@ const modeFields = {
     .optional()
     .describe('`on-demand`, `spot` or both, for pods with no such annotation. Default: all that the profile allows.'),
   maxPods: value.atLeast(1).optional().describe("Most pods on its nodes. A profile's lower `kubelet.maxPods` holds."),
-  utilizationPercent: value.percent.optional().describe('In place of `disruption.utilizationPercent`.'),
+  utilizationPercent: value.percent
+    .optional()
+    .describe('For `WhenUnderutilized`, in place of `disruption.utilizationPercent`.'),
 };
 
 const packingSchema = z.strictObject(modeFields);
@@ -33,8 +35,11 @@ export const placementSchema = z.strictObject({
   binPacking: packingSchema.prefault({}),
   binSelection: z
     .strictObject({
-      cpu: value.quantity('cpu').prefault('4').describe('A pod that requests at least this much CPU is bin-selected.'),
-      memory: value.quantity('memory').prefault('16Gi').describe('So is one that requests at least this much memory.'),
+      cpu: value
+        .quantity('cpu')
+        .prefault('4')
+        .describe('The webhook bin-selects a pod that requests at least this much CPU.'),
+      memory: value.quantity('memory').prefault('16Gi').describe('And one that requests at least this much memory.'),
       reuse: z.boolean().default(true).describe('Whether like pods share a node, and later ones may use it again.'),
       ...modeFields,
     })

@@ -22,7 +22,7 @@ export const rke2Schema = z.strictObject({
     .regex(RKE2_VERSION, 'must be a release such as v1.34.1+rke2r1')
     .optional()
     .describe("The release to install on an image that has none. Default: the API server's."),
-  installer: z
+  installerUrl: z
     .url({ protocol: /^https$/ })
     .regex(/^[!-~]+$/, 'must have no spaces')
     .optional()

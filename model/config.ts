@@ -119,7 +119,7 @@ export const documentSchema = z.strictObject({
         .default([])
         .describe('Buy also for the pods of these schedulers, where `labels` or `annotations` are set.'),
       minPriority: value.integer.prefault(DEFAULT_MIN_PRIORITY).describe('Buy nothing for pods of a lower priority.'),
-      reasonPattern: value.pattern
+      messagePattern: value.pattern
         .optional()
         .describe("Buy only for pods whose scheduler's message matches this regular expression."),
     })
@@ -172,12 +172,12 @@ export const documentSchema = z.strictObject({
     .prefault({}),
   pools: z
     .strictObject({
-      most: value.count.prefault(50).describe('Most node pools that Neap has at once, where its cloud allows as many.'),
-      savingPercent: value.percent
+      max: value.count.prefault(50).describe('Most node pools that Neap has at once, where its cloud allows as many.'),
+      minSavingPercent: value.percent
         .pipe(z.number().max(90))
         .prefault(10)
         .describe('How much a new pool must save to be chosen over one that exists.'),
-      idleFor: value.time('30m', 'Delete a pool once it has been empty for this long.', 1000),
+      emptyFor: value.time('30m', 'Delete a pool once it has been empty for this long.', 1000),
     })
     .prefault({}),
   steering: z
@@ -246,7 +246,7 @@ function impliedRequirements(given: readonly value.Requirement[]): value.Require
   const mentions = (key: string) => given.some((requirement) => requirement.key === key);
   const namesTypes = given.some(
     ({ key, operator }) =>
-      operator === 'In' && (key === LABEL.instanceType || key === LABEL.sizedType || key === LABEL.family),
+      operator === 'In' && (key === LABEL.instanceType || key === LABEL.typeName || key === LABEL.family),
   );
   const implied: value.Requirement[] = [{ key: LABEL.capacityType, operator: 'In', values: ['on-demand'] }];
   if (!namesTypes) implied.push(...TYPE_FILTER);

@@ -28,9 +28,9 @@ export function demandIn(
     return 'estimate';
   // A placeholder buys only with its gang, which counts if Neap looks after any pod of its application.
   const managed = record.yunikorn?.placeholder || isManaged({ metadata, spec }, filter);
-  const wanted = managed && new RegExp(filter.reasonPattern ?? '').test(unschedulable ?? '');
+  const wanted = managed && new RegExp(filter.messagePattern ?? '').test(unschedulable ?? '');
   if (terminating || nodeBound || !wanted) return undefined;
   if (unschedulable !== undefined) return 'unschedulable';
   const judged = status?.conditions?.some(({ type }) => type === 'PodScheduled');
-  return !judged && spec?.schedulerName === 'default-scheduler' && !filter.reasonPattern ? 'queued' : undefined;
+  return !judged && spec?.schedulerName === 'default-scheduler' && !filter.messagePattern ? 'queued' : undefined;
 }

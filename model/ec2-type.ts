@@ -1,9 +1,9 @@
 /** An EC2 instance type as the planner sees it. */
 import { type Accelerator, ACCELERATOR_LABEL, DEVICES, NEURON_CORE_RESOURCE } from './accelerators.ts';
-import { type Hardware, kubeletSizing, MIB, nodeResources, type NodeSizing } from './eks-allocatable.ts';
+import { type Hardware, kubeletSizing, nodeResources, type NodeSizing } from './eks-allocatable.ts';
 import { LABEL } from './keys.ts';
 import type { InstanceType, Labels, Offering } from './offering.ts';
-import type { Resources } from './quantity.ts';
+import { MIB, type Resources } from './quantity.ts';
 
 export interface Ec2Spec extends Hardware {
   name: string;

@@ -2,10 +2,8 @@
 import type { NodeSettings } from './config.ts';
 import { banded, type Bands } from './kubelet-reserves.ts';
 import type { Arch } from './offering.ts';
-import type { Resources } from './quantity.ts';
+import { GIB, MIB, type Resources } from './quantity.ts';
 
-export const MIB = 1024 ** 2;
-export const GIB = 1024 ** 3;
 export const DEFAULT_DISK_GIB = 80;
 const PREFIX_ADDRESSES = 16;
 

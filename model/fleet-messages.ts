@@ -96,7 +96,7 @@ export interface Committed {
 export type CommitAnswer = Committed | Fenced;
 
 /** `fleetId` changes when the fleet is started anew, and with it all that it knew. */
-type TakeOverAnswer = { kind: 'leading'; fleetId: string; open: OpenLaunch[]; moves: Move[]; gangs?: Gang[] } | Fenced;
+type TakeOverAnswer = { kind: 'leading'; fleetId: string; open: OpenLaunch[]; moves: Move[]; gangs: Gang[] } | Fenced;
 
 interface FleetStatus {
   paused: boolean;
@@ -105,7 +105,7 @@ interface FleetStatus {
   term: number;
   open: OpenLaunch[];
   moves: Move[];
-  gangs?: Gang[];
+  gangs: Gang[];
 }
 
 export const takeOverUpdate = defineUpdate<TakeOverAnswer, [term: number]>('takeOver');

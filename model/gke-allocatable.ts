@@ -1,8 +1,7 @@
 /** What a kubelet on GKE's Container-Optimized OS keeps for itself, and what it leaves to pods. */
-import { GIB, MIB } from './eks-allocatable.ts';
 import { type GceMachine, LOCAL_SSD_GIB } from './gke-machines.ts';
 import { banded, type Bands } from './kubelet-reserves.ts';
-import type { Resources } from './quantity.ts';
+import { GIB, MIB, type Resources } from './quantity.ts';
 
 export const DEFAULT_DISK_GIB = 100;
 export const DEFAULT_MAX_PODS = 110;

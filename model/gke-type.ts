@@ -1,10 +1,10 @@
 /** A Compute Engine machine as the planner sees it in a GKE cluster. */
 import type { NodeSettings } from './config.ts';
-import { MIB } from './eks-allocatable.ts';
 import { DEFAULT_DISK_GIB, gkeNodeResources } from './gke-allocatable.ts';
 import { familyOf, type GceMachine, gpuModelOf, localSsdsOf, typeName } from './gke-machines.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
 import type { InstanceType, Labels, Offering } from './offering.ts';
+import { MIB } from './quantity.ts';
 import type { Taint } from './taint.ts';
 
 export const ARM_TAINT: Taint = { key: LABEL.arch, value: 'arm64', effect: 'NoSchedule' };
@@ -78,7 +78,7 @@ export function gkeInstanceType(
       [LABEL.instanceClass]: machine.sharedCore ? 'burstable' : 'standard',
       [LABEL.region]: cluster.region,
       ...(gpus && { [LABEL.gpuModel]: gpuModelOf(gpus.accelerator) }),
-      ...(name !== machineType && { [LABEL.sizedType]: name, [LABEL.instanceType]: machineType }),
+      ...(name !== machineType && { [LABEL.typeName]: name, [LABEL.instanceType]: machineType }),
     },
     capacity: { cpu: machine.vcpus * 1000, memory: machine.memoryMiB * MIB, ...gpuResource },
     allocatable: { ...roomOf(machine, settings, cluster), ...gpuResource },

@@ -7,7 +7,7 @@ import { formatDuration } from './duration.ts';
 import { type HeatResource, resourceName, thresholdsOf } from './heat.ts';
 import { HOT_TAINT, LABEL } from './keys.ts';
 import type { NodeRecord } from './node.ts';
-import { podObstacle } from './obstacles.ts';
+import { podBlocker } from './blockers.ts';
 import { podId, type PodRecord } from './pod.ts';
 import { formatQuantity } from './quantity.ts';
 import { tolerates } from './taint.ts';
@@ -58,8 +58,8 @@ export function reasonToSpare(
 ): string | undefined {
   const it = `pod ${podId(pod)}`;
   if (pod.nodeBound) return `${it} belongs to its node`;
-  const obstacle = podObstacle(pod, config, policy);
-  if (obstacle) return obstacle.detail;
+  const blocker = podBlocker(pod, config, policy);
+  if (blocker) return blocker.detail;
   if (!pod.workload) return `${it} has no controller to recreate it`;
   if (tolerates(pod.shape.tolerations, HOT_TAINT)) return `${it} tolerates the taint, and could come straight back`;
   if (isConfined(pod.shape, LABEL.hostname, node)) return `${it} may run on no other node`;

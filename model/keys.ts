@@ -13,8 +13,8 @@ export const LABEL = {
   excludeFromLoadBalancers: 'node.kubernetes.io/exclude-from-external-load-balancers',
   profile: 'neap.sh/profile',
   capacityType: 'neap.sh/capacity-type',
-  /** The type's name, where `instanceType` names only a shape that comes in many sizes, as on OKE. */
-  sizedType: 'neap.sh/instance-type',
+  /** The type's name in the catalog. `instanceType` may name only a shape that comes in many sizes, as on OKE. */
+  typeName: 'neap.sh/instance-type',
   family: 'neap.sh/instance-family',
   /** `standard`, `burstable`, `metal` or `obsolete`. Only a cloud's catalog sets it. */
   instanceClass: 'neap.sh/instance-class',
@@ -69,7 +69,7 @@ export const ANNOTATION = {
   /** What the cloud has announced about the machine, in JSON. */
   notice: 'neap.sh/notice',
   /** Says that the cordon is Neap's own, on a new node whose DaemonSets are starting. */
-  held: 'neap.sh/held',
+  cordoned: 'neap.sh/cordoned',
   /** A time before which Neap starts no drain of its own, set when one was rolled back. */
   noDrainBefore: 'neap.sh/no-drain-before',
   /** What that drain was for. */

@@ -20,13 +20,20 @@ export interface Scoped<T> {
 
 export const NO_USAGE: Readonly<Usage> = { nodes: 0, milliCpu: 0, memoryBytes: 0, gpus: 0, priceMicros: 0 };
 
-const LIMITED: Record<keyof Usage, { key: string; format: (amount: number) => string }> = {
-  nodes: { key: 'nodes', format: String },
-  milliCpu: { key: 'cpu', format: (amount) => formatQuantity('cpu', amount) },
-  memoryBytes: { key: 'memory', format: (amount) => formatQuantity('memory', amount) },
-  gpus: { key: 'gpus', format: String },
-  priceMicros: { key: 'dollarsPerHour', format: formatPrice },
+/** `unit` is how many of ours make one of the configuration's: a vCPU, a byte, a dollar. */
+const LIMITED: Record<keyof Usage, { key: string; unit: number; format: (amount: number) => string }> = {
+  nodes: { key: 'nodes', unit: 1, format: String },
+  milliCpu: { key: 'cpu', unit: 1000, format: (amount) => formatQuantity('cpu', amount) },
+  memoryBytes: { key: 'memory', unit: 1, format: (amount) => formatQuantity('memory', amount) },
+  gpus: { key: 'gpus', unit: 1, format: String },
+  priceMicros: { key: 'dollarsPerHour', unit: 1e6, format: formatPrice },
 };
+
+/** An amount of `limitsInUse`, for people. */
+export function formatLimited(limit: string, amount: number): string {
+  const known = Object.values(LIMITED).find(({ key }) => key === limit);
+  return known ? known.format(Math.round(amount * known.unit)) : String(amount);
+}
 
 export const USAGE_KEYS = Object.keys(LIMITED) as (keyof Usage)[];
 
@@ -54,10 +61,10 @@ const limitName = (key: keyof Usage, limit: number, profile: string | undefined)
 export function limitsInUse(limits: Scoped<Limits>, used: Scoped<Usage>) {
   const inScope = (most: Limits, usage: Usage, profile?: string) =>
     USAGE_KEYS.flatMap((each) => {
-      const [limit, { key, format }] = [most[each], LIMITED[each]];
+      const [limit, { key, unit }] = [most[each], LIMITED[each]];
       if (limit === undefined) return [];
       const [name, share] = [limitName(each, limit, profile), limit === 0 ? 1 : usage[each] / limit];
-      return { name, key, profile, used: format(usage[each]), limit: format(limit), share };
+      return { name, limit: key, profile, used: usage[each] / unit, max: limit / unit, share };
     });
   return [
     ...inScope(limits.cluster, used.cluster),

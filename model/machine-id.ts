@@ -19,4 +19,4 @@ const read = memoized(50_000, (providerId) => {
 });
 
 /** Undefined for a cloud that we do not know. */
-export const machineIdOf = (providerId = ''): string | undefined => read(providerId);
+export const machineIdOf = (providerId?: string | null): string | undefined => read(providerId ?? '');

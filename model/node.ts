@@ -11,7 +11,7 @@ import type { Taint } from './taint.ts';
 const DRAIN_STEPS = ['retiring', 'replacing', 'draining'] as const;
 export type DrainStep = (typeof DRAIN_STEPS)[number];
 
-export const NODE_PHASES = ['registering', 'initialising', 'ready', ...DRAIN_STEPS, 'terminating', 'gone'] as const;
+export const NODE_PHASES = ['registering', 'initializing', 'ready', ...DRAIN_STEPS, 'terminating', 'gone'] as const;
 export type NodePhase = (typeof NODE_PHASES)[number];
 
 /**
@@ -92,7 +92,7 @@ const conditionsOf = (status: V1Node['status']) =>
   }));
 
 function holdOf({ metadata, spec }: V1Node): Hold | undefined {
-  if (metadata?.annotations?.[ANNOTATION.held] !== undefined) return 'cordoned';
+  if (metadata?.annotations?.[ANNOTATION.cordoned] !== undefined) return 'cordoned';
   const taint = spec?.taints?.find(({ key }) => key === HOLD_TAINT.key);
   return taint && (taint.value ? 'steering' : 'new');
 }
@@ -104,7 +104,7 @@ function allocatableOf(status: V1Node['status']): Resources {
 
 /** Whether the node has been usable at some time. It stays so if the node falls ill later. */
 export const hasStarted = ({ phase }: Pick<NodeRecord, 'phase'>): boolean =>
-  phase !== undefined && phase !== 'registering' && phase !== 'initialising';
+  phase !== undefined && phase !== 'registering' && phase !== 'initializing';
 
 /** The cloud's word that ends the node. A machine that someone has stopped is not being taken away, so protection holds. */
 export const interruptionOf = ({ notice, protectedBy }: NodeRecord): string | undefined =>

@@ -53,7 +53,7 @@ export function usageOf(type: InstanceType, priceMicros: PriceMicros): Usage {
 }
 
 /** The name of a node's type in the catalog. */
-export const typeNameOf = (labels: Labels): string => labels[LABEL.sizedType] ?? labels[LABEL.instanceType] ?? '';
+export const typeNameOf = (labels: Labels): string => labels[LABEL.typeName] ?? labels[LABEL.instanceType] ?? '';
 
 /** Every label that a node bought this way will carry, apart from its hostname. */
 export function nodeLabels(
@@ -70,7 +70,8 @@ export function nodeLabels(
     [LABEL.arch]: type.arch,
     [LABEL.betaOs]: 'linux',
     [LABEL.betaArch]: type.arch,
-    [LABEL.instanceType]: (LABEL.sizedType in type.labels && type.labels[LABEL.instanceType]) || type.name,
+    [LABEL.instanceType]: (LABEL.typeName in type.labels && type.labels[LABEL.instanceType]) || type.name,
+    [LABEL.typeName]: type.name,
     [LABEL.zone]: offering.zone,
     [LABEL.capacityType]: offering.capacityType,
     [LABEL.profile]: profile.name,

@@ -1,9 +1,7 @@
 /** What a kubelet on an OKE image keeps for itself, and what it leaves to pods. */
 import { banded, type Bands } from './kubelet-reserves.ts';
-import type { Resources } from './quantity.ts';
+import { GIB, MIB, type Resources } from './quantity.ts';
 
-export const MIB = 1024 ** 2;
-const GIB = 1024 ** 3;
 export const DEFAULT_DISK_GIB = 80;
 export const MOST_PODS = 110;
 const PODS_PER_VNIC = 31;

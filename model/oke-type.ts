@@ -2,8 +2,8 @@
 import type { NodeSettings } from './config.ts';
 import { GPU_RESOURCE, LABEL } from './keys.ts';
 import type { Arch, CapacityType, InstanceType, Labels, Offering } from './offering.ts';
-import { type Hardware, type KubeletSizing, MIB, nodeResources } from './oke-allocatable.ts';
-import type { Resources } from './quantity.ts';
+import { type Hardware, type KubeletSizing, nodeResources } from './oke-allocatable.ts';
+import { MIB, type Resources } from './quantity.ts';
 import type { Taint } from './taint.ts';
 
 export interface ShapeSize extends Hardware {
@@ -56,7 +56,7 @@ export function okeInstanceType(
     arch: archOf(size.shape),
     labels: {
       [LABEL.instanceType]: size.shape,
-      [LABEL.sizedType]: name,
+      [LABEL.typeName]: name,
       [LABEL.family]: size.shape.replace(/\.[^.]+$/, ''),
       [LABEL.instanceClass]: classOf(size.shape),
       [LABEL.region]: node.region,

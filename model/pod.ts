@@ -199,3 +199,6 @@ export function admittedDaemonSet(daemonSet: DaemonSetRecord, objects: Supportin
   if (!objects.LimitRange?.length && !daemonSet.template.runtimeClassName) return daemonSet;
   return { ...daemonSet, shape: podShape(admitted(daemonSet.template, daemonSet.namespace, objects), daemonSet) };
 }
+
+/** It needs another node if its own goes. A DaemonSet's pod does not, nor does one that is leaving anyway. */
+export const wouldMove = ({ nodeBound, terminating }: PodRecord): boolean => !nodeBound && !terminating;

@@ -33,3 +33,6 @@ export function formatQuantity(resource: string, amount: number): string {
   const step = isBytes(resource) ? Math.min(Math.floor(Math.log2(amount) / 10), BINARY.length) : 0;
   return step > 0 ? `${short(amount / 1024 ** step)}${BINARY[step - 1]}` : String(amount);
 }
+
+export const MIB = 1024 ** 2;
+export const GIB = 1024 ** 3;

@@ -46,7 +46,7 @@ export interface Pools {
   /** How many more there may be. */
   room: number;
   /** How much a new pool has to save to be chosen over one that exists. */
-  savingPercent: number;
+  minSavingPercent: number;
 }
 
 export const DEFAULT_MIN_PRIORITY = -10;
@@ -87,9 +87,9 @@ export interface Unschedulable {
   pod: PodId;
   /**
    * `limit` and `backoff`: a node would do, and may not be bought now. `no-fit`: none would do.
-   * `ignored`: the pod is gated, or its priority is too low.
+   * `ineligible`: the pod is gated, or its priority is too low.
    */
-  cause: 'limit' | 'backoff' | 'no-fit' | 'ignored';
+  cause: 'limit' | 'backoff' | 'no-fit' | 'ineligible';
   /** For the pod's owner: "needs 900 CPUs; the largest allowed type has 192". */
   reason: string;
 }

@@ -1,6 +1,7 @@
 /** The status for people: in `neap status`, and in the ConfigMap for those who have only kubectl. */
 import { type Column, inColumns } from './columns.ts';
 import { GPU_RESOURCE } from './keys.ts';
+import { formatLimited } from './limits.ts';
 import { formatCost } from './money.ts';
 import { type Status, workflowLink } from './status.ts';
 import { counted, paragraphs, percent, toTheSecond } from './wording.ts';
@@ -28,10 +29,10 @@ const NODES: Column<Row<'nodes'>>[] = [
 ];
 
 const LIMITS: Column<Row<'limits'>>[] = [
-  left('LIMIT', ({ key }) => key),
+  left('LIMIT', ({ limit }) => limit),
   left('OF', ({ profile }) => (profile === undefined ? 'the cluster' : `profile ${profile}`)),
-  right('USED', ({ used }) => used),
-  right('MOST', ({ limit }) => limit),
+  right('USED', ({ limit, used }) => formatLimited(limit, used)),
+  right('MAX', ({ limit, max }) => formatLimited(limit, max)),
   right('SHARE', ({ share }) => percent(share)),
   left('STATE', ({ reached }) => (reached ? 'reached' : '')),
 ];

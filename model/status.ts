@@ -34,10 +34,12 @@ export const statusSchema = z.object({
   /** A `profile` is absent for a limit of the cluster. */
   limits: z.array(
     z.object({
-      key: z.string(),
-      profile: z.string().optional(),
-      used: z.string(),
+      /** Its key under `limits`. */
       limit: z.string(),
+      profile: z.string().optional(),
+      /** In nodes, vCPUs, bytes, GPUs or dollars per hour. */
+      used: z.number(),
+      max: z.number(),
       share: z.number(),
       /** It is used up, or keeps a pod from getting a node. */
       reached: z.boolean(),

@@ -4,7 +4,7 @@ import { isConfined } from './confinement.ts';
 import type { BudgetRecord } from './disruption-budget.ts';
 import { ANNOTATION, DRAIN_TAINT, LABEL } from './keys.ts';
 import type { NodeRecord } from './node.ts';
-import type { Obstacle } from './obstacles.ts';
+import type { Blocker } from './blockers.ts';
 import { podId, type PodRecord } from './pod.ts';
 import { type Selector, selects } from './selector.ts';
 import { tolerates } from './taint.ts';
@@ -14,8 +14,8 @@ export const wantsSurge = (pod: PodRecord, policy: Policy): boolean =>
   pod.detached === true || ((pod.surge ?? policy.surge) && pod.workload?.kind === 'Deployment');
 
 /** For a pod that asked for a stand-in itself. `why` is as in "…, and cannot have one: …". */
-export const noStandIn = (pod: PodRecord, why: string): Obstacle => ({
-  kind: 'no-stand-in',
+export const noStandIn = (pod: PodRecord, why: string): Blocker => ({
+  kind: 'no-surge',
   detail: `pod ${podId(pod)} asks for a stand-in, and cannot have one: ${why}`,
   remedy: `Change that, or take ${ANNOTATION.surge} off and accept the downtime.`,
 });

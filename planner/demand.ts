@@ -73,7 +73,7 @@ export function demandOf(snapshot: Snapshot): Demand {
     .filter(({ gates }) => gates)
     .map((pod): Unschedulable => {
       const reason = `it waits for its scheduling gates: ${pod.gates?.join(', ')}`;
-      return { pod: podId(pod), cause: 'ignored', reason };
+      return { pod: podId(pod), cause: 'ineligible', reason };
     });
   const pending = snapshot.pending.filter((pod) => !pod.gates && !holding.has(pod));
   const settled = holding.size > 0 ? bound.concat([...holding]) : bound;
@@ -84,8 +84,8 @@ export function demandOf(snapshot: Snapshot): Demand {
     const mounts = footprints.mountsOf(pods[0]!);
     const reason =
       pods[0]!.shape.wishes?.faults?.join('; ') ??
-      mounts.find(({ obstacle }) => obstacle)?.obstacle ??
-      devices?.obstacleTo(pods[0]!);
+      mounts.find(({ blocker }) => blocker)?.blocker ??
+      devices?.blockerTo(pods[0]!);
     if (!reason) return { pods, mounts, wants: footprints.wantsOf(pods[0]!, mounts) };
     for (const pod of pods) barred.push({ pod: podId(pod), cause: 'no-fit', reason });
     return [];

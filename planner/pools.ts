@@ -17,7 +17,7 @@ export const poolKey = ({
 /** `allowed` are the new pools that may be used. Default: any. */
 export function surcharged(
   supply: Narrowed,
-  { existing, savingPercent }: Pools,
+  { existing, minSavingPercent }: Pools,
   allowed?: ReadonlySet<string>,
 ): Narrowed {
   const { profile, lane, instanceTypes } = supply;
@@ -27,7 +27,7 @@ export function surcharged(
       const key = poolKey({ profile: profile.name, lane, instanceType: type.name, ...offering });
       if (existing.has(key)) return offering;
       // With no surcharge at all, an existing pool still wins a tie.
-      const priceMicros = Math.floor((offering.priceMicros * 100) / (100 - savingPercent)) + 1;
+      const priceMicros = Math.floor((offering.priceMicros * 100) / (100 - minSavingPercent)) + 1;
       return (allowed?.has(key) ?? true) ? { ...offering, priceMicros, listMicros: offering.priceMicros } : [];
     }),
   }));
@@ -53,7 +53,7 @@ export function withinPools(pools: Pools, plan: (reprice: Reprice) => Plan): Pla
     .slice(0, pools.room);
   const made = chosen.length > 0 ? among(new Set(chosen.map(({ key }) => key))) : without;
   const hopeless = new Map(free.unschedulable.map((refusal) => [refusal.pod, refusal]));
-  const reason = 'it needs a new node pool, and the cluster has as many as pools.most or its cloud allows';
+  const reason = 'it needs a new node pool, and the cluster has as many as pools.max or its cloud allows';
   return {
     ...made,
     unschedulable: made.unschedulable.map(({ pod }) => hopeless.get(pod) ?? { pod, cause: 'limit', reason }),

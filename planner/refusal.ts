@@ -104,7 +104,7 @@ export function refusals(
   if (podClass.expendable) {
     const least = snapshot.minPriority ?? DEFAULT_MIN_PRIORITY;
     const reason = `its priority, ${podClass.shape.priority ?? 0}, is below ${least}, the lowest for which nodes are bought`;
-    return pods.map((pod) => ({ pod: podId(pod), cause: 'ignored', reason }));
+    return pods.map((pod) => ({ pod: podId(pod), cause: 'ineligible', reason }));
   }
   const { cause, reason } = whyNotBought(podClass, cluster, shop);
   // The pods of a class agree on where their volumes are, but each has its own.

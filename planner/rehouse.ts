@@ -26,7 +26,7 @@ export const closing = (snapshot: Snapshot, names: ReadonlySet<string>): Snapsho
 });
 
 /** Pods too lowly to buy for hold no node either. */
-const homeless = ({ unschedulable }: Plan) => unschedulable.filter(({ cause }) => cause !== 'ignored');
+const homeless = ({ unschedulable }: Plan) => unschedulable.filter(({ cause }) => cause !== 'ineligible');
 
 /** `names` are in the order in which they will be drained. */
 export function rehouse(snapshot: Snapshot, names: readonly string[]): Rehousing {

@@ -26,7 +26,7 @@ const values = block({
     address: text.regex(/^[^/\s]+:[0-9]+$/),
     namespace: text.min(1),
     createNamespace: flag,
-    retention: text.regex(/^[0-9]+[dh]$/),
+    retention: text.regex(/^[1-9][0-9]*d$/),
     ui: text.regex(/^(https?:\/\/.+)?$/),
     apiKeySecret: text,
     tls: block({ enabled: flag, serverName: text, caSecret: text, clientSecret: text }),

@@ -17,7 +17,7 @@ export async function readConfig(path: string): Promise<Config> {
   return parseConfig(new TextDecoder().decode(bytes), path);
 }
 
-/** These say which machines and which state are ours. Changing one under a running Neap would orphan them. */
+/** These say which machines and which state are ours, and how the cloud is reached. They are read only at start. */
 function identityOf({ cluster, cloud, namespace, aws, gcp, azure, oci }: LiveConfig): Record<string, unknown> {
   const connection = (name: string, block: object, { shape }: { shape: object }) =>
     Object.entries(block).flatMap(([key, value]) =>
@@ -25,6 +25,7 @@ function identityOf({ cluster, cloud, namespace, aws, gcp, azure, oci }: LiveCon
     );
   return {
     ...{ cluster, cloud, namespace, 'aws.region': aws.region, 'aws.endpoint': aws.endpoint },
+    ...{ 'aws.disablePostQuantumTls': aws.disablePostQuantumTls, 'aws.spotAdvisorUrl': aws.spotAdvisorUrl },
     ...Object.fromEntries([
       ...connection('gcp', gcp, gcpNodeSchema),
       ...connection('azure', azure, azureNodeSchema),

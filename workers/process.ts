@@ -53,7 +53,7 @@ export async function runProcess(
   await cloud.check({ buys: names.includes('worker') });
   const security = temporalSecurity(options.temporalAddress ? process.env : {});
   const { address, uiUrl } = options.temporalAddress
-    ? { address: options.temporalAddress, uiUrl: options.temporalUi }
+    ? { address: options.temporalAddress, uiUrl: undefined }
     : await startLocally(options, cleanUp, log);
   const temporal = await connectTemporal(
     { address, namespace: options.temporalNamespace, createWithRetention: options.createTemporalNamespace },
@@ -68,7 +68,9 @@ export async function runProcess(
   if (names.includes('worker'))
     roles.push(await (await import('./worker.ts')).createWorker(dependencies, { address, ...security }, metrics));
   if (names.includes('dispatcher'))
-    roles.push((await import('./dispatcher/dispatcher.ts')).createDispatcher(dependencies, metrics, uiUrl));
+    roles.push(
+      (await import('./dispatcher/dispatcher.ts')).createDispatcher(dependencies, metrics, options.temporalUi ?? uiUrl),
+    );
 
   const server = await serveEndpoints(options.listen, () => roles.every((role) => role.ready()), metrics);
   cleanUp.defer(() => void server.close());

@@ -100,7 +100,7 @@ function staysShort(state: PoolState, found: PoolView, patience: Millis): boolea
   );
 }
 
-async function tend(desk: Desk, found: PoolView, { patience, idleFor }: Policy): Promise<void> {
+async function tend(desk: Desk, found: PoolView, { patience, emptyFor }: Policy): Promise<void> {
   const { state } = desk;
   if (state.raise) return pursue(desk, state.raise, found, patience);
   const hopeless = staysShort(state, found, patience);
@@ -118,7 +118,7 @@ async function tend(desk: Desk, found: PoolView, { patience, idleFor }: Policy):
   const wanted = state.waiting.some(({ repeat }) => !repeat);
   if (Object.keys(state.removals).length > 0 && (state.raisedLast === true || !wanted)) return removeMachines(desk);
   if (wanted) return beginRaise(desk, found, patience);
-  return rest(desk, found, idleFor);
+  return rest(desk, found, emptyFor);
 }
 
 /** A target that will not come down holds up no removal, and sends launches elsewhere. */
@@ -130,13 +130,13 @@ async function mend(desk: Desk, found: PoolView): Promise<void> {
   return state.raisedLast && Object.keys(state.removals).length > 0 ? removeMachines(desk) : takeBack(desk, found);
 }
 
-async function rest(desk: Desk, found: PoolView, idleFor: number): Promise<void> {
+async function rest(desk: Desk, found: PoolView, emptyFor: number): Promise<void> {
   const { emptySinceMs, woken } = desk.state;
   if (found.target > found.running || found.marks.length > found.running) return desk.poll('machines to come or go');
   if (emptySinceMs === undefined) return desk.wait('a launch or a removal');
-  const leftMs = emptySinceMs + idleFor - Date.now();
+  const leftMs = emptySinceMs + emptyFor - Date.now();
   return leftMs > 0 || woken
-    ? desk.wait(`a launch; it is deleted once empty for ${formatDuration(idleFor)}`, leftMs)
+    ? desk.wait(`a launch; it is deleted once empty for ${formatDuration(emptyFor)}`, leftMs)
     : deletePool(desk);
 }
 

@@ -8,7 +8,7 @@ import { ApiError, type KubeClient } from '../kubernetes/client.ts';
 export interface Joining {
   server: string;
   version: string;
-  installer: string;
+  installerUrl: string;
   tokenBase64: string;
   /** Changes with the token, and tells nothing about it. */
   tokenRevision: string;
@@ -46,7 +46,7 @@ async function readVersion(kube: Kube): Promise<string> {
 }
 
 export async function readJoining(kube: Kube, config: LiveConfig): Promise<Joining> {
-  const { server, version, installer = 'https://get.rke2.io' } = config.rke2;
+  const { server, version, installerUrl = 'https://get.rke2.io' } = config.rke2;
   if (!server) throw new UserError('rke2.server is missing; give the address at which agents register, on port 9345');
-  return { server, installer, version: version ?? (await readVersion(kube)), ...(await readToken(kube, config)) };
+  return { server, installerUrl, version: version ?? (await readVersion(kube)), ...(await readToken(kube, config)) };
 }

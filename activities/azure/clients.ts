@@ -51,7 +51,7 @@ function exchange(origin: string, token: ReturnType<typeof tokenSource>): Policy
 }
 
 export function connect({ azure, cluster }: LiveConfig): Azure {
-  const { subscription = process.env.AZURE_SUBSCRIPTION_ID, resourceGroup, tokenFile } = azure;
+  const { subscription = process.env.AZURE_SUBSCRIPTION_ID, resourceGroup, accessTokenFile } = azure;
   if (!subscription) throw new UserError("set azure.subscription to the id of the AKS cluster's subscription");
   if (!resourceGroup) throw new UserError("set azure.resourceGroup to the AKS cluster's resource group");
 
@@ -61,7 +61,7 @@ export function connect({ azure, cluster }: LiveConfig): Azure {
   const unused = { getToken: () => Promise.resolve(null) };
   const aks = createContainerService(unused, subscription, options);
   const compute = createComputeManagement(unused, subscription, options);
-  const policy = exchange(endpoint, tokenSource(endpoint, tokenFile));
+  const policy = exchange(endpoint, tokenSource(endpoint, accessTokenFile));
   for (const { pipeline } of [aks, compute]) {
     pipeline.removePolicy({ name: 'bearerTokenAuthenticationPolicy' });
     pipeline.addPolicy(policy, { phase: 'Sign' });

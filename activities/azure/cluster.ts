@@ -39,7 +39,7 @@ export async function readCluster({ aks, resourceGroup, cluster }: Azure): Promi
  */
 export function sizingOf({ kubelet, azure }: Pick<NodeSettings, 'kubelet' | 'azure'>, cluster: Cluster) {
   const sharesSubnet = cluster.flatNetwork && !(azure.podSubnet ?? cluster.podSubnet);
-  return { maxPods: kubelet.maxPods ?? (sharesSubnet ? 30 : 110), diskGiB: azure.osDiskGiB ?? 128 };
+  return { maxPods: kubelet.maxPods ?? (sharesSubnet ? 30 : 110), diskGiB: azure.diskGiB ?? 128 };
 }
 
 /** What a node that is in no availability zone has in its zone label. */

@@ -77,19 +77,19 @@ export async function evictPods(
     await kube.delete(podPath(pod.record), { uid: pod.record.uid });
     return undefined;
   });
-  const obstacles = [...new Set(refusals.filter((refusal) => refusal !== undefined))];
-  if (obstacles.length > 0) return waiting(someOf(obstacles), true);
+  const blockers = [...new Set(refusals.filter((refusal) => refusal !== undefined))];
+  if (blockers.length > 0) return waiting(someOf(blockers), true);
   return waiting(`pods to stop: ${someOf(due.map(({ record }) => podId(record)))}`, false);
 }
 
 /** What a pod waits for that a drain would not have begun with, were it not for an interruption or a hard deadline. */
-function heldBack({ record, obstacle }: PodOnNode, config: Config, target: RemovalTarget): string | undefined {
+function heldBack({ record, blocker }: PodOnNode, config: Config, target: RemovalTarget): string | undefined {
   if (target.cause === 'interruption')
     return isEssential(record, config)
       ? `the cloud to take the machine, since Neap depends on pod ${podId(record)}`
       : undefined;
-  return obstacle && Date.now() < (target.forceAtMs ?? Infinity)
-    ? `the hard deadline, since ${obstacle.detail}`
+  return blocker && Date.now() < (target.forceAtMs ?? Infinity)
+    ? `the hard deadline, since ${blocker.detail}`
     : undefined;
 }
 
@@ -126,7 +126,7 @@ async function evictAfterStandIn(
     const why = way.kind === 'hindered' ? way.why : 'there is no time left to wait for one';
     await tellPod(tools, record, {
       type: 'Warning',
-      reason: 'NoStandIn',
+      reason: 'NoSurge',
       message: `Evicted without a stand-in: ${why}.`,
     });
   }

@@ -28,7 +28,7 @@ export function moveHold(
   const patch = {
     metadata: {
       resourceVersion: node.metadata?.resourceVersion,
-      annotations: { [ANNOTATION.held]: cordon ? 'true' : null },
+      annotations: { [ANNOTATION.cordoned]: cordon ? 'true' : null },
     },
     spec: { taints, unschedulable: cordon || cordoned || null },
   };

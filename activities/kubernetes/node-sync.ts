@@ -87,7 +87,7 @@ async function syncOnce(
 
   if (!wanted.leaving && hasDrainTaint(before)) await reattachOn(tools, before.name);
 
-  const patch = patchFor(found, wanted, wanted.leaving ?? (started ? 'ready' : 'initialising'));
+  const patch = patchFor(found, wanted, wanted.leaving ?? (started ? 'ready' : 'initializing'));
   const written = patch ? await kube.patch<V1Node>(nodePath(before.name), patch).catch(ignoring(404, 409)) : found;
   if (!written) return 'conflict';
 

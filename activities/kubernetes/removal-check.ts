@@ -2,7 +2,7 @@ import type { V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
 import { type Config, policyOf } from '../../model/config.ts';
 import { budgetRecord, budgetsPath } from '../../model/disruption-budget.ts';
 import { type NodeRecord, nodeRecord } from '../../model/node.ts';
-import { budgetObstacle, type Obstacle, outranksDeadline, podObstacle } from '../../model/obstacles.ts';
+import { budgetBlocker, type Blocker, outranksDeadline, podBlocker } from '../../model/blockers.ts';
 import { podId, type PodRecord, podRecord } from '../../model/pod.ts';
 import { isVoluntary, needsEmptyNode, type RemovalCause } from '../../model/removal.ts';
 import type { KubeClient } from './client.ts';
@@ -31,7 +31,7 @@ export interface PodOnNode {
   pod: V1Pod;
   record: PodRecord;
   /** Only an interruption or a hard deadline lets a drain go on with one. */
-  obstacle?: Obstacle;
+  blocker?: Blocker;
 }
 
 interface Allowed {
@@ -68,7 +68,7 @@ export async function checkRemoval(
   const policy = policyOf(config, target.machine.profile);
   const pods = (await podsOn(kube, node.name)).flatMap((pod): PodOnNode[] => {
     const record = podRecord(pod);
-    return record && !isDead(pod, node) ? [{ pod, record, obstacle: podObstacle(record, config, policy) }] : [];
+    return record && !isDead(pod, node) ? [{ pod, record, blocker: podBlocker(record, config, policy) }] : [];
   });
   const [objection] = pods.flatMap((pod) => objectionOf(pod, target) ?? []);
   if (objection) return { kind: 'blocked', reason: objection };
@@ -107,8 +107,8 @@ export async function checkBeforeDrain(
   if (isVoluntary(target.cause) && target.forceAtMs === undefined) {
     for (const [namespace, pods] of Map.groupBy(check.leaving, ({ record }) => record.namespace)) {
       const budgets = await kube.list<V1PodDisruptionBudget>(budgetsPath(namespace));
-      const obstacles = pods.map(({ record }) => budgetObstacle(record, budgets.map(budgetRecord), policy));
-      const lasting = obstacles.find((obstacle) => obstacle && !obstacle.passing);
+      const blockers = pods.map(({ record }) => budgetBlocker(record, budgets.map(budgetRecord), policy));
+      const lasting = blockers.find((blocker) => blocker && !blocker.passing);
       if (lasting) return { kind: 'blocked', reason: lasting.detail };
     }
   }
@@ -134,9 +134,9 @@ function isDead(pod: V1Pod, { ready, notice }: NodeRecord): boolean {
   return ready ? isKilled(pod) : isPastGrace(pod);
 }
 
-function objectionOf({ record, obstacle }: PodOnNode, { cause, forceAtMs }: RemovalTarget): string | undefined {
+function objectionOf({ record, blocker }: PodOnNode, { cause, forceAtMs }: RemovalTarget): string | undefined {
   if (cause === 'interruption') return undefined;
-  if (obstacle && (forceAtMs === undefined || outranksDeadline(obstacle))) return obstacle.detail;
+  if (blocker && (forceAtMs === undefined || outranksDeadline(blocker))) return blocker.detail;
   return needsEmptyNode(cause) && !record.terminating && !record.nodeBound
     ? `pod ${podId(record)} has arrived`
     : undefined;

@@ -37,7 +37,7 @@ export async function makeWay(tools: KubeTools, standIns: StandIns, pod: V1Pod, 
     return hindered(`the change to its labels was refused with status ${error.code}`);
   }
   const message = `Node ${record.nodeName} is being drained. Took the pod out of its ReplicaSet, so that a stand-in starts; it serves until that one is Ready.`;
-  await tellPod(tools, record, { type: 'Normal', reason: 'StandInStarted', message });
+  await tellPod(tools, record, { type: 'Normal', reason: 'SurgeStarted', message });
   return waiting(record, 'to be Ready');
 }
 

@@ -47,7 +47,7 @@ export async function diagnose({ oci, profiles }: LiveConfig, clients: () => Cli
       placementsFor(own, examplesIn(pools ?? []), cluster.vcnNative),
     );
     for (const { availabilityDomain } of places ?? []) domains.add(availabilityDomain);
-    const lacking = (['amd64', 'arm64', 'gpu'] as const).filter(
+    const lacking = (['amd64', 'arm64', 'nvidia'] as const).filter(
       (kind) => !own.images?.[kind] && !options?.images[kind],
     );
     if (options && lacking.length > 0)

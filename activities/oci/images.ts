@@ -2,14 +2,14 @@
 import type { models } from 'oci-containerengine';
 import { archOf, type ShapeSize } from '../../model/oke-type.ts';
 
-type ImageKind = 'amd64' | 'arm64' | 'gpu';
+type ImageKind = 'amd64' | 'arm64' | 'nvidia';
 export type Images = Partial<Record<ImageKind, string>>;
 
 /** As in `Oracle-Linux-8.10-Gen2-GPU-2025.08.31-0-OKE-1.34.1-1191`. */
 const NAME = /^Oracle-Linux-(\d+)\.\d+-(aarch64-|Gen2-GPU-)?(\d{4}\.\d\d\.\d\d-\d+)-OKE-(\d+\.\d+\.\d+)(-\d+)?$/;
-const KINDS: Record<string, ImageKind> = { '': 'amd64', 'aarch64-': 'arm64', 'Gen2-GPU-': 'gpu' };
+const KINDS: Record<string, ImageKind> = { '': 'amd64', 'aarch64-': 'arm64', 'Gen2-GPU-': 'nvidia' };
 
-export const imageKindOf = ({ shape, gpus }: ShapeSize): ImageKind => (gpus ? 'gpu' : archOf(shape));
+export const imageKindOf = ({ shape, gpus }: ShapeSize): ImageKind => (gpus ? 'nvidia' : archOf(shape));
 
 /** The newest of each kind for exactly this version of Kubernetes, of the newest release of Oracle Linux. */
 export function newestImages(sources: readonly models.NodeSourceViaImageOption[], version: string): Images {

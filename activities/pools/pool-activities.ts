@@ -22,7 +22,7 @@ export interface PoolReading {
   pool?: PoolView | 'foreign';
   /** How long machines may take to come, and how long an empty pool is kept. */
   patience: Millis;
-  idleFor: Millis;
+  emptyFor: Millis;
 }
 
 type PoolRemoval = PoolCall & { leaving: string[]; refused: string[] };
@@ -53,7 +53,7 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
 
     async readPool(name: string, knownMarks?: string[]): Promise<PoolReading> {
       const found = await api().pool(name);
-      const policy = { patience: config().launch.registrationTimeout, idleFor: config().pools.idleFor };
+      const policy = { patience: config().launch.registrationTimeout, emptyFor: config().pools.emptyFor };
       if (typeof found !== 'object') return { ...policy, pool: found };
       const { target, busy, failure, broken, machines } = found;
       const running = runningIn(found);

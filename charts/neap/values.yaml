@@ -84,7 +84,7 @@ podAnnotations: {}
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-# Default: a class of the chart's own, above every workload's and below the system's.
+# Default: a class of the chart's own, above every workload's and below the system's. The observer has none.
 priorityClassName: ''
 
 networkPolicy:

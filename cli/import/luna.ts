@@ -14,7 +14,7 @@ const REQUIREMENT = [...PROFILE, 'requirements', NEXT];
 
 /** Luna's key, then ours. Of two with one target, the later stands. */
 const RENAMED = {
-  pendingPodReasonRegexp: 'pods.reasonPattern',
+  pendingPodReasonRegexp: 'pods.messagePattern',
   scaleUpTimeout: 'launch.registrationTimeout',
   clusterGPULimit: 'limits.gpus',
   spotPriceRatioEstimate: 'prices.spotRatio',
@@ -51,7 +51,7 @@ const NOT_CARRIED = {
   'Neap sizes each node to its pods; to narrow its choice, see placement.binPacking.requirements':
     'binPackingNodeCpu binPackingNodeMemory binPackingNodeMinPodCount',
   'Neap plans as pods come; see batch': 'loopPeriod podRetryPeriod',
-  'see pools.savingPercent': 'binPackingKeepNodeType',
+  'see pools.minSavingPercent': 'binPackingKeepNodeType',
   "it is about Luna's own pods; see the values of Neap's chart":
     'manager webhook webhookConfigPrefix caBundle loggingVerbosity',
 };

@@ -13,14 +13,16 @@ function carryExpiry(draft: Draft, spec: Setting, to: Target): void {
   const grace = node.at('terminationGracePeriod');
   if (expiry?.text === 'Never') {
     expiry.settle();
-    return grace.drop('Neap forces a drain only by the age of a node, in disruption.forceAfter');
+    return grace.drop('Neap forces a drain only by the age of a node, in disruption.forceExpireAfter');
   }
   if (expiry) draft.carry(expiry, [...to, 'expireAfter']);
   else draft.set([...to, 'expireAfter'], DEFAULT_EXPIRY);
   const [age, wait] = [expiry?.text ?? DEFAULT_EXPIRY, grace.text].map(parseDuration);
   if (age === undefined || wait === undefined) return;
-  draft.carry(grace, [...to, 'forceAfter'], formatDuration(age + wait));
-  draft.notes.add('terminationGracePeriod became forceAfter, which forces the drain of expired nodes and no others.');
+  draft.carry(grace, [...to, 'forceExpireAfter'], formatDuration(age + wait));
+  draft.notes.add(
+    'terminationGracePeriod became forceExpireAfter, which forces the drain of expired nodes and no others.',
+  );
 }
 
 function carryBudget(draft: Draft, budget: Setting, to: Target): void {

@@ -49,7 +49,7 @@ const knowledgeSchema = z
       .object({
         existing: z.array(z.string()).transform((keys) => new Set(keys)),
         room: z.number(),
-        savingPercent: z.number(),
+        minSavingPercent: z.number(),
       })
       .optional(),
   })

@@ -7,6 +7,7 @@ import { addUsage, noUsage } from '../../model/limits.ts';
 import { nodeRecord } from '../../model/node.ts';
 import { typeNameOf, usageOf } from '../../model/offering.ts';
 import {
+  wouldMove,
   admittedDaemonSet,
   type DaemonSetRecord,
   daemonSetRecord,
@@ -112,7 +113,7 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor }: Set
   const knowledge = input.recording?.knowledge;
 
   return {
-    pending: pods.filter(({ nodeName, nodeBound, terminating }) => !nodeName && !nodeBound && !terminating),
+    pending: pods.filter((pod) => !pod.nodeName && wouldMove(pod)),
     bound: pods.filter(({ nodeName }) => nodeName).concat(toInstall),
     nodes,
     daemonSets,

@@ -5,8 +5,8 @@ import { join, sep } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { getSystemErrorMessage } from 'node:util';
 import { UserError } from '../../model/errors.ts';
+import { MIB } from '../../model/quantity.ts';
 
-const MIB = 1024 ** 2;
 /** 150,000 pods, the most that Kubernetes supports, come to about 2 GiB as `kubectl get -o json` prints them. */
 const MAX_INPUT_MIB = 8192;
 const STANDARD_INPUT = '-';

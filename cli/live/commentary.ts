@@ -2,8 +2,8 @@
 import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
 import { formatHour, formatMonth, formatPrice, toDollars } from '../../model/money.ts';
+import { priceOf } from '../../model/sums.ts';
 import { counted, someOf } from '../../model/wording.ts';
-import { priceOf } from '../../planner/consolidation/members.ts';
 import type { Assessment } from '../plan/assessment.ts';
 import { verdictOn } from '../plan/comparison.ts';
 

@@ -1,10 +1,10 @@
 /** What the nodes cost today, against what Neap would buy for the same pods if it began with none. */
 import { noUsage } from '../../model/limits.ts';
 import { formatPrice, type PriceMicros } from '../../model/money.ts';
-import { podId, type PodRecord } from '../../model/pod.ts';
+import { wouldMove, podId, type PodRecord } from '../../model/pod.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
+import { priceOf, sumOf } from '../../model/sums.ts';
 import { counted, percent } from '../../model/wording.ts';
-import { priceOf, sumOf } from '../../planner/consolidation/members.ts';
 import { planAll } from '../../planner/round.ts';
 import type { Adopted } from './adoption.ts';
 
@@ -18,8 +18,6 @@ export interface Comparison {
   /** Nodes with a pod that no profile can take. They count on both sides. */
   kept: { node: string; pod: string; reason: string }[];
 }
-
-const wouldMove = ({ nodeBound, terminating }: PodRecord) => !nodeBound && !terminating;
 
 /** Nodes that have no price stay for the sake of affinity and spread, and take no more pods. */
 function emptied(

@@ -3,9 +3,10 @@ import type { Policy } from '../../model/config-disruption.ts';
 import type { Config } from '../../model/config.ts';
 import type { BudgetRecord } from '../../model/disruption-budget.ts';
 import { toDollars } from '../../model/money.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
+import { wouldMove } from '../../model/pod.ts';
 import type { PlannedNode } from '../../model/snapshot.ts';
-import { priceOf, sumOf } from '../../planner/consolidation/members.ts';
+import { priceOf, sumOf } from '../../model/sums.ts';
 import { findMoves } from '../../planner/upkeep/find-moves.ts';
 import type { Adopted } from './adoption.ts';
 
@@ -18,14 +19,14 @@ interface Removal {
 
 export interface SavingsReport extends Removal {
   moves: (Removal & { reason: string; why: string; buy: string[] })[];
-  stays: { node: string; hourlyCost: number; obstacles: Obstacle[] }[];
+  stays: { node: string; hourlyCost: number; blockers: Blocker[] }[];
 }
 
 const AT_ONCE = { emptyFor: 0, consolidateAfter: 0, cooldown: 0 } satisfies Partial<Policy>;
 /** These replace nodes for other reasons than their price. */
 const NO_UPKEEP = {
   expireAfter: undefined,
-  forceAfter: undefined,
+  forceExpireAfter: undefined,
   drift: false,
   repair: false,
 } satisfies Partial<Policy>;
@@ -56,7 +57,7 @@ export function savingsOf(
   });
 
   const prices = new Map(nodes.map(({ node, usage }) => [node.name, usage.priceMicros]));
-  const evictable = snapshot.bound.filter(({ nodeBound, terminating }) => !nodeBound && !terminating);
+  const evictable = snapshot.bound.filter(wouldMove);
   const podsOn = Map.groupBy(evictable, ({ nodeName }) => nodeName);
   const removal = (some: typeof moves): Removal => {
     const remove = some.flatMap(({ members }) => members.map(({ nodeName }) => nodeName));
@@ -75,7 +76,11 @@ export function savingsOf(
       ...removal([move]),
       buy: move.buy.map(({ instanceType }) => instanceType),
     })),
-    stays: [...stays].map(([node, { obstacles }]) => ({ node, hourlyCost: toDollars(prices.get(node)!), obstacles })),
+    stays: [...stays].map(([node, { blockers }]) => ({
+      node,
+      hourlyCost: toDollars(prices.get(node)!),
+      blockers: blockers.map(({ kind, detail, remedy }) => ({ kind, detail, remedy })),
+    })),
   };
   return { report, replacements: moves.flatMap(({ buy }) => buy) };
 }

@@ -2,8 +2,8 @@
 import { type Column, inColumns } from '../../model/columns.ts';
 import { GPU_RESOURCE } from '../../model/keys.ts';
 import { formatCost, formatHour } from '../../model/money.ts';
+import { sumOf } from '../../model/sums.ts';
 import { counted, paragraphs, percent, someOf } from '../../model/wording.ts';
-import { sumOf } from '../../planner/consolidation/members.ts';
 import type { Report, ReportedNode } from './report.ts';
 import type { SavingsReport } from './savings.ts';
 
@@ -79,7 +79,7 @@ function removals({ remove, moves, hourlySaving, evictions }: SavingsReport): st
 
 function keepers({ stays }: SavingsReport): string[] {
   if (stays.length === 0) return [];
-  const reasons = stays.flatMap(({ node, obstacles }) => obstacles.slice(0, 1).map(({ detail }) => ({ node, detail })));
+  const reasons = stays.flatMap(({ node, blockers }) => blockers.slice(0, 1).map(({ detail }) => ({ node, detail })));
   const groups = [...Map.groupBy(reasons, ({ detail }) => detail)].sort(([, a], [, b]) => b.length - a.length);
   return [
     `Keeping ${counted(stays.length, 'node')}:`,

@@ -2,14 +2,15 @@
 import { OTHERS_NODES } from '../../model/destination.ts';
 import { GPU_RESOURCE, LABEL } from '../../model/keys.ts';
 import { toDollars } from '../../model/money.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { typeNameOf } from '../../model/offering.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import type { Resources } from '../../model/quantity.ts';
 import type { SnapshotNode } from '../../model/snapshot.ts';
-import { sumOf } from '../../planner/consolidation/members.ts';
+import { sumOf } from '../../model/sums.ts';
 import type { Assessment } from '../plan/assessment.ts';
 import { capacityTypeOf } from '../plan/adoption.ts';
+import { podShare, pricedResources } from '../pod-share.ts';
 
 export const DRAWN = { cpu: 'CPU', memory: 'Memory', [GPU_RESOURCE]: 'GPU' };
 
@@ -23,12 +24,11 @@ export interface NodeFigures {
   allocatable: Resources;
   /** Those of `DRAWN` that it has. */
   resources: (keyof typeof DRAWN)[];
-  /** A pod's share is the mean of its shares of those resources. */
   pods: { pod: PodRecord; share: number }[];
   idle: number;
   /** Why Neap would remove it. */
   goes: string | undefined;
-  obstacles: Obstacle[];
+  blockers: Blocker[];
 }
 
 export interface CostRow {
@@ -48,21 +48,18 @@ export function nodeFigures({ given, adopted, savings }: Assessment): NodeFigure
   const prices = new Map(adopted.nodes.map(({ node, usage }) => [node.name, toDollars(usage.priceMicros)]));
   const podsOn = Map.groupBy(given.bound, ({ nodeName }) => nodeName);
   const going = new Map(savings.moves.flatMap(({ remove, why }) => remove.map((name) => [name, why] as const)));
-  const staying = new Map(savings.stays.map(({ node, obstacles }) => [node, obstacles]));
+  const staying = new Map(savings.stays.map(({ node, blockers }) => [node, blockers]));
   const figures = given.nodes.map((node): NodeFigures => {
     const { name, labels, allocatable } = node;
-    const resources = (Object.keys(DRAWN) as NodeFigures['resources']).filter((resource) => allocatable[resource]);
-    const pods = (podsOn.get(name) ?? []).map((pod) => ({
-      pod,
-      share: sumOf(resources, (each) => (pod.shape.requests[each] ?? 0) / allocatable[each]! / resources.length),
-    }));
+    const resources = pricedResources(allocatable);
+    const pods = (podsOn.get(name) ?? []).map((pod) => ({ pod, share: podShare(pod, allocatable) }));
     pods.sort((a, b) => Number(b.pod.nodeBound) - Number(a.pod.nodeBound) || b.share - a.share);
     return {
       ...{ name, allocatable, resources, pods, group: groupOf(node), price: prices.get(name) },
       offering: [typeNameOf(labels), capacityTypeOf(labels), labels[LABEL.zone]].filter(Boolean).join(', '),
       idle: Math.max(0, 1 - sumOf(pods, ({ share }) => share)),
       goes: going.get(name),
-      obstacles: staying.get(name) ?? [],
+      blockers: staying.get(name) ?? [],
     };
   });
   return figures.sort((a, b) => idleCost([b]) - idleCost([a]));
@@ -91,13 +88,13 @@ export function byNamespace(nodes: readonly NodeFigures[]): CostRow[] {
   return dearestFirst(groups.map(([name, own]) => ({ name, count: own.length, cost: sumOf(own, ({ cost }) => cost) })));
 }
 
-/** Each node counts under its first obstacle. What it could save is at most the price of its idle share. */
+/** Each node counts under its first blocker. What it could save is at most the price of its idle share. */
 export function byBlocker(nodes: readonly NodeFigures[]): (CostRow & { remedy: string; nodes: string[] })[] {
-  const blocked = nodes.filter(({ obstacles }) => obstacles.length > 0);
+  const blocked = nodes.filter(({ blockers }) => blockers.length > 0);
   return dearestFirst(
-    [...Map.groupBy(blocked, ({ obstacles }) => obstacles[0]!.detail)].map(([name, own]) => ({
+    [...Map.groupBy(blocked, ({ blockers }) => blockers[0]!.detail)].map(([name, own]) => ({
       ...{ name, count: own.length, cost: idleCost(own) },
-      remedy: own[0]!.obstacles[0]!.remedy,
+      remedy: own[0]!.blockers[0]!.remedy,
       nodes: own.map((node) => node.name),
     })),
   );

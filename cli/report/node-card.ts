@@ -3,8 +3,8 @@ import type { VNode } from 'preact';
 import { formatHour } from '../../model/money.ts';
 import { podId, type PodRecord } from '../../model/pod.ts';
 import { formatQuantity } from '../../model/quantity.ts';
+import { sumOf } from '../../model/sums.ts';
 import { counted, percent } from '../../model/wording.ts';
-import { sumOf } from '../../planner/consolidation/members.ts';
 import { DRAWN, type NodeFigures } from './figures.ts';
 import { html } from './html.ts';
 
@@ -34,9 +34,9 @@ function bar({ pods, allocatable }: NodeFigures, resource: keyof typeof DRAWN, p
 }
 
 export function nodeCard(node: NodeFigures, palette: Palette): VNode {
-  const { name, offering, group, price, idle, pods, goes, obstacles, resources } = node;
+  const { name, offering, group, price, idle, pods, goes, blockers, resources } = node;
   const cost = price === undefined ? 'no price' : formatHour(price);
-  const fate = goes ? `Would go: ${goes}.` : obstacles[0] && `Stays: ${obstacles[0].detail}.`;
+  const fate = goes ? `Would go: ${goes}.` : blockers[0] && `Stays: ${blockers[0].detail}.`;
   return html`<article class=${goes ? 'node goes' : 'node'}>
     <h3>${name}</h3>
     <p class="quiet">${offering} · ${group} · ${cost} · <b>${percent(idle)} idle</b></p>

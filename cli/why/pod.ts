@@ -7,7 +7,7 @@ import { nodeRecord } from '../../model/node.ts';
 import { podId, type PodRecord, podRecord } from '../../model/pod.ts';
 import { selects } from '../../model/selector.ts';
 import type { RefusalCause } from '../../model/snapshot.ts';
-import { utilization } from '../../planner/upkeep/load.ts';
+import { podShare } from '../pod-share.ts';
 import { type Answer, type Blocker, isoTime } from './answer.ts';
 import { type Sources, whyNode } from './node.ts';
 
@@ -15,7 +15,7 @@ const REMEDIES: Record<RefusalCause | 'gang', string> = {
   'no-fit': 'Change what the pod asks for, or allow such a node in a profile.',
   limit: 'Raise that limit, or free some of it.',
   backoff: 'Wait, or allow more types, zones or capacity types.',
-  ignored: "Lift the pod's gates or raise its priority, or lower pods.minPriority.",
+  ineligible: "Lift the pod's gates or raise its priority, or lower pods.minPriority.",
   scheduler: "Mend what the scheduler's message names.",
   paused: 'Run: neap resume',
   gang: "Mend what the gang waits for. A ProvisioningRequest's conditions say what that is.",
@@ -44,7 +44,7 @@ async function whyBound(pod: PodRecord, nodeName: string, sources: Sources): Pro
   );
   return {
     summary: own.length > 0 ? `keeps node ${nodeName} from being removed` : `is on node ${nodeName}, which ${summary}`,
-    hourlyCost: hourlyCost && toDollars(toMicros(hourlyCost * utilization([pod], nodeRecord(node).allocatable))),
+    hourlyCost: hourlyCost && toDollars(toMicros(hourlyCost * podShare(pod, nodeRecord(node).allocatable))),
     blockers: own,
   };
 }
@@ -62,7 +62,7 @@ async function whyPending(pod: PodRecord, { kube }: Sources): Promise<Omit<Answe
     since: isoTime(since ?? pod.createdMs),
   });
   const blockers = [
-    pod.gates ? blocker('ignored', `it waits for its scheduling gates: ${pod.gates.join(', ')}`, 'Lift them.') : [],
+    pod.gates ? blocker('ineligible', `it waits for its scheduling gates: ${pod.gates.join(', ')}`, 'Lift them.') : [],
     pod.unschedulable
       ? blocker('unschedulable', `the scheduler says: ${pod.unschedulable}`, 'It needs another node.')
       : [],

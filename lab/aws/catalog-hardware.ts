@@ -1,6 +1,7 @@
-import { kubeletSizing, MIB, nodeResources } from '../../model/eks-allocatable.ts';
+import { kubeletSizing, nodeResources } from '../../model/eks-allocatable.ts';
 import { GPU_RESOURCE, LABEL } from '../../model/keys.ts';
 import type { CapacityType, InstanceType } from '../../model/offering.ts';
+import { MIB } from '../../model/quantity.ts';
 import type { SimType } from './account.ts';
 
 /**

@@ -39,8 +39,8 @@ const guarded =
 
 export async function startAksSimulator(options: SimulatorOptions): Promise<AksSimulator> {
   const { cluster, directory, host } = options;
-  const [token, tokenFile] = [randomUUID(), join(directory, 'azure-token')];
-  await writeFile(tokenFile, `${token}\n`, { mode: 0o600 });
+  const [token, accessTokenFile] = [randomUUID(), join(directory, 'azure-token')];
+  await writeFile(accessTokenFile, `${token}\n`, { mode: 0o600 });
 
   const faults = new FaultPlan();
   const machines = new Machines(options, faults);
@@ -84,7 +84,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
         resourceGroup: RESOURCE_GROUP,
         endpoint,
         pricesEndpoint: endpoint,
-        tokenFile,
+        accessTokenFile,
       },
     },
     env: { NO_PROXY: '127.0.0.1' },

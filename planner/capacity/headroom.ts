@@ -3,7 +3,7 @@ import type { Headroom } from '../../model/config-capacity.ts';
 import type { Profile } from '../../model/config.ts';
 import { GPU_RESOURCE, LABEL, NOT_DEDICATED } from '../../model/keys.ts';
 import { type Labels, typeNameOf } from '../../model/offering.ts';
-import { type PodRecord, podRecord } from '../../model/pod.ts';
+import { wouldMove, type PodRecord, podRecord } from '../../model/pod.ts';
 import type { Resources } from '../../model/quantity.ts';
 import type { Plan, PlannedNode, Snapshot } from '../../model/snapshot.ts';
 import type { Toleration } from '../../model/taint.ts';
@@ -50,9 +50,7 @@ function demandsOf({ pods = 0, requests = {}, percent }: Headroom, inUse: () => 
 function podsOf({ name, taints, headroom }: Profile, { nodes, bound }: Snapshot, nowMs: number): PodRecord[] {
   const inUse = () => {
     const names = new Set(nodes.filter(({ labels }) => labels[LABEL.profile] === name).map((node) => node.name));
-    return bound.filter(
-      ({ nodeName = '', nodeBound, terminating }) => names.has(nodeName) && !nodeBound && !terminating,
-    );
+    return bound.filter((pod) => names.has(pod.nodeName ?? '') && wouldMove(pod));
   };
   const tolerations = taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' }));
   return headroom

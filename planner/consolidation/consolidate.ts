@@ -1,11 +1,11 @@
 /** Finds the nodes that are not worth their price, and what to buy in their place. */
 import { formatPrice } from '../../model/money.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { counted } from '../../model/wording.ts';
 import { cut, largestWave } from './cut.ts';
 import { Effort } from './effort.ts';
 import { evictionsOf, hurdleOf, membersOf, namesOf, type Member } from './members.ts';
-import { capObstacle, withinQuotas } from './quotas.ts';
+import { capBlocker, withinQuotas } from './quotas.ts';
 import { NOT_AT_A_GLANCE, NOT_ITS_TURN, NOT_WORTH_IT, NOTHING_CHEAPER, OTHERS_FIRST, TAKES_PODS } from './stays.ts';
 import { Survey } from './survey.ts';
 import type { Consolidation, Proposal, Terms } from './terms.ts';
@@ -20,7 +20,7 @@ interface Search {
   first: Stage;
   survey: Survey;
   effort: Effort;
-  stays: Map<string, Obstacle>;
+  stays: Map<string, Blocker>;
 }
 
 /** The same terms always give the same answer. */
@@ -61,10 +61,10 @@ function waveMoves({ terms, first, survey, effort }: Search): Move[] {
   return [];
 }
 
-function plainObstacle(member: Member, { quotas }: Stage, survey: Survey): Obstacle | undefined {
+function plainBlocker(member: Member, { quotas }: Stage, survey: Survey): Blocker | undefined {
   const most = survey.mostSaved([member]);
   if (most < hurdleOf([member])) return most > 0 ? NOT_WORTH_IT : NOTHING_CHEAPER;
-  return capObstacle(quotas, [member]);
+  return capBlocker(quotas, [member]);
 }
 
 /** More nodes than have a turn: those that pay at a glance go first. A glance can miss a move, so one other has a turn too. */
@@ -89,9 +89,9 @@ function singleMoves(search: Search, wave: readonly Move[]): Move[] {
   const taken = new Set([...wave.flatMap(({ members }) => namesOf(members)), ...receiversOf(wave)]);
   const hopeful = survey.ranked.filter((member) => {
     if (taken.has(member.name)) return false;
-    const obstacle = plainObstacle(member, stage, survey);
-    if (obstacle) stays.set(member.name, obstacle);
-    return !obstacle;
+    const blocker = plainBlocker(member, stage, survey);
+    if (blocker) stays.set(member.name, blocker);
+    return !blocker;
   });
 
   const turns = Math.max(FEWEST_SINGLES, Math.floor(SINGLES_STEPS / (4 * effort.perPlan + 10_000)));
@@ -104,7 +104,7 @@ function singleMoves(search: Search, wave: readonly Move[]): Move[] {
     if (!hasTime() && (n >= turns || wave.length > 0)) break;
     if (taken.has(member.name)) continue;
     const verdict = tryMove(stage, [member], effort);
-    stays.set(member.name, verdict.kind === 'move' ? OTHERS_FIRST : verdict.obstacle);
+    stays.set(member.name, verdict.kind === 'move' ? OTHERS_FIRST : verdict.blocker);
     if (verdict.kind === 'refusal' || wave.length + moves.length >= most) continue;
     moves.push(verdict);
     stage = verdict.next;

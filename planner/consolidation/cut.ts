@@ -1,6 +1,7 @@
 /** Cuts a wave into moves, which can be drained side by side and rolled back apart. */
+import { sumOf } from '../../model/sums.ts';
 import { type Effort, packingSteps } from './effort.ts';
-import { evictionsOf, type Member, sumOf } from './members.ts';
+import { evictionsOf, type Member } from './members.ts';
 import { tryTogether, type Move, type Stage } from './trial.ts';
 
 const HANDY_MOVE = 20;

@@ -1,7 +1,7 @@
 /** What stands in for the clock, so that the same terms give the same answer on any machine. A step is about 1 µs. */
 import type { PodRecord } from '../../model/pod.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
-import { sumOf } from './members.ts';
+import { sumOf } from '../../model/sums.ts';
 
 const STEPS = { plan: 300, boundPod: 1, node: 20, offering: 2, movedPod: 20, packedPod: 400, packedKind: 8000 };
 /** The search for a packing has a ceiling of its own. */

@@ -3,8 +3,9 @@ import type { Policy } from '../../model/config-disruption.ts';
 import { LABEL } from '../../model/keys.ts';
 import { toMicros, type PriceMicros } from '../../model/money.ts';
 import { type Labels, type OfferingKey, typeNameOf } from '../../model/offering.ts';
-import type { PodRecord } from '../../model/pod.ts';
+import { wouldMove, type PodRecord } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { priceOf, sumOf } from '../../model/sums.ts';
 import { needsNewHome } from '../rehouse.ts';
 import type { Candidate } from './terms.ts';
 
@@ -19,12 +20,6 @@ export interface Member {
   /** The pods that will need room elsewhere. */
   movers: readonly PodRecord[];
 }
-
-export const sumOf = <T>(items: readonly T[], amount: (item: T) => number): number =>
-  items.reduce((sum, item) => sum + amount(item), 0);
-
-export const priceOf = (nodes: readonly { priceMicros: PriceMicros }[]): PriceMicros =>
-  sumOf(nodes, ({ priceMicros }) => priceMicros);
 
 export const namesOf = (members: readonly Member[]): string[] => members.map(({ name }) => name);
 
@@ -74,7 +69,7 @@ export function membersOf({ nodes, bound, supply }: Snapshot, candidates: readon
       // A price that has fallen since the purchase has fallen for this machine too: its twin would save nothing.
       priceMicros: Math.min(usage.priceMicros, today?.priceMicros ?? Infinity),
       ...demandsOf(policy),
-      evicted: pods.filter(({ nodeBound, terminating }) => !nodeBound && !terminating),
+      evicted: pods.filter(wouldMove),
       movers: pods.filter(needsNewHome),
     };
   });

@@ -1,5 +1,5 @@
 /** How many evictions each workload has left, and how many nodes each profile can spare. */
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { PlannedNode } from '../../model/snapshot.ts';
 import type { Member } from './members.ts';
 import { atFloor, evictionCap } from './stays.ts';
@@ -30,16 +30,16 @@ function take(left: Map<string, number>, taken: Counts): Map<string, number> {
   return left;
 }
 
-export function capObstacle({ evictionsLeft }: Quotas, members: readonly Member[]): Obstacle | undefined {
+export function capBlocker({ evictionsLeft }: Quotas, members: readonly Member[]): Blocker | undefined {
   const workload = overdrawn(evictionsLeft, evictionsBy(members));
   return workload === undefined ? undefined : evictionCap(workload);
 }
 
-export function floorObstacle(
+export function floorBlocker(
   { spareNodes }: Quotas,
   members: readonly Member[],
   bought: readonly PlannedNode[],
-): Obstacle | undefined {
+): Blocker | undefined {
   const profile = overdrawn(spareNodes, nodesLost(members, bought));
   return profile === undefined ? undefined : atFloor(profile);
 }
@@ -53,7 +53,7 @@ export const quotasAfter = (quotas: Quotas, members: readonly Member[], bought: 
 export function withinQuotas(quotas: Quotas, members: readonly Member[]): Member[] {
   const left = { evictionsLeft: new Map(quotas.evictionsLeft), spareNodes: new Map(quotas.spareNodes) };
   return members.filter((member) => {
-    if (capObstacle(left, [member]) ?? floorObstacle(left, [member], [])) return false;
+    if (capBlocker(left, [member]) ?? floorBlocker(left, [member], [])) return false;
     take(left.evictionsLeft, evictionsBy([member]));
     take(left.spareNodes, nodesLost([member], []));
     return true;

@@ -1,6 +1,7 @@
 /** One cheap look at all the candidates: which waste the most, and which sets cannot pay whatever the plan. */
 import type { PriceMicros } from '../../model/money.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { priceOf } from '../../model/sums.ts';
 import { admits, type Site } from '../cluster.ts';
 import { demandOf, type PodClass } from '../demand.ts';
 import { clusterOf } from '../hosts.ts';
@@ -10,7 +11,7 @@ import { remembered } from '../remembered.ts';
 import { RoomTable } from '../room-table.ts';
 import { deduct, type Vector } from '../rules/resources.ts';
 import { Glance } from './glance.ts';
-import { hurdleOf, priceOf, type Member } from './members.ts';
+import { hurdleOf, type Member } from './members.ts';
 
 /** A class with room on so many nodes is taken to have room whichever nodes go. */
 const MANY_HOMES = 16;

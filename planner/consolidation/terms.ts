@@ -2,7 +2,7 @@
 import type { Policy } from '../../model/config-disruption.ts';
 import type { Usage } from '../../model/limits.ts';
 import type { PriceMicros } from '../../model/money.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import type { PlannedNode, Snapshot } from '../../model/snapshot.ts';
 
@@ -44,5 +44,5 @@ export interface Proposal {
 export interface Consolidation {
   proposals: Proposal[];
   /** By node name: why each of the other candidates stays. */
-  stays: Map<string, Obstacle>;
+  stays: Map<string, Blocker>;
 }

@@ -1,13 +1,14 @@
 /** The exact verdict on a move. Nothing is proposed that has not passed here. */
 import type { PriceMicros } from '../../model/money.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { podId, type PodRecord } from '../../model/pod.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
+import { priceOf } from '../../model/sums.ts';
 import { planSpare } from '../capacity/headroom.ts';
 import { closing, rehouse } from '../rehouse.ts';
 import type { Effort } from './effort.ts';
-import { hurdleOf, namesOf, priceOf, tollOf, type Member } from './members.ts';
-import { capObstacle, floorObstacle, quotasAfter, type Quotas } from './quotas.ts';
+import { hurdleOf, namesOf, tollOf, type Member } from './members.ts';
+import { capBlocker, floorBlocker, quotasAfter, type Quotas } from './quotas.ts';
 import { survivesScatter } from './rehearsal.ts';
 import { HOLDS_HEADROOM, homeless, lighterProfile, NOT_WORTH_IT, NOTHING_CHEAPER, TOO_TIGHT } from './stays.ts';
 import type { Terms } from './terms.ts';
@@ -39,7 +40,7 @@ export interface Move {
 
 interface Refusal {
   kind: 'refusal';
-  obstacle: Obstacle;
+  blocker: Blocker;
   plan?: Plan;
   /** The members without which the others might go. */
   culprits?: readonly Member[];
@@ -66,24 +67,22 @@ function demotion({ supply }: Snapshot, members: readonly Member[], made: Plan):
     const to = member.movers
       .map((pod) => profileFor.get(podId(pod)))
       .find((profile) => profile !== undefined && weightOf(profile) < weightOf(member.profile));
-    return to === undefined ? [] : { member, obstacle: lighterProfile(member.profile, to) };
+    return to === undefined ? [] : { member, blocker: lighterProfile(member.profile, to) };
   });
-  return (
-    demoted[0] && { kind: 'refusal', obstacle: demoted[0].obstacle, culprits: demoted.map(({ member }) => member) }
-  );
+  return demoted[0] && { kind: 'refusal', blocker: demoted[0].blocker, culprits: demoted.map(({ member }) => member) };
 }
 
 function homelessness(members: readonly Member[], { unschedulable }: Plan): Refusal | undefined {
   if (!unschedulable[0]) return undefined;
   const stranded = new Set(unschedulable.map(({ pod }) => pod));
   const culprits = members.filter(({ movers }) => movers.some((pod) => stranded.has(podId(pod))));
-  return { kind: 'refusal', obstacle: homeless(unschedulable[0]), culprits };
+  return { kind: 'refusal', blocker: homeless(unschedulable[0]), culprits };
 }
 
 /** A move that cannot gain more than `toBeat` is refused before the dearer checks. */
 export function tryMove(stage: Stage, members: readonly Member[], effort: Effort, toBeat = -Infinity): Move | Refusal {
-  const capped = capObstacle(stage.quotas, members);
-  if (capped) return { kind: 'refusal', obstacle: capped };
+  const capped = capBlocker(stage.quotas, members);
+  if (capped) return { kind: 'refusal', blocker: capped };
 
   const names = namesOf(members);
   const rehousing = rehouse(stage.snapshot, names);
@@ -92,12 +91,12 @@ export function tryMove(stage: Stage, members: readonly Member[], effort: Effort
   const unhoused = homelessness(members, made) ?? demotion(stage.snapshot, members, made);
   if (unhoused) return unhoused;
 
-  const refuse = (obstacle: Obstacle): Refusal => ({ kind: 'refusal', obstacle, plan: made });
+  const refuse = (blocker: Blocker): Refusal => ({ kind: 'refusal', blocker, plan: made });
   const [hurdle, toll] = [hurdleOf(members), tollOf(members)];
   const falls = (saving: PriceMicros) => saving < hurdle || saving - toll <= toBeat;
   const difference = priceOf(members) - priceOf(made.nodes);
   if (falls(difference)) return refuse(difference > 0 ? NOT_WORTH_IT : NOTHING_CHEAPER);
-  const floored = floorObstacle(stage.quotas, members, made.nodes);
+  const floored = floorBlocker(stage.quotas, members, made.nodes);
   if (floored) return refuse(floored);
 
   const after = rehousing.after();

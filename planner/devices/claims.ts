@@ -13,7 +13,7 @@ export interface Claimed {
   /** For reasons: "ResourceClaimTemplate gpu". */
   title: string;
   /** Why no node will do. */
-  obstacle?: string;
+  blocker?: string;
   /** What it has yet to be given. */
   open?: OpenClaim;
   /** It is allocated, for use on these nodes. */
@@ -85,7 +85,7 @@ export class Claims {
     const title = `ResourceClaim ${name}`;
     const id = podId({ namespace: pod.namespace, name });
     const claim = this.#named.get(id);
-    if (claim?.terminating) return { title, obstacle: `its ${title} is being deleted` };
+    if (claim?.terminating) return { title, blocker: `its ${title} is being deleted` };
     if (claim?.allocation) return { title, nodes: claim.allocation.nodes };
     const claimed = this.#asking(title, claim?.spec);
     const users = this.#users.get(id) ?? [];
@@ -95,6 +95,6 @@ export class Claims {
 
   #asking(title: string, spec: ClaimSpec | undefined): Claimed {
     const open = spec ? this.#open.of(spec) : 'does not exist';
-    return typeof open === 'string' ? { title, obstacle: `its ${title} ${open}` } : { title, open };
+    return typeof open === 'string' ? { title, blocker: `its ${title} ${open}` } : { title, open };
   }
 }

@@ -52,8 +52,8 @@ export class Devices {
     this.#dimensions = new Dimensions(needs, [...this.#stocks.ofType.values(), ...this.#stocks.ofNode.values()]);
   }
 
-  obstacleTo(pod: PodRecord): string | undefined {
-    return this.#claimsOf(pod).find(({ obstacle }) => obstacle)?.obstacle;
+  blockerTo(pod: PodRecord): string | undefined {
+    return this.#claimsOf(pod).find(({ blocker }) => blocker)?.blocker;
   }
 
   /** Its own, and the devices that it has yet to be given. */

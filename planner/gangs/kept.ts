@@ -1,25 +1,25 @@
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { Plan } from '../../model/snapshot.ts';
 import type { GangDemand } from './stage.ts';
 
-const kept = (detail: string, remedy: string): Obstacle => ({ kind: 'kept-on-purpose', detail, remedy });
+const kept = (detail: string, remedy: string): Blocker => ({ kind: 'kept-on-purpose', detail, remedy });
 
 /** By node name: why a gang needs the node, though it may look idle. */
 export function keptForGangs(
   gangs: readonly GangDemand[],
   plans: ReadonlyMap<string, Plan>,
   swaps: ReadonlyMap<string, string> = new Map(),
-): Map<string, Obstacle> {
-  const obstacles = new Map<string, Obstacle>();
+): Map<string, Blocker> {
+  const blockers = new Map<string, Blocker>();
   for (const [node, name] of swaps)
-    obstacles.set(node, kept(`a pod of ${name} is to take the place of its placeholder`, 'Wait for the swap.'));
+    blockers.set(node, kept(`a pod of ${name} is to take the place of its placeholder`, 'Wait for the swap.'));
   for (const { key, name, kind, held = [] } of gangs) {
-    const obstacle =
+    const blocker =
       kind === 'booked'
         ? kept(`its room is booked for ${name}`, 'Wait for the pods, delete the request, or lower gangs.bookFor.')
         : kept(`it is kept for the gang of ${name}`, 'Wait until the gang is whole or is given up.');
     for (const node of [...held, ...(plans.get(key)?.placements.map(({ node }) => node) ?? [])])
-      obstacles.set(node, obstacle);
+      blockers.set(node, blocker);
   }
-  return obstacles;
+  return blockers;
 }

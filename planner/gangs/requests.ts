@@ -122,10 +122,10 @@ const failed = (reason: string, message: string): Review => ({ answer: { stage: 
 
 const podCount = (podSets: RequestRecord['podSets'] = []) => podSets.reduce((sum, { count }) => sum + count, 0);
 
-function sizeFault({ podSets }: RequestRecord, { mostPods }: GangSettings): string | undefined {
+function sizeFault({ podSets }: RequestRecord, { maxPods }: GangSettings): string | undefined {
   if (!podSets) return 'Each of spec.podSets needs a podTemplateRef.name and a count of at least 1.';
   const pods = podCount(podSets);
-  return pods > mostPods ? `It asks for ${pods} pods, and gangs.mostPods is ${mostPods}.` : undefined;
+  return pods > maxPods ? `It asks for ${pods} pods, and gangs.maxPods is ${maxPods}.` : undefined;
 }
 
 function parameterFault({ ValidUntilSeconds = '1', noRetry = 'false' }: RequestRecord['parameters']) {

@@ -5,7 +5,7 @@ import { termMatches } from './node-affinity.ts';
 import type { NodeRule } from './rule.ts';
 
 /** To name an arm64 type or family is to ask for arm64. */
-const TELLING: readonly string[] = [LABEL.arch, LABEL.instanceType, LABEL.sizedType, LABEL.family];
+const TELLING: readonly string[] = [LABEL.arch, LABEL.instanceType, LABEL.typeName, LABEL.family];
 
 const chooses = ({ key, operator, values }: Expression) =>
   operator === 'In' ? TELLING.includes(key) : operator === 'NotIn' && key === LABEL.arch && values.includes('amd64');

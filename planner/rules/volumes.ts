@@ -10,7 +10,7 @@ export interface Mount {
   /** `namespace/name`. */
   claim: string;
   /** Why no node will do. */
-  obstacle?: string;
+  blocker?: string;
   driver?: string;
   reach: Reach;
   /** Another pod has the same claim. */
@@ -63,10 +63,10 @@ export class Volumes {
     if (typeof found === 'string') {
       // A pod that was bound regardless still takes a slot.
       const driver = claim && this.#classOf(claim)?.driver;
-      return { ...common, driver, reach: [], obstacle: `its PersistentVolumeClaim ${id} ${found}` };
+      return { ...common, driver, reach: [], blocker: `its PersistentVolumeClaim ${id} ${found}` };
     }
-    const obstacle = claim?.terminating ? `its PersistentVolumeClaim ${id} is being deleted` : undefined;
-    return { ...common, ...found, obstacle, exclusive: claim?.accessModes.includes('ReadWriteOncePod') };
+    const blocker = claim?.terminating ? `its PersistentVolumeClaim ${id} is being deleted` : undefined;
+    return { ...common, ...found, blocker, exclusive: claim?.accessModes.includes('ReadWriteOncePod') };
   }
 
   /** A string says what is wrong with the claim. */

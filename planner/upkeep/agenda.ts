@@ -1,7 +1,7 @@
 /** One search for nodes to remove: the moves chosen so far, the cluster as they leave it, and why the rest stay. */
 import type { Reason } from '../../model/removal.ts';
 import type { Member } from '../../model/move.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { PodRecord } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { keptForGangs } from '../gangs/kept.ts';
@@ -14,7 +14,7 @@ import { Pacing } from './pacing.ts';
 
 export const memberOf = ({ machineId, name, profile }: Dossier): Member => ({ machineId, nodeName: name, profile });
 
-const AWAITS_PODS: Obstacle = { kind: 'waiting', detail: 'pods are about to land on it', remedy: 'Wait for them.' };
+const AWAITS_PODS: Blocker = { kind: 'waiting', detail: 'pods are about to land on it', remedy: 'Wait for them.' };
 
 export class Agenda {
   readonly estate: Estate;
@@ -32,8 +32,8 @@ export class Agenda {
   lookAgainMs = Infinity;
   deferredSinceMs: number | undefined;
   readonly #chosen = new Set<string>();
-  readonly #keptForGangs: ReadonlyMap<string, Obstacle>;
-  readonly #brake: (profile: string) => Obstacle | undefined;
+  readonly #keptForGangs: ReadonlyMap<string, Blocker>;
+  readonly #brake: (profile: string) => Blocker | undefined;
 
   constructor(estate: Estate) {
     const { round, after, headroom } = planRound(estate);
@@ -59,7 +59,7 @@ export class Agenda {
   }
 
   /** What stands in the way of removing the node, of the things that every reason must heed. */
-  obstacles(dossier: Dossier, reason: Reason): Obstacle[] {
+  blockers(dossier: Dossier, reason: Reason): Blocker[] {
     const { name, node, profile, policy } = dossier;
     // A drain that failed on a node's pods is no reason to pay for the node once they have left.
     const excused = reason === 'empty' && node.gaveUp !== 'empty';
@@ -72,14 +72,14 @@ export class Agenda {
       brake ?? [],
       this.wanted.has(name) ? AWAITS_PODS : [],
       (node.ready && this.#keptForGangs.get(name)) || [],
-      this.pacing.obstacles(reason, profile),
+      this.pacing.blockers(reason, profile),
     ].flat();
   }
 
-  /** Records the obstacles, and says whether there are any. What was said first of a node stands. */
-  keep({ name }: Dossier, obstacles: Obstacle[], due?: string): boolean {
-    if (obstacles.length > 0 && !this.stays.has(name)) this.stays.set(name, { due, obstacles });
-    return obstacles.length > 0;
+  /** Records the blockers, and says whether there are any. What was said first of a node stands. */
+  keep({ name }: Dossier, blockers: Blocker[], due?: string): boolean {
+    if (blockers.length > 0 && !this.stays.has(name)) this.stays.set(name, { due, blockers });
+    return blockers.length > 0;
   }
 
   choose(move: Upkeep['moves'][number]): void {

@@ -3,7 +3,7 @@ import { policyOf } from '../../model/config.ts';
 import { settingsStamp } from '../../model/drift.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { hasStarted } from '../../model/node.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { atTime } from './dossier.ts';
 import type { Estate, OwnNode } from './estate.ts';
 import { ailmentOf } from './health.ts';
@@ -13,13 +13,13 @@ export type Rollout =
   | { kind: 'proven' }
   /** One node may go. */
   | { kind: 'untried' }
-  | { kind: 'held'; obstacle: Obstacle; untilMs?: number; halt?: Halt };
+  | { kind: 'held'; blocker: Blocker; untilMs?: number; halt?: Halt };
 
 const MEND = 'Mend the profile or its image, or take the change back. To try again, run neap drain on an old node.';
 
 const held = (detail: string, remedy: string, more: { untilMs?: number; halt?: Halt } = {}): Rollout => ({
   kind: 'held',
-  obstacle: { kind: 'canary', detail, remedy },
+  blocker: { kind: 'canary', detail, remedy },
   ...more,
 });
 

@@ -3,9 +3,9 @@ import type { Policy } from '../../model/config-disruption.ts';
 import { policyOf } from '../../model/config.ts';
 import type { BudgetRecord } from '../../model/disruption-budget.ts';
 import { laneOfNode, modeOf } from '../../model/lane.ts';
-import { budgetObstacle, type Obstacle, podObstacle } from '../../model/obstacles.ts';
+import { budgetBlocker, type Blocker, podBlocker } from '../../model/blockers.ts';
 import type { Labels } from '../../model/offering.ts';
-import type { PodRecord } from '../../model/pod.ts';
+import { wouldMove, type PodRecord } from '../../model/pod.ts';
 import { selects } from '../../model/selector.ts';
 import { deviceShares } from '../devices/usage.ts';
 import { remembered } from '../remembered.ts';
@@ -20,12 +20,12 @@ export interface Dossier extends OwnNode {
   /** Stopping pods do not count, unless the node is not Ready: on one that is cut off they may well run on. */
   empty: boolean;
   load: Load;
-  blockers: Obstacle[];
+  blockers: Blocker[];
 }
 
 export const atTime = (timeMs: number): string => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
 
-function nodeBlockers({ node }: OwnNode, nowMs: number): (Obstacle | undefined | false)[] {
+function nodeBlockers({ node }: OwnNode, nowMs: number): (Blocker | undefined | false)[] {
   return [
     node.protectedBy !== undefined && {
       kind: 'protected',
@@ -76,11 +76,11 @@ export function dossiersOf(estate: Estate): Dossier[] {
       const { utilizationPercent = ofProfile.utilizationPercent } = modeOf(config, laneOfNode(own.node.labels));
       const policy = { ...ofProfile, utilizationPercent };
       const all = podsOn.get(name) ?? [];
-      const pods = all.filter(({ nodeBound, terminating }) => !nodeBound && !terminating);
+      const pods = all.filter(wouldMove);
       const found = [
         ...nodeBlockers(own, nowMs),
-        ...all.flatMap((pod) => [podObstacle(pod, config, policy), budgetObstacle(pod, budgetsOf(pod), policy)]),
-      ].filter((obstacle) => obstacle !== undefined && obstacle !== false);
+        ...all.flatMap((pod) => [podBlocker(pod, config, policy), budgetBlocker(pod, budgetsOf(pod), policy)]),
+      ].filter((blocker) => blocker !== undefined && blocker !== false);
       const level = Math.max(utilization(all, allocatable), claimed.get(name) ?? 0);
       return {
         ...own,
@@ -89,7 +89,7 @@ export function dossiersOf(estate: Estate): Dossier[] {
         pods,
         empty: own.node.ready ? pods.length === 0 : all.every(({ nodeBound }) => nodeBound),
         load: nextLoad(history?.loads.get(uid), level, policy.utilizationPercent, nowMs),
-        blockers: [...new Map(found.map((obstacle) => [obstacle.detail, obstacle])).values()],
+        blockers: [...new Map(found.map((blocker) => [blocker.detail, blocker])).values()],
       };
     });
 }

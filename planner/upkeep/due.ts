@@ -25,18 +25,18 @@ export function groundsOf(
   { launch }: Config,
   nowMs: number,
 ): Due[] {
-  const { expireAfter, forceAfter, repairAfter } = policy;
+  const { expireAfter, forceExpireAfter, repairAfter } = policy;
   // Any younger, and a node could be due before its own replacement has had its time to start.
   const atAge = (age: number) => Math.round(bornMs + Math.max(age, launch.registrationTimeout));
   const ailment = policy.repair ? ailmentOf(node, policy) : undefined;
   const grounds: Due[] = [];
 
-  if (forceAfter !== undefined) {
-    const deadlineMs = atAge(forceAfter);
+  if (forceExpireAfter !== undefined) {
+    const deadlineMs = atAge(forceExpireAfter);
     // A move that starts late, after a pause or a change of the setting, still gets its time to go gently.
     const forceAtMs = Math.max(deadlineMs, nowMs + launch.registrationTimeout);
     const why = `its greatest age, ${formatDuration(deadlineMs - bornMs)}, ends at ${atTime(deadlineMs)}`;
-    grounds.push({ reason: 'expiry', why, fromMs: atAge(forceAfter - launch.registrationTimeout), forceAtMs });
+    grounds.push({ reason: 'expiry', why, fromMs: atAge(forceExpireAfter - launch.registrationTimeout), forceAtMs });
   }
   if (node.notice?.kind === 'maintenance') grounds.push({ reason: 'maintenance', why: node.notice.detail, fromMs: 0 });
   if (ailment) {

@@ -1,6 +1,6 @@
 /** Nodes that have stood empty for long enough, and that no setting keeps. */
 import { formatDuration } from '../../model/duration.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { spareNodes } from '../capacity/floor.ts';
 import { closing } from '../rehouse.ts';
 import { type Agenda, memberOf } from './agenda.ts';
@@ -8,7 +8,7 @@ import type { Dossier } from './dossier.ts';
 
 const NODES_PER_MOVE = 200;
 
-export const keptBy = (setting: string, profile: string): Obstacle => ({
+export const keptBy = (setting: string, profile: string): Blocker => ({
   kind: 'kept-on-purpose',
   detail: `profile ${profile} keeps it for its ${setting}`,
   remedy: `Lower the profile's ${setting}.`,
@@ -20,20 +20,20 @@ export function removeEmpties(agenda: Agenda, dossiers: readonly Dossier[]): voi
   const doomed = new Set<string>();
   for (const dossier of dossiers.toSorted((a, b) => b.usage.priceMicros - a.usage.priceMicros)) {
     const { name, profile, policy, lastUsedMs } = dossier;
-    const obstacles = agenda.obstacles(dossier, 'empty');
+    const blockers = agenda.blockers(dossier, 'empty');
     const left = spare.get(profile) ?? Infinity;
-    if (agenda.holdingHeadroom.has(name)) obstacles.push(keptBy('headroom', profile));
-    else if (left === 0) obstacles.push(keptBy('minNodes', profile));
-    else if (obstacles.length === 0) {
+    if (agenda.holdingHeadroom.has(name)) blockers.push(keptBy('headroom', profile));
+    else if (left === 0) blockers.push(keptBy('minNodes', profile));
+    else if (blockers.length === 0) {
       doomed.add(name);
       spare.set(profile, left - 1);
     }
     const emptyFor = formatDuration(policy.emptyFor);
     if (!agenda.reached(lastUsedMs + policy.emptyFor)) {
       const remedy = 'Wait, or lower disruption.emptyFor.';
-      obstacles.push({ kind: 'waiting', detail: `it has not been empty for ${emptyFor} yet`, remedy });
+      blockers.push({ kind: 'waiting', detail: `it has not been empty for ${emptyFor} yet`, remedy });
     }
-    if (agenda.keep(dossier, obstacles, 'it is empty')) continue;
+    if (agenda.keep(dossier, blockers, 'it is empty')) continue;
     agenda.choose({
       reason: 'empty',
       why: `it has been empty for ${emptyFor}`,

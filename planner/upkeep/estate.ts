@@ -4,7 +4,7 @@ import type { BudgetRecord } from '../../model/disruption-budget.ts';
 import type { Usage } from '../../model/limits.ts';
 import type { MovePlan } from '../../model/move.ts';
 import type { NodeRecord } from '../../model/node.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { PlannedNode } from '../../model/snapshot.ts';
 import type { RoundInput } from '../round.ts';
 import type { EvictionRecord } from './evictions.ts';
@@ -45,7 +45,7 @@ export interface Estate extends RoundInput {
 export interface Standing {
   /** Why it ought to go, if it is due. */
   due?: string;
-  obstacles: Obstacle[];
+  blockers: Blocker[];
 }
 
 export interface Upkeep {

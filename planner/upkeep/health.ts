@@ -2,7 +2,7 @@ import type { Policy } from '../../model/config-disruption.ts';
 import { formatShare, shareOf } from '../../model/config-values.ts';
 import { policyOf } from '../../model/config.ts';
 import { hasStarted, type NodeRecord } from '../../model/node.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { Estate, OwnNode } from './estate.ts';
 
 interface Ailment {
@@ -22,9 +22,9 @@ export function ailmentOf({ conditions, notice }: NodeRecord, { repairConditions
 }
 
 /** When many nodes fail together, the fault is seldom theirs, and new ones would fail too. Answers by profile. */
-export function repairBrake({ nodes, config }: Estate): (profile: string) => Obstacle | undefined {
+export function repairBrake({ nodes, config }: Estate): (profile: string) => Blocker | undefined {
   const { repairBrake: most } = config.disruption;
-  const brakeOn = (group: readonly OwnNode[], whose: string): Obstacle | undefined => {
+  const brakeOn = (group: readonly OwnNode[], whose: string): Blocker | undefined => {
     const unhealthy = group.filter(({ node, profile }) => ailmentOf(node, policyOf(config, profile)));
     if (unhealthy.length <= shareOf(most, group.length)) return undefined;
     return {

@@ -3,9 +3,9 @@ import type { Budget } from '../../model/config-disruption.ts';
 import type { Reason } from '../../model/removal.ts';
 import { formatShare, shareOf } from '../../model/config-values.ts';
 import type { Member, MovePlan } from '../../model/move.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import type { Estate } from './estate.ts';
-import { windowObstacle } from './windows.ts';
+import { windowBlocker } from './windows.ts';
 
 /** Each move that evicts is planned again in every round. */
 const MOST_BUSY_MOVES = 20;
@@ -22,7 +22,7 @@ interface Account {
 export class Pacing {
   readonly #estate: Estate;
   readonly #accounts: Account[];
-  readonly #windows = new Map<string, Obstacle | undefined>();
+  readonly #windows = new Map<string, Blocker | undefined>();
   #busyMoves = 0;
   #emptyNodes = 0;
 
@@ -53,13 +53,13 @@ export class Pacing {
     return Math.max(0, Math.min(...this.#accountsOf(reason, profile).map(({ left }) => left)));
   }
 
-  obstacles(reason: Reason, profile: string): Obstacle[] {
+  blockers(reason: Reason, profile: string): Blocker[] {
     const { config, nowMs } = this.#estate;
     const key = `${reason}/${profile}`;
-    if (!this.#windows.has(key)) this.#windows.set(key, windowObstacle(config, reason, profile, nowMs));
+    if (!this.#windows.has(key)) this.#windows.set(key, windowBlocker(config, reason, profile, nowMs));
     const spent = this.#accountsOf(reason, profile)
       .filter(({ left }) => left <= 0)
-      .map(({ budget, profile }): Obstacle => ({
+      .map(({ budget, profile }): Blocker => ({
         kind: 'budget',
         detail: `the budget of ${formatShare(budget.nodes)} of ${profile ? `profile ${profile}` : 'the cluster'} allows no more drains for ${reason}`,
         remedy: 'Wait for the drains under way, or raise disruption.budgets.',
@@ -68,7 +68,7 @@ export class Pacing {
   }
 
   /** The one bound that a hard deadline does not override. */
-  crowding(reason: Reason): Obstacle | undefined {
+  crowding(reason: Reason): Blocker | undefined {
     const full = reason === 'empty' ? this.#emptyNodes >= MOST_EMPTY_NODES : this.movesLeft === 0;
     const detail = 'as many removals are under way as Neap runs at once';
     return full ? { kind: 'budget', detail, remedy: 'Wait for them.' } : undefined;

@@ -1,5 +1,5 @@
 /** Nodes that are due, each in a move of its own once it is known that its pods can go somewhere. */
-import { type Obstacle, outranksDeadline } from '../../model/obstacles.ts';
+import { type Blocker, outranksDeadline } from '../../model/blockers.ts';
 import { fillFloor } from '../capacity/floor.ts';
 import { closing, rehouse } from '../rehouse.ts';
 import { withFloor } from '../round.ts';
@@ -13,9 +13,9 @@ export const MOST_TRIES = 40;
 
 const URGENCY = ['maintenance', 'repair', 'expiry', 'drift'];
 
-const NOT_TRIED: Obstacle = { kind: 'waiting', detail: 'other nodes are looked at first', remedy: 'Wait.' };
+const NOT_TRIED: Blocker = { kind: 'waiting', detail: 'other nodes are looked at first', remedy: 'Wait.' };
 
-const noRoom = (detail: string): Obstacle => ({
+const noRoom = (detail: string): Blocker => ({
   kind: 'no-room',
   detail,
   remedy: 'Allow a node for it, in the profiles or the limits.',
@@ -36,12 +36,12 @@ export function tryToReplace(
 
   const [homeless] = plan.unschedulable;
   const short = replicas.short.get(profile) ?? minNodes.short.get(profile);
-  const obstacles = [
+  const blockers = [
     homeless ? noRoom(`pod ${homeless.pod} would have nowhere to go: ${homeless.reason}`) : [],
     short ? noRoom(`no node can be bought in its place: ${short}`) : [],
   ].flat();
   const insists = forceAtMs !== undefined || (reason === 'repair' && !node.ready);
-  if (!insists && agenda.keep(dossier, obstacles, why)) return false;
+  if (!insists && agenda.keep(dossier, blockers, why)) return false;
 
   const buy = [...replicas.nodes, ...plan.nodes, ...minNodes.nodes];
   agenda.choose({ reason, why, members: [memberOf(dossier)], atOnce: 1, forceAtMs, buy });
@@ -70,19 +70,19 @@ export function replaceDue(agenda: Agenda, dossiers: readonly Dossier[]): void {
   for (const { dossier, ground } of [...due.slice(start), ...due.slice(0, start)]) {
     if (agenda.isChosen(dossier)) continue;
     const { profile } = dossier;
-    const obstacles = obstaclesTo(agenda, dossier, ground);
+    const blockers = blockersTo(agenda, dossier, ground);
     const rollout = ground.reason === 'drift' ? rollouts.get(profile) : undefined;
     if (rollout?.kind === 'held') {
       agenda.reached(rollout.untilMs ?? Infinity);
-      obstacles.push(rollout.obstacle);
+      blockers.push(rollout.blocker);
     }
-    if (obstacles.length === 0 && tries++ >= MOST_TRIES) obstacles.push(NOT_TRIED);
-    if (agenda.keep(dossier, obstacles, ground.why) || !tryToReplace(agenda, dossier, ground)) continue;
+    if (blockers.length === 0 && tries++ >= MOST_TRIES) blockers.push(NOT_TRIED);
+    if (agenda.keep(dossier, blockers, ground.why) || !tryToReplace(agenda, dossier, ground)) continue;
     if (rollout?.kind === 'untried') rollouts.set(profile, UNDER_WAY);
   }
 }
 
-function obstaclesTo(agenda: Agenda, dossier: Dossier, { reason, forceAtMs }: Due): Obstacle[] {
-  if (forceAtMs === undefined) return agenda.obstacles(dossier, reason);
+function blockersTo(agenda: Agenda, dossier: Dossier, { reason, forceAtMs }: Due): Blocker[] {
+  if (forceAtMs === undefined) return agenda.blockers(dossier, reason);
   return [dossier.blockers.filter(outranksDeadline), agenda.pacing.crowding(reason) ?? []].flat();
 }

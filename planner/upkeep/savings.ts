@@ -2,11 +2,11 @@
 import { shareOf } from '../../model/config-values.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { isClosedForHeat } from '../../model/heat.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { podId } from '../../model/pod.ts';
+import { sumOf } from '../../model/sums.ts';
 import { spareNodes } from '../capacity/floor.ts';
 import { consolidate } from '../consolidation/consolidate.ts';
-import { sumOf } from '../consolidation/members.ts';
 import { OTHERS_FIRST } from '../consolidation/stays.ts';
 import { type Agenda, memberOf } from './agenda.ts';
 import { atTime, type Dossier, leavingNodes } from './dossier.ts';
@@ -16,9 +16,9 @@ import { podsByWorkload } from './history.ts';
 const waitEndsMs = ({ policy, load }: Dossier) =>
   (policy.consolidation === 'Balanced' ? load.steadySinceMs : (load.lowSinceMs ?? Infinity)) + policy.consolidateAfter;
 
-function policyObstacle(dossier: Dossier, agenda: Agenda): Obstacle | undefined {
+function policyBlocker(dossier: Dossier, agenda: Agenda): Blocker | undefined {
   const { consolidation, consolidateAfter, utilizationPercent } = dossier.policy;
-  const byPolicy = (detail: string): Obstacle => ({
+  const byPolicy = (detail: string): Blocker => ({
     kind: 'policy',
     detail,
     remedy: 'Set disruption.consolidation to Balanced.',
@@ -35,7 +35,7 @@ function policyObstacle(dossier: Dossier, agenda: Agenda): Obstacle | undefined 
   };
 }
 
-function cooldownObstacle({ pods, policy }: Dossier, evictions: Evictions, agenda: Agenda): Obstacle | undefined {
+function cooldownBlocker({ pods, policy }: Dossier, evictions: Evictions, agenda: Agenda): Blocker | undefined {
   const untilMs = Math.max(...pods.map((pod) => evictions.restsUntilMs(pod, policy.cooldown)));
   const pod = pods.find((each) => evictions.restsUntilMs(each, policy.cooldown) === untilMs);
   if (!pod || agenda.reached(untilMs)) return undefined;
@@ -62,19 +62,19 @@ function evictionsLeft({ estate, moves, peaks }: Agenda, candidates: readonly Do
   return left;
 }
 
-const UNUSABLE: Obstacle = {
+const UNUSABLE: Blocker = {
   kind: 'waiting',
   detail: 'it is not Ready',
   remedy: 'Wait for it to recover or be repaired.',
 };
 
-const HOT: Obstacle = {
+const HOT: Blocker = {
   kind: 'waiting',
   detail: 'it is hot, so its pods need more than they request',
   remedy: 'Wait for it to cool, or raise their requests.',
 };
 
-const OTHERS_SETTLE: Obstacle = {
+const OTHERS_SETTLE: Blocker = {
   kind: 'budget',
   detail: 'the load of other nodes is still changing, and they are considered together',
   remedy: 'Wait, or lower disruption.consolidateAfter.',
@@ -91,8 +91,8 @@ const unusedPrice = (group: readonly Dossier[]) =>
 function awaitsOthers(agenda: Agenda, candidates: readonly Dossier[], dossiers: readonly Dossier[]): boolean {
   const { nowMs, history, moves, config } = agenda.estate;
   const ripening = dossiers.filter((each) => {
-    const obstacles = agenda.stays.get(each.name)?.obstacles ?? [];
-    return waitEndsMs(each) > nowMs && obstacles.every(({ kind }) => kind === 'waiting');
+    const blockers = agenda.stays.get(each.name)?.blockers ?? [];
+    return waitEndsMs(each) > nowMs && blockers.every(({ kind }) => kind === 'waiting');
   });
   const awaited = unusedPrice(ripening) > unusedPrice(candidates) / 10 ? ripening : [];
   const patience = Math.max(
@@ -109,14 +109,14 @@ export function findSavings(agenda: Agenda, dossiers: readonly Dossier[]): void 
   const { estate, pacing } = agenda;
   const evictions = new Evictions(estate.evictions);
   const candidates = dossiers.filter((dossier) => {
-    const obstacles = [
-      ...agenda.obstacles(dossier, 'consolidation'),
-      policyObstacle(dossier, agenda),
-      cooldownObstacle(dossier, evictions, agenda),
+    const blockers = [
+      ...agenda.blockers(dossier, 'consolidation'),
+      policyBlocker(dossier, agenda),
+      cooldownBlocker(dossier, evictions, agenda),
       dossier.node.ready ? undefined : UNUSABLE,
       isClosedForHeat(dossier.node) ? HOT : undefined,
-    ].filter((obstacle) => obstacle !== undefined);
-    return !agenda.keep(dossier, obstacles);
+    ].filter((blocker) => blocker !== undefined);
+    return !agenda.keep(dossier, blockers);
   });
   if (candidates.length === 0) return;
   if (awaitsOthers(agenda, candidates, dossiers))
@@ -145,8 +145,8 @@ export function findSavings(agenda: Agenda, dossiers: readonly Dossier[]): void 
   }
   for (const dossier of candidates.filter((each) => !agenda.isChosen(each))) {
     const own = stays.get(dossier.name);
-    const obstacles = own ? [own] : pacing.obstacles('consolidation', dossier.profile);
+    const blockers = own ? [own] : pacing.blockers('consolidation', dossier.profile);
     // Its move may have been held back by the budget of another profile.
-    agenda.keep(dossier, obstacles.length > 0 ? obstacles : [OTHERS_FIRST]);
+    agenda.keep(dossier, blockers.length > 0 ? blockers : [OTHERS_FIRST]);
   }
 }

@@ -21,7 +21,7 @@ export function removeSurplus(agenda: Agenda, profile: string, replicas: number,
       .sort(
         (a, b) => Number(a.node.ready) - Number(b.node.ready) || crowd(b) - crowd(a) || a.pods.length - b.pods.length,
       )
-      .find((each) => rest.delete(each) && !agenda.keep(each, agenda.obstacles(each, 'surplus'), why));
+      .find((each) => rest.delete(each) && !agenda.keep(each, agenda.blockers(each, 'surplus'), why));
     if (!dossier) break;
     tryToReplace(agenda, dossier, { reason: 'surplus', why });
   }

@@ -1,18 +1,18 @@
 import type { Window } from '../../model/config-disruption.ts';
 import type { Reason } from '../../model/removal.ts';
 import type { Config } from '../../model/config.ts';
-import type { Obstacle } from '../../model/obstacles.ts';
+import type { Blocker } from '../../model/blockers.ts';
 import { endOfStretchMs, nextStartMs } from '../../model/timetable.ts';
 import { atTime } from './dossier.ts';
 
 const named = ({ schedule, timeZone }: Window) => `"${schedule}" (${timeZone})`;
 
-function shutBy(windows: readonly Window[], reason: Reason, nowMs: number): Obstacle | undefined {
+function shutBy(windows: readonly Window[], reason: Reason, nowMs: number): Blocker | undefined {
   const { allow = [], freeze = [] } = Object.groupBy(
     windows.filter(({ reasons }) => reasons.includes(reason)),
     ({ kind }) => kind,
   );
-  const shut = (detail: string): Obstacle => ({
+  const shut = (detail: string): Blocker => ({
     kind: 'window',
     detail,
     remedy: 'Wait, or change disruption.windows.',
@@ -27,7 +27,7 @@ function shutBy(windows: readonly Window[], reason: Reason, nowMs: number): Obst
 }
 
 /** Both the cluster's windows and the profile's have to be open. */
-export function windowObstacle(config: Config, reason: Reason, profile: string, nowMs: number): Obstacle | undefined {
+export function windowBlocker(config: Config, reason: Reason, profile: string, nowMs: number): Blocker | undefined {
   const own = config.profiles.find(({ name }) => name === profile)?.disruption.windows ?? [];
   return shutBy(config.disruption.windows, reason, nowMs) ?? shutBy(own, reason, nowMs);
 }

@@ -93,7 +93,7 @@ export class Day {
     const { cluster } = this;
     const nodes = [...cluster.machines].map(([name, { node, profile, usage }]): OwnNode => {
       const { labels, allocatable, state } = node;
-      const phase = state === 'upcoming' ? 'initialising' : 'ready';
+      const phase = state === 'upcoming' ? 'initializing' : 'ready';
       const record = { ...nodeRecord({}), name, uid: name, labels, allocatable, ready: true, phase } as const;
       return { node: record, machineId: name, profile, usage, ...this.#times.get(name) };
     });

@@ -20,7 +20,9 @@ export async function schedulerAgreement({ seed, rounds = 200 }) {
     const perCluster = [...Map.groupBy(disagreements, ({ seed }) => seed).values()].map(([first]) => first);
     for (const each of perCluster.slice(0, MOST_LISTED)) console.log(describeDisagreement(each));
     const [first] = disagreements;
-    console.log(`\nShrinking the first. To see it again: ./dev chaos --seed ${first.seed} --rounds 1\n`);
+    console.log(
+      `\nShrinking the first. To see it again: ./dev chaos --only scheduler --seed ${first.seed} --rounds 1\n`,
+    );
     const { objects, message } = await shrink(referee, first);
     console.log(objects.map((object) => stringify(object)).join('---\n'));
     console.log(`${describeDisagreement(first)}\nThe scheduler says: ${message}`);

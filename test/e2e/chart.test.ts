@@ -58,7 +58,7 @@ test('the status has each node with its price, fill and link, and kubectl sees t
   const node = await world.node(nodes[0].name);
   expect(nodes[0]).toMatchObject({ machine: machineOf(node), price: hourlyCost, profile: 'default' });
   expect(nodes[0].fill.cpu).toBeGreaterThan(0.5);
-  expect(limits).toContainEqual({ key: 'nodes', used: '1', limit: '4', share: 0.25, reached: false });
+  expect(limits).toContainEqual({ limit: 'nodes', used: 1, max: 4, share: 0.25, reached: false });
 
   const { stdout } = await world.neap.command(['status']);
   expect(stdout).toContain(`${lab.temporal.uiUrl}/namespaces/neap/workflows/node%2F${machineOf(node)}`);
@@ -95,7 +95,7 @@ test('the alerts and the dashboard ask only for metrics that exist', async () =>
   );
   expect([...asked].filter((name) => !text.includes(`# TYPE ${name} `))).toEqual(['neap_observed_dollars_per_hour']);
   expect(text).toMatch(/^neap_launch_seconds_count\{profile="default"\} [1-9]/m);
-  expect(text).toMatch(/^neap_drain_seconds_count\{cause="operator",outcome="removed"\} 1/m);
+  expect(text).toMatch(/^neap_drain_seconds_count\{reason="operator",outcome="removed"\} 1/m);
   expect(text).toMatch(/^neap_limit_used_ratio\{limit="nodes".*\} 0.25/m);
 });
 

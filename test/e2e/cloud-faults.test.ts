@@ -29,7 +29,7 @@ describe('a launch', () => {
     await world.sweepPassed();
 
     expect(bought()).toHaveLength(3);
-    expect(neap.logs.filter(({ event }) => event === 'Shortfall')).toEqual([]);
+    expect(neap.logs.filter(({ event }) => event === 'LaunchFailed')).toEqual([]);
   });
 
   test('keeps what a stock-out leaves, falls back for the rest, and returns when the back-off ends', async () => {

@@ -55,7 +55,7 @@ afterAll(() => world?.stop());
 
 const typesOf = (machines) => machines.map(({ instanceType }) => instanceType).sort();
 const starting = () =>
-  waitFor('a Node', async () => (await lab.nodes()).find((each) => phaseOf(each) === 'initialising'));
+  waitFor('a Node', async () => (await lab.nodes()).find((each) => phaseOf(each) === 'initializing'));
 const asking = (resource) => ({
   containers: [{ name: 'main', image: 'main', resources: { limits: { [resource]: '1' } } }],
 });

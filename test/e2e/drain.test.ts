@@ -93,7 +93,7 @@ fullTest('waits for volumes to detach before it terminates', async () => {
 fullTest('refuses to drain a node with a protected pod, a bare pod, or a pod that Neap depends on', async () => {
   await world.configure({ profiles, drain: { essentialPods: [{ labels: { role: 'database' } }] } });
   const node = await world.deploy(deployment('web', { cpu: 1 }));
-  const obstacles = [
+  const blockers = [
     [
       deployment('job', { annotations: { 'neap.sh/do-not-evict': 'true' } }),
       /pod default\/job-\S+ is protected by neap\.sh\/do-not-evict/,
@@ -108,7 +108,7 @@ fullTest('refuses to drain a node with a protected pod, a bare pod, or a pod tha
     ],
     [pod('bare'), /pod default\/bare has no controller/],
   ];
-  for (const [manifest, reason] of obstacles) {
+  for (const [manifest, reason] of blockers) {
     await lab.apply(manifest);
     await world.running(manifest.metadata.name, 1);
     const { code, stdout } = await world.neap.command(['drain', node.metadata.name]);

@@ -201,7 +201,7 @@ fullTest('bad requests and a gang beyond the limits are told why, buy nothing, a
     pod('early', { ...BIG, annotations: consuming('over') }),
     member('broken', 0, 1, { groups: '[{' }),
   );
-  await condition('huge', 'Failed', 'True', /gangs.mostPods is 5000/);
+  await condition('huge', 'Failed', 'True', /gangs.maxPods is 5000/);
   await condition('garbled', 'Failed', 'True', /ValidUntilSeconds/);
   await condition('late', 'Failed', 'True', /not provisioned within 2s/);
   await condition('orphan', 'Provisioned', 'False', /PodTemplate default\/orphan/);

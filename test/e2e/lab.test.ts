@@ -210,7 +210,7 @@ describe('a lab that is starting', () => {
   test('says which program is missing and how to get it', async () => {
     const { said, ended } = startOwner('/nonexistent');
     expect(await ended).toEqual([0, null]);
-    expect(said).toEqual([expect.stringMatching(/^UserError: cannot run openssl.*\.\/dev demo/)]);
+    expect(said).toEqual([expect.stringMatching(/^UserError: the program "openssl" is not on PATH.*conda-forge/)]);
   });
 
   test("shows a failed server's log, and tries another port if that was the cause", async () => {

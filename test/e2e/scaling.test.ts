@@ -67,7 +67,7 @@ test('a node is upcoming capacity until its start-up taint is lifted and its GPU
   const bought = world.ledger();
   await lab.apply(deployment('train', { cpu: 1, gpus: 1 }));
   const node = await waitFor('a Node', async () =>
-    (await lab.nodes()).find((each) => phaseOf(each) === 'initialising'),
+    (await lab.nodes()).find((each) => phaseOf(each) === 'initializing'),
   );
   await world.waiting(node, /start-up taint example\.com\/setting-up/);
   // Boot scripts change the value as they go.
@@ -85,7 +85,7 @@ test('a node is upcoming capacity until its start-up taint is lifted and its GPU
   await lab.apply(pod('small', { cpu: '100m' }));
   await world.event('small', 'NodeBought');
   const second = await waitFor('a second Node', async () =>
-    (await lab.nodes()).find((each) => phaseOf(each) === 'initialising'),
+    (await lab.nodes()).find((each) => phaseOf(each) === 'initializing'),
   );
   await world.retaint(second, startupTaints[0].key);
   await world.running('small', 1);
@@ -126,7 +126,7 @@ fullTest('buys only for the selected pods, and tells a pod that no node would fi
   expect(bought()).toHaveLength(1);
   expect((await lab.pods('other'))[0].spec.nodeName).toBeUndefined();
 
-  await world.configure({ pods: { reasonPattern: 'Insufficient cpu|no nodes' } });
+  await world.configure({ pods: { messagePattern: 'Insufficient cpu|no nodes' } });
   await world.running('other', 1);
 });
 

@@ -108,6 +108,6 @@ fullTest('says why there can be no stand-in, and evicts the pod only if it did n
 
   await ask(null);
   await world.workflowOf(node).signal('drain');
-  expect(await world.event(pod.metadata.name, 'NoStandIn')).toMatch(/Recreate/);
+  expect(await world.event(pod.metadata.name, 'NoSurge')).toMatch(/Recreate/);
   await world.nodeGone(name);
 });

@@ -112,7 +112,10 @@ fullTest(
     await lab.remove(deployment('sick'));
     await world.workflowOf(twice).signal('protect');
     await world.blocker(nameOf(twice), /the node is protected/);
-    await configure({ drift: false, forceAfter: '1s' }, { launch: { cloudLag: '2s', registrationTimeout: '20s' } });
+    await configure(
+      { drift: false, forceExpireAfter: '1s' },
+      { launch: { cloudLag: '2s', registrationTimeout: '20s' } },
+    );
     await Promise.all([never, scratch].map((node) => world.nodeGone(nameOf(node))));
     await configure({ drift: false });
     expect(await world.events(nameOf(twice), 'Draining')).toEqual([]);

@@ -87,7 +87,7 @@ test('lets the pod of an interrupted machine serve while that helps, and no long
     metadata: { annotations: { 'neap.sh/notice': JSON.stringify(notice) } },
   });
 
-  expect(await world.event(slow.pod.metadata.name, 'NoStandIn')).toMatch(/no time left/);
+  expect(await world.event(slow.pod.metadata.name, 'NoSurge')).toMatch(/no time left/);
   await letBeReady(lab, await successorOf(lab, pod));
   await world.nodeGone(node.metadata.name);
   expect((await finish()).least).toBe(1);

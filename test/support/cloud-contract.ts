@@ -14,7 +14,7 @@ export function cloudContract(name): void {
   const configure = (more = {}, requirements = [{ key: ZONE, values: [zones[0]] }]) =>
     world.configure({
       profiles: [{ name: 'default', requirements: [small, ...requirements] }],
-      pools: { idleFor: '2s' },
+      pools: { emptyFor: '2s' },
       backoff: { capacity: '5s', quota: '5s' },
       ...more,
     });
@@ -29,7 +29,7 @@ export function cloudContract(name): void {
     const { stdout, stderr } = await world.neap.command(['catalog', '-c', world.neap.configPath, '-o', 'json']);
     expect(stderr).toBe('');
     const type = JSON.parse(stdout).instanceTypes.find(({ capacity }) => capacity.cpu === '2000m');
-    small = { key: type.labels[LABEL.sizedType] ? LABEL.sizedType : LABEL.instanceType, values: [type.name] };
+    small = { key: type.labels[LABEL.typeName] ? LABEL.typeName : LABEL.instanceType, values: [type.name] };
     zones = [...new Set(type.offerings.map(({ zone }) => zone))];
     [worker] = await Promise.all([world.start('worker'), world.start('dispatcher')]);
   });

@@ -9,7 +9,7 @@ import { pod } from '../../lab/workloads.ts';
 import { issueCertificate } from './certificates.ts';
 import { PROGRAM } from './world.ts';
 
-const flagsFor = ({ cert, key }) => ['--tls-cert', cert, '--tls-key', key, '--serve', '127.0.0.1:0'];
+const flagsFor = ({ cert, key }) => ['--tls-cert', cert, '--tls-key', key, '--tls-listen', '127.0.0.1:0'];
 
 export const reviewOf = (object, more = {}) => ({
   apiVersion: 'admission.k8s.io/v1',

@@ -68,7 +68,7 @@ describe('the configuration', () => {
     ['limits: {memory: 64GB}', 'limits.memory must be a Kubernetes quantity'],
     ['limits: {nodes: -1}', 'limits.nodes must be a whole number'],
     ['limits: {dollarsPerHour: "1,000"}', 'limits.dollarsPerHour must be a plain number'],
-    ['pods: {reasonPattern: "("}', 'pods.reasonPattern must be a regular expression'],
+    ['pods: {messagePattern: "("}', 'pods.messagePattern must be a regular expression'],
     ['profiles: []', 'profiles must hold at least one profile'],
     ['profiles: [{}]', 'profiles[0].name is missing'],
     ['profiles: [{name: a}, {name: a}]', 'profiles[1].name must be unique'],
@@ -87,7 +87,7 @@ describe('the configuration', () => {
   });
 
   test('selects pods by any one label or annotation, and then by the reason', () => {
-    const { pods } = parse('pods: {labels: {a: x}, annotations: {b: y}, reasonPattern: Insufficient}');
+    const { pods } = parse('pods: {labels: {a: x}, annotations: {b: y}, messagePattern: Insufficient}');
     const isWanted = (metadata, message) => {
       const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }];
       const pod = { metadata, status: { conditions } };

@@ -104,7 +104,7 @@ describe('the census', () => {
     ];
     const [starting] = census({
       machines: [machine('i-1')],
-      nodes: [node('i-1', 'initialising', taints)],
+      nodes: [node('i-1', 'initializing', taints)],
     }).snapshotNodes();
     expect(starting).toMatchObject({
       state: 'upcoming',
@@ -218,7 +218,7 @@ test.each([
   ['not looked at yet', {}, undefined, {}, 'queued'],
   ['gated', {}, { reason: 'SchedulingGated' }, {}, undefined],
   ['waiting for another scheduler', { schedulerName: 'other' }, undefined, {}, undefined],
-  ['with no message for the pattern to match', {}, undefined, { reasonPattern: '.*' }, undefined],
+  ['with no message for the pattern to match', {}, undefined, { messagePattern: '.*' }, undefined],
   ['without the wanted label', {}, undefined, { labels: { scale: 'yes' } }, undefined],
 ])('the demand of a pod that is %s', (_name, own, condition, filter, expected) => {
   const conditions = condition && [{ type: 'PodScheduled', status: 'False', ...condition }];

@@ -4,7 +4,7 @@ import { deployment, disruptionBudget } from '../../lab/workloads.ts';
 import { configSchema, policyOf } from '../../model/config.ts';
 import { budgetRecord } from '../../model/disruption-budget.ts';
 import { LABEL } from '../../model/keys.ts';
-import { budgetObstacle, podObstacle } from '../../model/obstacles.ts';
+import { budgetBlocker, podBlocker } from '../../model/blockers.ts';
 import { podRecord } from '../../model/pod.ts';
 import { needsNewHome } from '../../planner/rehouse.ts';
 import { podTerm, relations } from './planner/builders.ts';
@@ -84,18 +84,18 @@ test.each([
   [{ maxUnavailable: 0 }, 1, ASKING, true],
 ])('the planner and the drain agree on whether %j yields to a stand-in (%#)', async (bounds, desired, own, yields) => {
   const [pod, budget] = [webPod({}, own), tightBudget(bounds, 1, desired)];
-  const obstacle = budgetObstacle(podRecord(pod), [budgetRecord(budget)], policy);
+  const blocker = budgetBlocker(podRecord(pod), [budgetRecord(budget)], policy);
   const { hindrance } = await needOf(pod, { poddisruptionbudgets: [budget] });
-  expect([obstacle === undefined, hindrance === undefined]).toEqual([yields, yields]);
+  expect([blocker === undefined, hindrance === undefined]).toEqual([yields, yields]);
 });
 
 test("a StatefulSet's pod stays if it asks for a stand-in, and goes under the profile's switch", () => {
   const ownerReferences = [{ kind: 'StatefulSet', name: 'db', controller: true }];
-  const obstacle = (own) => podObstacle(podRecord(webPod({}, { ownerReferences, ...own })), config, policy);
-  expect([obstacle(ASKING)?.kind, obstacle({})]).toEqual(['no-stand-in', undefined]);
+  const blocker = (own) => podBlocker(podRecord(webPod({}, { ownerReferences, ...own })), config, policy);
+  expect([blocker(ASKING)?.kind, blocker({})]).toEqual(['no-surge', undefined]);
 });
 
 test('a detached pod is not a bare one, and needs no new home', () => {
   const pod = podRecord(webPod({}, { labels: { app: 'web', [LABEL.detached]: 'abc' }, ownerReferences: [] }));
-  expect([podObstacle(pod, config, policy), needsNewHome(pod)]).toEqual([undefined, false]);
+  expect([podBlocker(pod, config, policy), needsNewHome(pod)]).toEqual([undefined, false]);
 });

@@ -13,7 +13,7 @@ export function timeDrains({ cache, metrics, signal }: TermContext): void {
     sinceMs.delete(before.uid);
     const outcome = after && after.phase !== 'terminating' ? 'kept' : 'removed';
     metrics.drainSeconds.observe(
-      { cause: before.leavingFor ?? 'interruption', outcome },
+      { reason: before.leavingFor ?? 'interruption', outcome },
       (Date.now() - startMs) / 1000,
     );
   };

@@ -59,7 +59,7 @@ export class EvictionLog {
     if (nodeBound || !workload || (node?.phase !== 'draining' && node?.phase !== 'replacing')) return;
     this.#evictions.add(workload.id, Date.now());
     this.#unsaved = true;
-    metrics.evictions.inc({ cause: node.leavingFor });
+    metrics.evictions.inc({ reason: node.leavingFor });
     if (ready) this.#recent.push({ nodeName, workload: workload.id, atMs: Date.now() });
   }
 }

@@ -64,7 +64,7 @@ export class FleetLink {
           fleetId: answer.fleetId,
           inherited: answer.open,
           moves: answer.moves,
-          gangs: answer.gangs ?? [],
+          gangs: answer.gangs,
           stored,
         });
       floor = answer.term;

@@ -21,11 +21,11 @@ export function reportLaunch(
 
   metrics.machinesBought.inc({ profile: reservation.profile }, machines.length);
   if (machines.length > 0)
-    log.info({ event: 'Bought', workflowId }, `Bought ${machines.length} × ${offering} at ${price} each`);
+    log.info({ event: 'NodeBought', workflowId }, `Bought ${machines.length} × ${offering} at ${price} each`);
   if (shortfall) {
     metrics.shortfalls.inc({ cause: shortfall.cause });
     log.warn(
-      { event: 'Shortfall', workflowId },
+      { event: 'LaunchFailed', workflowId },
       `Got ${machines.length} of ${reservation.count} × ${offering}: ${shortfall.message}`,
     );
   }

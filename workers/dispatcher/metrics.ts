@@ -48,7 +48,7 @@ export function createMetrics(registry: Registry) {
     drainSeconds: new Histogram({
       name: 'neap_drain_seconds',
       help: "Time from a node's taint until it is terminated or opened again.",
-      labelNames: ['cause', 'outcome'],
+      labelNames: ['reason', 'outcome'],
       buckets: [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600],
       registers,
     }),
@@ -64,7 +64,7 @@ export function createMetrics(registry: Registry) {
       registers,
     }),
     removals: counter('neap_removals_total', 'Nodes that Neap set out to remove.', ['reason', 'outcome']),
-    evictions: counter('neap_evictions_total', 'Pods that left a node while it was drained.', ['cause']),
+    evictions: counter('neap_evictions_total', 'Pods that left a node while it was drained.', ['reason']),
     standDown: () => Object.values(gauges).forEach((each) => each.reset()),
   };
 }

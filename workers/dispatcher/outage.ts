@@ -45,9 +45,13 @@ export class Outage {
 
   /** `resumed`: we lead again, rather than having left it to another. */
   end(resumed: boolean): void {
-    this.#dependencies.metrics.scalingStopped.set(0);
-    if (this.#told && resumed)
-      this.#record({ type: 'Normal', reason: 'ScalingResumed', message: 'Neap buys and removes nodes again.' });
+    const { metrics, log } = this.#dependencies;
+    metrics.scalingStopped.set(0);
+    if (this.#told && resumed) {
+      const message = 'Neap buys and removes nodes again.';
+      log.info({ event: 'ScalingResumed' }, message);
+      this.#record({ type: 'Normal', reason: 'ScalingResumed', message });
+    }
     this.#told = undefined;
   }
 

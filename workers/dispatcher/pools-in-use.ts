@@ -35,7 +35,7 @@ export function poolsInUse(
   const all = new Set([...listed.map(({ name }) => name), ...ordered.map(nameOf)]);
   return {
     existing: new Set([...current, ...ordered].map(poolKey)),
-    room: Math.max(0, Math.min(most, settings.most) - all.size),
-    savingPercent: settings.savingPercent,
+    room: Math.max(0, Math.min(most, settings.max) - all.size),
+    minSavingPercent: settings.minSavingPercent,
   };
 }

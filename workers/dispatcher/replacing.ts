@@ -8,7 +8,7 @@ import type { Plan } from '../../model/snapshot.ts';
 import { someOf } from '../../model/wording.ts';
 import { moveWorkflowId, nodeWorkflowId } from '../../model/workflow-names.ts';
 import type { Round } from '../../planner/round.ts';
-import { windowObstacle } from '../../planner/upkeep/windows.ts';
+import { windowBlocker } from '../../planner/upkeep/windows.ts';
 import type { Census } from './census.ts';
 import type { TermContext } from './context.ts';
 import { type Departure, isClosed, type Leaver, namesOf } from './departures.ts';
@@ -98,8 +98,8 @@ export class Replacing {
 
   #window({ move }: Departure, profiles: string[]): string | undefined {
     if (!move || move.forceAtMs !== undefined) return undefined;
-    const shut = profiles.map((profile) => windowObstacle(this.#context.config(), move.reason, profile, Date.now()));
-    return shut.find((obstacle) => obstacle)?.detail;
+    const shut = profiles.map((profile) => windowBlocker(this.#context.config(), move.reason, profile, Date.now()));
+    return shut.find((blocker) => blocker)?.detail;
   }
 
   /** Leaves room for pods that turn out not to fit the first set, and for a dearer type after a stock-out. */

@@ -12,7 +12,7 @@ import type { TermContext } from './context.ts';
 /** Every write goes out to all that watch Nodes, so they are few and spaced. */
 const BETWEEN_WRITES_MS = 100;
 const BETWEEN_PASSES_MS = 2000;
-const MOST_OBSTACLES = 30;
+const MOST_BLOCKERS = 30;
 
 export class Standings {
   readonly #context: TermContext;
@@ -31,7 +31,7 @@ export class Standings {
     );
     const { stayingNodes } = this.#context.metrics;
     stayingNodes.reset();
-    for (const [blocker, { length }] of Map.groupBy(stays.values(), ({ obstacles }) => obstacles[0]?.kind))
+    for (const [blocker, { length }] of Map.groupBy(stays.values(), ({ blockers }) => blockers[0]?.kind))
       stayingNodes.set({ blocker }, length);
   }
 
@@ -57,20 +57,20 @@ export class Standings {
     if (!standing || !own || node?.uid !== own.node.uid || node.phase !== 'ready') return undefined;
     const before = readStanding(node.standing)?.blockers ?? [];
     // Budgets fill and free all the time, for every busy node at once. That is news only where nothing else is said.
-    const lasting = standing.obstacles.filter(({ kind }) => standing.due !== undefined || kind !== 'budget');
+    const lasting = standing.blockers.filter(({ kind }) => standing.due !== undefined || kind !== 'budget');
     if (lasting.length === 0 && before[0]?.kind === 'no-saving') return undefined;
-    const obstacles = lasting.length > 0 ? lasting : standing.obstacles;
+    const blockers = lasting.length > 0 ? lasting : standing.blockers;
     const known = new Map(before.map(({ detail, since }) => [detail, since]));
     const written: WrittenStanding = {
       hourlyCost: toDollars(own.usage.priceMicros),
       due: standing.due,
-      blockers: obstacles.slice(0, MOST_OBSTACLES).map(({ kind, detail, remedy }) => ({
+      blockers: blockers.slice(0, MOST_BLOCKERS).map(({ kind, detail, remedy }) => ({
         kind,
         detail,
         remedy,
         since: known.get(detail) ?? new Date().toISOString(),
       })),
-      more: Math.max(0, obstacles.length - MOST_OBSTACLES) || undefined,
+      more: Math.max(0, blockers.length - MOST_BLOCKERS) || undefined,
     };
     const text = JSON.stringify(written);
     return text === node.standing ? undefined : text;

@@ -59,7 +59,7 @@ export class StatusBoard {
       metrics.machines.set({ profile }, nodes);
       metrics.dollarsPerHour.set({ profile }, toDollars(priceMicros));
     }
-    for (const { key: limit, profile = '', share, reached } of this.#limits(used)) {
+    for (const { limit, profile = '', share, reached } of this.#limits(used)) {
       metrics.limitUse.set({ limit, profile }, share);
       metrics.limitReached.set({ limit, profile }, Number(reached));
     }

@@ -24,7 +24,7 @@ export interface WebhookOptions {
   config: string;
   tlsCert: string;
   tlsKey: string;
-  serve: ListenAddress;
+  tlsListen: ListenAddress;
   listen: ListenAddress;
   logLevel: string;
 }
@@ -86,8 +86,8 @@ export async function runWebhook(options: WebhookOptions, stop: AbortSignal): Pr
   const settings = { ...(await readPair(options)), keepAliveTimeout: 120_000 };
   const server = createServer(settings, (request, response) => void admit(request, response));
   followPair(server, options, log, stop);
-  await once(server.listen(options.serve.port, options.serve.host), 'listening').catch((error: unknown) => {
-    throw new UserError(`cannot serve admission (${messageOf(error)}); choose another address with --serve`);
+  await once(server.listen(options.tlsListen.port, options.tlsListen.host), 'listening').catch((error: unknown) => {
+    throw new UserError(`cannot serve admission (${messageOf(error)}); choose another address with --tls-listen`);
   });
   cleanUp.defer(() => server.close());
   const endpoints = await serveEndpoints(options.listen, () => !stop.aborted, metrics);

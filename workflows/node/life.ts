@@ -37,7 +37,7 @@ export class NodeLife {
     if (machine === 'gone' || machine === 'terminating') return machine;
     if (!node) return 'registering';
     if (drain) return drain.step;
-    return started ? 'ready' : 'initialising';
+    return started ? 'ready' : 'initializing';
   }
 
   get protectedBy(): string | undefined {

@@ -2,10 +2,11 @@
 import type { LaunchRequest } from '../../../model/cloud.ts';
 import { labelKey, labelValue } from '../../../model/config-values.ts';
 import type { NodeSettings } from '../../../model/config.ts';
-import { type KubeletSizing, MIB } from '../../../model/eks-allocatable.ts';
+import { type KubeletSizing } from '../../../model/eks-allocatable.ts';
 import { UserError } from '../../../model/errors.ts';
 import { LABEL } from '../../../model/keys.ts';
 import type { Labels } from '../../../model/offering.ts';
+import { MIB } from '../../../model/quantity.ts';
 import type { Taint } from '../../../model/taint.ts';
 import { distinctTaints } from '../../boot-scripts.ts';
 

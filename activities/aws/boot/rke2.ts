@@ -26,7 +26,7 @@ function agentConfig(server: string, node: BootNode): object {
 }
 
 export function rke2BootData(joining: Joining, node: BootNode, zone: string): string {
-  const { server, version, installer, tokenBase64 } = joining;
+  const { server, version, installerUrl, tokenBase64 } = joining;
   const join = script([
     ...kernelCommands(node),
     `mkdir -p ${DROP_INS}`,
@@ -37,7 +37,7 @@ export function rke2BootData(joining: Joining, node: BootNode, zone: string): st
     // The server refuses a name that another machine has had, and host names follow addresses, which are reused.
     `printf 'node-name: "%s"\\nkubelet-arg+: ["provider-id=aws:///%s/%s"]\\n' "$id" ${quoted(zone)} "$id" >${DROP_INS}/91-neap-machine.yaml`,
     'if ! systemctl cat rke2-agent.service >/dev/null 2>&1; then',
-    `  installer=$(curl --fail --silent --show-error --location --retry 5 ${quoted(installer)})`,
+    `  installer=$(curl --fail --silent --show-error --location --retry 5 ${quoted(installerUrl)})`,
     `  printf '%s\\n' "$installer" | INSTALL_RKE2_TYPE=agent INSTALL_RKE2_VERSION=${quoted(version)} sh -`,
     'fi',
     'systemctl enable rke2-agent.service',

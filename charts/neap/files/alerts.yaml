@@ -19,7 +19,7 @@
   labels: { severity: warning }
   annotations: { summary: 'limits.{{ $labels.limit }} is used up, or keeps pods from getting a node.' }
 - alert: NeapPodsGetNoNode
-  expr: sum by (cause) (neap_unplaceable_pods{JOB,cause!="ignored"}) > 0
+  expr: sum by (cause) (neap_unplaceable_pods{JOB,cause!="ineligible"}) > 0
   for: 15m
   labels: { severity: warning }
   annotations: { summary: '{{ $value }} pods get no node ({{ $labels.cause }}). Ask "neap why pod/NAMESPACE/NAME".' }

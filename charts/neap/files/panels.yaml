@@ -17,7 +17,7 @@
 - title: Drains, 95th percentile
   unit: s
   queries:
-    '{{cause}}': histogram_quantile(0.95, sum by (le, cause) (rate(neap_drain_seconds_bucket{JOB}[30m])))
+    '{{reason}}': histogram_quantile(0.95, sum by (le, reason) (rate(neap_drain_seconds_bucket{JOB}[30m])))
 - title: Planning, 95th percentile
   unit: s
   queries:

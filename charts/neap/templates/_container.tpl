@@ -7,7 +7,7 @@
 - --observe
 {{- else if eq .role "webhook" -}}
 - webhook
-- --serve=:9443
+- --tls-listen=:9443
 - --tls-cert=/etc/neap/webhook/tls.crt
 - --tls-key=/etc/neap/webhook/tls.key
 {{- else -}}

@@ -27,7 +27,7 @@ spec:
       serviceAccountName: {{ include "neap.name" $this }}
       automountServiceAccountToken: {{ ne $role "webhook" }}
       enableServiceLinks: false
-      {{- if ne $role "observer" }}
+      {{- if or (ne $role "observer") $.Values.priorityClassName }}
       priorityClassName: {{ $.Values.priorityClassName | default $.Release.Name | quote }}
       {{- end }}
       terminationGracePeriodSeconds: 60

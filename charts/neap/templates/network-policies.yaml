@@ -18,8 +18,11 @@ spec:
       {{- include "neap.selector" $this | nindent 6 }}
   policyTypes: [Ingress, Egress]
   ingress:
+  {{- /* A rule with an empty `from` would admit everyone. */}}
+  {{- with $.Values.networkPolicy.metricsFrom }}
     - ports: [{ port: 9090 }]
-      from: {{ toJson $.Values.networkPolicy.metricsFrom }}
+      from: {{ toJson . }}
+  {{- end }}
   {{- if eq $role "webhook" }}
     {{- /* A managed API server is no pod, and its address is not known. */}}
     - ports: [{ port: 9443 }]

@@ -12,7 +12,7 @@ const SETTINGS = {
   maxNodeSize: { cpu: 2 },
   launch: { cloudLag: '2s', registrationTimeout: '20s' },
   leaderElection: { leaseDuration: '6s' },
-  pools: { idleFor: '2s' },
+  pools: { emptyFor: '2s' },
   sweep: { interval: '3s', templateAge: '3s' },
   backoff: Object.fromEntries(
     ['capacity', 'quota', 'configuration', 'registration', 'interruption', 'probe', 'fruitless'].map((cause) => [

@@ -3,7 +3,7 @@ import { parse as parseToml } from 'smol-toml';
 import { mimeParts } from '../../../lab/aws/nodeadm.ts';
 import { parseConfig } from '../../../model/config-document.ts';
 import { settingsStamp } from '../../../model/drift.ts';
-import { GIB, MIB } from '../../../model/eks-allocatable.ts';
+import { GIB, MIB } from '../../../model/quantity.ts';
 import { settingsKey } from '../../../workers/dispatcher/allocatable.ts';
 import { refusal, startRig, startRke2Rig } from './rig.ts';
 import { runScript } from './sandbox.ts';

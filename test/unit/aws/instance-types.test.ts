@@ -2,8 +2,8 @@ import type { InstanceTypeInfo } from '@aws-sdk/client-ec2';
 import { expect, test } from '@jest/globals';
 import { specOf } from '../../../activities/aws/specs.ts';
 import { ec2InstanceType } from '../../../model/ec2-type.ts';
-import { GIB, MIB } from '../../../model/eks-allocatable.ts';
 import { LABEL } from '../../../model/keys.ts';
+import { GIB, MIB } from '../../../model/quantity.ts';
 import { SAMPLE_TYPES, sampleInstanceTypes } from '../../../model/sample-catalog.ts';
 
 const allocatableOf = (name: string, node = {}) =>

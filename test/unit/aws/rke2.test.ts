@@ -96,12 +96,12 @@ describe('the token', () => {
 });
 
 describe('the boot script', () => {
-  const installer = "https://127.0.0.1:1/it's$(:>stray)";
+  const installerUrl = "https://127.0.0.1:1/it's$(:>stray)";
   const NOT_INSTALLED = { systemctl: '[ "$1" != cat ]' };
 
   async function run(stubs: Record<string, string>) {
     const profiles = [{ name: 'own', labels: { on: 'yes', empty: '' }, sysctls: { 'vm.swappiness': 1 } }];
-    const { cloud, request, userData } = await startRke2Rig({ profiles, rke2: { server: RKE2.server, installer } });
+    const { cloud, request, userData } = await startRke2Rig({ profiles, rke2: { server: RKE2.server, installerUrl } });
     await prepared(cloud, await request({ taints: [{ key: 'null', value: '0777', effect: 'NoExecute' }] }));
     const [{ text }] = await mimeParts(userData());
     return runScript(text, { '/var/lib/cloud/data/instance-id': 'i-0abc\n' }, stubs);
@@ -128,7 +128,7 @@ describe('the boot script', () => {
       'node-name': 'i-0abc',
       'kubelet-arg+': ['provider-id=aws:///us-east-1b/i-0abc'],
     });
-    expect(calls.find((call) => call.startsWith('curl'))).toContain(installer);
+    expect(calls.find((call) => call.startsWith('curl'))).toContain(installerUrl);
     expect(calls.at(-1)).toBe('systemctl start --no-block rke2-agent.service');
   });
 

@@ -15,12 +15,12 @@ test('check says in one line what to mend', async () => {
   expect(await check({ azure: { ...config.azure, resourceGroup: undefined } })).toMatch(/^set azure.resourceGroup/);
   expect(await check({ cluster: 'other' })).toMatch(/^there is no AKS cluster other in lab/);
   expect(await check({ profiles: [{ name: 'a', azure: { podSubnet: 'x' } }] })).toMatch(/uses no pod subnets/);
-  await writeFile(config.azure.tokenFile, 'expired');
+  await writeFile(config.azure.accessTokenFile, 'expired');
   expect(await check({})).toBe(
     'Azure refused to show cluster lab: InvalidAuthenticationToken: The access token is invalid.',
   );
-  await writeFile(config.azure.tokenFile, '{ "accessToken": "secret" }');
-  expect(await check({})).toBe('no Azure credentials: azure.tokenFile must hold a token and nothing else');
+  await writeFile(config.azure.accessTokenFile, '{ "accessToken": "secret" }');
+  expect(await check({})).toBe('no Azure credentials: azure.accessTokenFile must hold a token and nothing else');
 });
 
 test('the diagnosis names a write that is not permitted and a read that fails', async () => {

@@ -41,15 +41,15 @@ test('what is stamped is pinned, and leaves out tags and settings that are not s
     poolType: 'VirtualMachineScaleSets',
     osSku: 'Ubuntu',
     osDiskType: 'Managed',
-    osDiskGiB: 64,
+    diskGiB: 64,
     ultraSsd: true,
     artifactStreaming: true,
     subnet,
     podSubnet: subnet,
   };
-  expect([stamped({ tags: { a: 'b' } }), stamped({ osDiskGiB: 64 }), stamped(all)]).toEqual([
+  expect([stamped({ tags: { a: 'b' } }), stamped({ diskGiB: 64 }), stamped(all)]).toEqual([
     undefined,
-    '{"osDiskGiB":64}',
+    '{"diskGiB":64}',
     JSON.stringify(all),
   ]);
 });

@@ -24,7 +24,7 @@ test('each setting reaches the wire, and outlives a change of the count', async 
   const azure = {
     osSku: 'AzureLinux',
     osDiskType: 'Ephemeral',
-    osDiskGiB: 32,
+    diskGiB: 32,
     ultraSsd: true,
     artifactStreaming: true,
     subnet: `${SUBNET}/nodes`,

@@ -68,7 +68,13 @@ test('a NodePool and its EC2NodeClass become a profile', () => {
     limits: { cpu: 1000, gpus: 4 },
     kubelet: { maxPods: 58 },
     disruption: {
-      ...{ consolidation: 'Balanced', emptyFor: '1m', consolidateAfter: '1m', expireAfter: '48h', forceAfter: '2d1h' },
+      ...{
+        consolidation: 'Balanced',
+        emptyFor: '1m',
+        consolidateAfter: '1m',
+        expireAfter: '48h',
+        forceExpireAfter: '2d1h',
+      },
       budgets: [{ nodes: '20%', reasons: ['empty', 'consolidation', 'drift'] }],
       windows: [{ kind: 'freeze', schedule: '0 9 * * mon-fri', duration: '8h', reasons: ['drift'] }],
     },

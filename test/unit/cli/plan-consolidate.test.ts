@@ -21,8 +21,7 @@ const budget = (spec, status?) =>
   object('PodDisruptionBudget', 'web', { spec: { selector: { matchLabels: { app: 'web' } }, ...spec }, status });
 
 const consolidated = (...items) => planned(list(...items), '--consolidate');
-const kindsIn = ({ consolidation }) =>
-  consolidation.stays.flatMap(({ obstacles }) => obstacles.map(({ kind }) => kind));
+const kindsIn = ({ consolidation }) => consolidation.stays.flatMap(({ blockers }) => blockers.map(({ kind }) => kind));
 
 test('it removes an empty node and replaces a wasteful one, and only when asked', () => {
   const items = [node('idle'), node('roomy'), pod('web-0', 'roomy')];
@@ -47,7 +46,7 @@ test.each([
   ['pod-disruption-budget', [node('a'), pod('p', 'a'), budget({ maxUnavailable: '0%' })]],
   ['pod-disruption-budget', [node('a'), pod('p', 'a'), budget({ maxUnavailable: 1 }, { disruptionsAllowed: 0 })]],
   ['waiting', [node('a'), pod('p', undefined)]],
-])('the obstacle %s keeps a node (%#)', (kind, items) => {
+])('the blocker %s keeps a node (%#)', (kind, items) => {
   const report = consolidated(...items);
   expect([report.consolidation.remove, kindsIn(report)]).toEqual([[], [kind]]);
 });

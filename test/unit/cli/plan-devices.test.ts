@@ -51,7 +51,7 @@ test('WhenUnderutilized counts allocated devices', () => {
     config,
   );
   expect(consolidation.remove).toEqual([]);
-  expect(consolidation.stays[0].obstacles[0].detail).toMatch(/40%/);
+  expect(consolidation.stays[0].blockers[0].detail).toMatch(/40%/);
 });
 
 test('a malformed claim is bad input', () => {

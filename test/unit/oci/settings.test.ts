@@ -8,8 +8,9 @@ import { sizesOf } from '../../../activities/oci/sizes.ts';
 import { SHAPES } from '../../../lab/oci/catalog.ts';
 import { parseConfig } from '../../../model/config-document.ts';
 import { okeRules } from '../../../model/config-oci.ts';
-import { kubeletSizing, MIB, podsByVnics } from '../../../model/oke-allocatable.ts';
+import { kubeletSizing, podsByVnics } from '../../../model/oke-allocatable.ts';
 import { typeName } from '../../../model/oke-type.ts';
+import { MIB } from '../../../model/quantity.ts';
 
 const SIZING = kubeletSizing({ vcpus: 4, memoryGiB: 16 }, 31);
 const profileOf = (profile, oci = {}) =>
@@ -122,8 +123,8 @@ test.each([
 
 test('stamps only what a running machine cannot follow, in a fixed order', () => {
   expect(okeRules.stamped(profileOf({}, { tags: { a: 'b' }, availabilityDomains: ['Uocm:PHX-AD-1'] }))).toBeUndefined();
-  const oci = { diskGiB: 100, images: { gpu: 'ocid1.image.g' }, podSubnets: ['ocid1.subnet.b', 'ocid1.subnet.a'] };
+  const oci = { diskGiB: 100, images: { nvidia: 'ocid1.image.g' }, podSubnets: ['ocid1.subnet.b', 'ocid1.subnet.a'] };
   expect(JSON.stringify(okeRules.stamped(profileOf({ oci }, { subnet: 'ocid1.subnet.c' })))).toBe(
-    '{"subnet":"ocid1.subnet.c","podSubnets":["ocid1.subnet.a","ocid1.subnet.b"],"gpuImage":"ocid1.image.g","diskGiB":100}',
+    '{"subnet":"ocid1.subnet.c","podSubnets":["ocid1.subnet.a","ocid1.subnet.b"],"nvidiaImage":"ocid1.image.g","diskGiB":100}',
   );
 });

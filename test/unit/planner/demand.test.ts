@@ -137,7 +137,7 @@ test('gated pods take no room and cause no purchase', () => {
     snapshot({ pending: pods(10, 'p', { cpu: '1' }, { schedulingGates: [{ name: 'quota' }] }), nodes: [node('n', L)] }),
   );
   expect(made).toMatchObject({ nodes: [], placements: [] });
-  expect(reasons(made)).toEqual(['ignored: it waits for its scheduling gates: quota']);
+  expect(reasons(made)).toEqual(['ineligible: it waits for its scheduling gates: quota']);
 });
 
 test('pods of low priority get only the room that others leave', () => {
@@ -147,7 +147,7 @@ test('pods of low priority get only the room that others leave', () => {
   };
   const made = plan(snapshot(given));
   expect(made).toMatchObject({ nodes: [], placements: [{ pods: ['default/p', 'default/low-0'] }] });
-  expect(reasons(made)).toEqual(['ignored: its priority, -11, is below -10, the lowest for which nodes are bought']);
+  expect(reasons(made)).toEqual(['ineligible: its priority, -11, is below -10, the lowest for which nodes are bought']);
   expect(typesBought(plan(snapshot({ ...given, minPriority: -11 })))).toEqual(['S']);
 });
 

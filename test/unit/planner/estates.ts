@@ -88,4 +88,4 @@ export const chosen = ({ moves }) =>
         .sort()
         .join()}`,
   );
-export const kinds = ({ stays }, name) => stays.get(name).obstacles.map(({ kind }) => kind);
+export const kinds = ({ stays }, name) => stays.get(name).blockers.map(({ kind }) => kind);

@@ -70,7 +70,7 @@ describe('the stage', () => {
     const swaps = new Map(['n1', 'n3', 'n4'].map((name) => [name, 'spark']));
     const found = findMoves(estate({}, nodes, { gangs: [gang('train', 1, { kind: 'booked' })], swaps }));
     expect(chosen(found)).toEqual(['empty n2']);
-    expect(found.stays.get('n0').obstacles[0].detail).toBe('its room is booked for train');
+    expect(found.stays.get('n0').blockers[0].detail).toBe('its room is booked for train');
   });
 });
 

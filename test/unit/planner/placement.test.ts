@@ -136,7 +136,7 @@ test('each mode has its own types, pricing and max pods, and an annotation takes
 test('on GKE a node gets the settings that its pods ask for, in a pool of its own, and has not drifted', async () => {
   const asking = pod({ 'gcp.minCpuPlatform': 'amd milan', 'gcp.localSsds': '2' }, { destination: 'a' });
   const world = await cluster([asking, pod()], { cloud: 'gke' });
-  const { nodes } = plan({ ...world, pools: { existing: new Set(), room: 5, savingPercent: 10 } });
+  const { nodes } = plan({ ...world, pools: { existing: new Set(), room: 5, minSavingPercent: 10 } });
   const node = nodes.find(({ lane }) => lane);
   const { profile } = supplyFor(world.supply, node);
   expect(profile.gcp).toEqual({ minCpuPlatform: 'AMD Milan', localSsds: 2 });

@@ -10,7 +10,7 @@ import { instanceType, L, pod, pods, reasons, S, snapshot, supply, typesBought }
 const pools = (existing, room = 10) => ({
   existing: new Set(existing.map((type) => `default/${type}/b/on-demand/`)),
   room,
-  savingPercent: 10,
+  minSavingPercent: 10,
 });
 const rival = (price) => instanceType('rival', price, { cpu: '2', memory: '4Gi' });
 const one = pods(1, 'web', { cpu: '2' });

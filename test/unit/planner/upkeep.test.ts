@@ -88,12 +88,16 @@ describe('blockers', () => {
       { node: { protectedBy: 'x' } },
       { pods: [served('b', '1', marked({ 'neap.sh/do-not-evict': '' }))] },
     ];
-    const found = findMoves(estate({ disruption: { forceAfter: '1d5m', budgets: [{ nodes: 0 }], windows } }, nodes));
+    const found = findMoves(
+      estate({ disruption: { forceExpireAfter: '1d5m', budgets: [{ nodes: 0 }], windows } }, nodes),
+    );
     expect(found.moves).toMatchObject([{ members: [{ nodeName: 'n0' }], forceAtMs: NOW + 900_000 }]);
   });
 
   test('a hard deadline that is long past still leaves time for a replacement', () => {
-    expect(findMoves(estate({ disruption: { forceAfter: '1h' } }, busy(1))).moves[0].forceAtMs).toBe(NOW + 900_000);
+    expect(findMoves(estate({ disruption: { forceExpireAfter: '1h' } }, busy(1))).moves[0].forceAtMs).toBe(
+      NOW + 900_000,
+    );
   });
 });
 
@@ -123,7 +127,7 @@ describe('pacing', () => {
   test('an allow window follows its time zone through a change of the clocks', () => {
     const windows = [{ kind: 'allow', schedule: '0 22 * * *', duration: '4h', timeZone: 'America/New_York' }];
     const at = (time) => findMoves(estate(expiring({ windows }), busy(1), { nowMs: Date.parse(time) }));
-    expect(at('2026-03-07T02:30:00Z').stays.get('n0').obstacles[0].detail).toContain('opens at 2026-03-07T03:00:00Z');
+    expect(at('2026-03-07T02:30:00Z').stays.get('n0').blockers[0].detail).toContain('opens at 2026-03-07T03:00:00Z');
     expect(chosen(at('2026-03-07T06:59:00Z'))).toEqual(['expiry n0']);
     expect(chosen(at('2026-03-10T02:30:00Z'))).toEqual(['expiry n0']);
     expect(chosen(at('2026-03-10T06:30:00Z'))).toEqual([]);
@@ -137,7 +141,7 @@ describe('pacing', () => {
 
   test('a node whose replacement would cross a limit stays, and says so', () => {
     const found = findMoves(estate({ ...expiring(), limits: { nodes: 1 } }, busy(1)));
-    expect(found.stays.get('n0').obstacles).toMatchObject([
+    expect(found.stays.get('n0').blockers).toMatchObject([
       { kind: 'no-room', detail: expect.stringContaining('limits.nodes') },
     ]);
   });

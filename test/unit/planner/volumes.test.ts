@@ -185,7 +185,7 @@ describe('attach limits', () => {
   });
 
   test('a type that is one size of a flexible shape learns its limit too', () => {
-    const sized = { ...L, labels: { [LABEL.sizedType]: L.name, [LABEL.instanceType]: 'Flex' } };
+    const sized = { ...L, labels: { [LABEL.typeName]: L.name, [LABEL.instanceType]: 'Flex' } };
     const given = { pending, nodes: [node('n', sized)], supply: [supply([sized])] };
     const made = planned({ PersistentVolumeClaim, CSINode: CSINode(10) }, given);
     expect([made.nodes.length, reasons(made)]).toEqual([9, []]);

@@ -8,13 +8,13 @@ import { podId, type PodRecord } from './pod.ts';
 import { noStandIn, wantsSurge } from './surge.ts';
 
 /** The kinds are public: `neap why` prints them. */
-type ObstacleKind =
+type BlockerKind =
   | 'protected'
   | 'paused'
   | 'essential-pod'
   | 'bare-pod'
   | 'local-storage'
-  | 'no-stand-in'
+  | 'no-surge'
   | 'pod-disruption-budget'
   | 'budget'
   | 'window'
@@ -29,31 +29,30 @@ type ObstacleKind =
   | 'canary'
   | 'brake';
 
-export interface Obstacle {
-  kind: ObstacleKind;
-  /** As in "The node stays because …". It does not change while the obstacle lasts. */
+export interface Blocker {
+  kind: BlockerKind;
+  /** As in "The node stays because …". It does not change while the blocker lasts. */
   detail: string;
   remedy: string;
   /** It should give way by itself, so a drain that has begun waits for it. */
   passing?: boolean;
 }
 
-export const outranksDeadline = ({ kind }: Obstacle): boolean =>
-  ['protected', 'paused', 'essential-pod'].includes(kind);
+export const outranksDeadline = ({ kind }: Blocker): boolean => ['protected', 'paused', 'essential-pod'].includes(kind);
 
 /** What forbids the pod's eviction, apart from disruption budgets. */
-export function podObstacle(pod: PodRecord, config: Config, policy: Policy): Obstacle | undefined {
-  const obstacle = (kind: ObstacleKind, what: string, remedy: string) => ({
+export function podBlocker(pod: PodRecord, config: Config, policy: Policy): Blocker | undefined {
+  const blocker = (kind: BlockerKind, what: string, remedy: string) => ({
     kind,
     detail: `pod ${podId(pod)} ${what}`,
     remedy,
   });
   if (pod.terminating) return undefined;
   if (pod.protectedBy)
-    return obstacle('protected', `is protected by ${pod.protectedBy}`, 'Take that mark off the pod, or let it finish.');
+    return blocker('protected', `is protected by ${pod.protectedBy}`, 'Take that mark off the pod, or let it finish.');
   if (pod.nodeBound) return undefined;
   if (isEssential(pod, config))
-    return obstacle(
+    return blocker(
       'essential-pod',
       'is one that Neap itself depends on',
       'Run it on a node that Neap does not manage.',
@@ -63,9 +62,9 @@ export function podObstacle(pod: PodRecord, config: Config, policy: Policy): Obs
   if (pod.safeToEvict) return undefined;
   const permit = `mark it ${ANNOTATION.safeToEvict}`;
   if (!pod.workload && !pod.detached)
-    return obstacle('bare-pod', 'has no controller to recreate it', `Delete the pod, or ${permit}.`);
+    return blocker('bare-pod', 'has no controller to recreate it', `Delete the pod, or ${permit}.`);
   if (pod.localVolume === undefined || policy.evictLocalStorage) return undefined;
-  return obstacle(
+  return blocker(
     'local-storage',
     `keeps data on the node, in its volume ${pod.localVolume}`,
     `If the data may be lost, ${permit} or set disruption.evictLocalStorage.`,
@@ -73,7 +72,7 @@ export function podObstacle(pod: PodRecord, config: Config, policy: Policy): Obs
 }
 
 /** `budgets` are those of the pod's namespace. */
-export function budgetObstacle(pod: PodRecord, budgets: readonly BudgetRecord[], policy: Policy): Obstacle | undefined {
+export function budgetBlocker(pod: PodRecord, budgets: readonly BudgetRecord[], policy: Policy): Blocker | undefined {
   const verdict = pod.nodeBound ? undefined : budgetVerdict(pod, budgets);
   if (!verdict) return undefined;
   const kind = 'pod-disruption-budget';

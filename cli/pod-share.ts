@@ -1,0 +1,14 @@
+import { GPU_RESOURCE } from '../model/keys.ts';
+import type { PodRecord } from '../model/pod.ts';
+import type { Resources } from '../model/quantity.ts';
+import { sumOf } from '../model/sums.ts';
+
+/** Those by which a node's price is shared out. */
+export const pricedResources = (allocatable: Resources) =>
+  (['cpu', 'memory', GPU_RESOURCE] as const).filter((resource) => allocatable[resource]);
+
+/** A pod's share of its node's price: the mean of its shares of those resources, so that all shares add up to one at most. */
+export function podShare({ shape }: PodRecord, allocatable: Resources): number {
+  const resources = pricedResources(allocatable);
+  return sumOf(resources, (each) => (shape.requests[each] ?? 0) / allocatable[each]! / resources.length);
+}

@@ -8,7 +8,7 @@ const project = (name) => ({
 });
 
 export default {
-  projects: ['unit', 'e2e', 'slow'].map(project),
+  projects: ['unit', 'cli', 'replay', 'e2e', 'slow'].map(project),
   // An end-to-end file runs a whole cluster, which spends most of its time waiting.
   maxWorkers: 3,
   testTimeout: 180_000,

@@ -11,7 +11,8 @@ export const NODE_GROUP = `MC_lab_lab_${REGION}`;
 export const POOL_LABEL = `${AKS_DOMAIN}/agentpool`;
 
 const TAINT = /^([-\w./]+)=([-\w.]*):(NoSchedule|PreferNoSchedule|NoExecute)$/;
-const RESERVED_LABEL = /^(kubernetes\.azure\.com|(beta\.|topology\.)?kubernetes\.io)\/|instance-type$/;
+const RESERVED_LABEL =
+  /^(kubernetes\.azure\.com|(beta\.|topology\.)?kubernetes\.io)\/|^node\.kubernetes\.io\/instance-type$/;
 const FIXED = ['type', 'vmSize', 'maxPods', 'availabilityZones', 'scaleSetPriority', 'osDiskType', 'osDiskSizeGB'];
 
 const count = z.int().min(0).max(1000);

@@ -2,7 +2,7 @@ import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
-import { fullTest } from '../../support/tiers.ts';
+import { fullTest } from '../support/tiers.ts';
 import { asking, CATALOG, file, folder, list, neapPlan, object, planned, podsIn, type, workload } from './rig.ts';
 
 const WEB = workload('Deployment', 'web', { replicas: 2 }, asking('500m'));

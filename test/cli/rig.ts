@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll } from '@jest/globals';
 
-export const NEAP = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
+export const NEAP = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 export const folder = mkdtempSync(join(tmpdir(), 'neap-plan-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 

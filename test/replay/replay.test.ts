@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { NODE_PHASES } from '../../model/node.ts';
-import { RECORDED, recordedIn, stepsOf } from '../replay/recording.ts';
+import { RECORDED, recordedIn, stepsOf } from './recording.ts';
 
 const recorded = recordedIn(RECORDED);
 

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { tellStory } from '../lab/demo-story.ts';
 import { startLab } from '../lab/lab.ts';
 import { NeapRunner } from '../lab/neap-runner.ts';
+import { writeShell } from '../lab/shell.ts';
 import type { Config } from '../model/config.ts';
 
 export interface DemoOptions {
@@ -27,18 +28,19 @@ async function show(options: DemoOptions, stop: AbortSignal): Promise<void> {
   const lab = cleanUp.adopt(await startLab({ cloud: options.cloud, signal: stop, bootMs: 1500 }), (started) =>
     started.stop(),
   );
-  const neap = new NeapRunner(lab, fileURLToPath(new URL('main.js', import.meta.url)));
+  const program = fileURLToPath(new URL('main.js', import.meta.url));
+  const neap = new NeapRunner(lab, program);
   console.log(`Follow it in the Temporal UI: ${lab.temporal.uiUrl}`);
 
   await tellStory(lab, neap, console.log, stop);
   if (options.once) return console.log('\nAll of that was checked.');
 
   console.log(`
-The cluster stays up until Ctrl-C. In another terminal:
+The cluster stays up until Ctrl-C. In another terminal, open a shell that knows only this cluster:
 
-  export KUBECONFIG=${lab.kubeconfig} TEMPORAL_ADDRESS=${lab.temporal.address}
+  ${await writeShell(lab, program, neap.configPath)}
   kubectl scale deployment web --replicas 60
-  kubectl get nodes --watch
+  neap status --watch
 
 Temporal UI:    ${lab.temporal.uiUrl}
 Configuration:  ${neap.configPath} (edit it, and Neap follows)

@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { KubeClient } from '../../activities/kubernetes/client.ts';
 import { waitFor } from '../../lab/wait.ts';
@@ -12,11 +13,12 @@ test('the demo stays up to be played with, and Ctrl-C takes it all down', async 
   let output = '';
   demo.stdout.on('data', (chunk) => (output += chunk));
   try {
-    const [, kubeconfig, ui] = await waitFor(
-      'the addresses',
-      () => /KUBECONFIG=(\S+)[^]*Temporal UI: +(\S+)\n/.exec(output),
-      { timeoutMs: 150_000 },
-    );
+    const [, shell, ui] = await waitFor('the addresses', () => /(\S+\/shell)\n[^]*Temporal UI: +(\S+)\n/.exec(output), {
+      timeoutMs: 150_000,
+    });
+    const typed = async (line) => (await promisify(execFile)(shell, ['-c', line])).stdout.trim();
+    expect(await typed('neap status')).toContain(`${ui}/namespaces/default/workflows/node`);
+    const kubeconfig = await typed('echo "$KUBECONFIG"');
     const kube = new KubeClient({ kubeconfig });
     expect(await kube.list('/api/v1/namespaces/default/pods')).toHaveLength(4);
     expect((await fetch(ui)).status).toBe(200);

@@ -201,3 +201,12 @@ test.each([
     stderr: expect.stringContaining(message),
   });
 });
+
+test("--cloud names the cloud, and so where Luna's node tags go", () => {
+  const { config } = imported({ nodeTags: 'team=ml' }, '--cloud', 'aks');
+  expect(config).toMatchObject({ cloud: 'aks', azure: { tags: { team: 'ml' } } });
+});
+
+test('--cloud names the cloud of a NodePool', () => {
+  expect(imported(pool('a'), '--cloud', 'gke').config).toMatchObject({ cloud: 'gke', profiles: [{ name: 'a' }] });
+});

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { NEAP, neap } from './rig.ts';
 
@@ -17,4 +18,9 @@ test.each([
   ['status --temporal-ui localhost:8233', 'an http or https URL'],
 ])('neap %s is refused', (args, message) => {
   expect(neap(args.split(' '))).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
+
+test('--version prints the version of the package', () => {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  expect(neap(['--version'])).toMatchObject({ status: 0, stdout: `${version}\n`, stderr: '' });
 });

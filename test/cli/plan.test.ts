@@ -174,3 +174,16 @@ test('it loads no client for Temporal, Kubernetes or a cloud', () => {
   expect(stderr).toContain('commander');
   expect(stderr).not.toMatch(/@temporalio|@kubernetes|@aws-sdk/);
 });
+
+test('no more memory is bought than limits.memory allows', () => {
+  const plan = planned(web(20), '--config', file('memory.yaml', 'limits: { memory: 32Gi }'));
+  expect(typesIn(plan)).toEqual(['large']);
+  expect(plan.unschedulable[0].reason).toContain('limits.memory');
+});
+
+test('nothing is bought for pods below pods.minPriority', () => {
+  const ranked = (name, priority) => workload('Deployment', name, {}, asking(2, { priority }));
+  const config = file('priority.yaml', 'pods: { minPriority: 100 }');
+  const plan = planned(list(ranked('low', 99), ranked('high', 100)), '--config', config);
+  expect(podsIn(plan)).toEqual(['default/high-0']);
+});

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { CLOUDS } from '../../model/clouds.ts';
 import { parseConfig } from '../../model/config-document.ts';
@@ -112,6 +112,129 @@ test('the monitor selects the metrics Service, and the rules and the dashboard s
     ...panels.flatMap((it) => it.targets),
   ];
   for (const { expr } of queries) expect(expr).toContain('{namespace="neap",service="neap-metrics"');
+});
+
+describe('with values of its own', () => {
+  const ROLES = ['dispatcher', 'worker', 'webhook'];
+  const variable = (name, value) => [{ name, value }];
+  const ownOf = (role, cpu) => ({
+    extraEnv: variable('OWN', role),
+    resources: { requests: { cpu, memory: `${cpu}Gi` }, limits: { memory: `${cpu}0Gi` } },
+  });
+  const accountOf = (role) => ({ identity: `arn:${role}`, serviceAccountAnnotations: { owner: role } });
+  const values = {
+    ...LEAST,
+    image: { ...IMAGE, tag: 'own', pullPolicy: 'Always', pullSecrets: ['registry'] },
+    logLevel: 'debug',
+    identity: 'arn:shared',
+    temporal: { namespace: 'prod', retention: '30d', tls: { enabled: true, serverName: 'front', caSecret: 'ca' } },
+    dispatcher: { ...ownOf('dispatcher', 1), ...accountOf('dispatcher') },
+    worker: { ...ownOf('worker', 2), ...accountOf('worker') },
+    webhook: {
+      ...ownOf('webhook', 3),
+      enabled: true,
+      certificate: { source: 'cert-manager', issuerRef: { kind: 'ClusterIssuer', name: 'company' } },
+    },
+    nodeSelector: { pool: 'system' },
+    podLabels: { team: 'platform' },
+    podAnnotations: { note: 'kept' },
+    extraEnv: variable('SHARED', 'all'),
+    extraVolumes: [{ name: 'trust', configMap: { name: 'trust' } }],
+    extraVolumeMounts: [{ name: 'trust', mountPath: '/etc/trust' }],
+    priorityClassName: 'urgent',
+    networkPolicy: {
+      metricsFrom: [{ podSelector: { matchLabels: { app: 'prometheus' } } }],
+      extraEgress: [{ ports: [{ port: 3128 }] }],
+    },
+  };
+  const containerOf = (find, role) => podOf(find, role).spec.containers[0];
+  let find, withheld, observing;
+  beforeAll(async () => {
+    [find, withheld, observing] = await Promise.all([
+      rendered(values),
+      rendered({ ...values, temporal: { createNamespace: false }, networkPolicy: { metricsFrom: [] } }),
+      rendered({ ...values, observe: true, networkPolicy: { enabled: false } }),
+    ]);
+  });
+
+  test.each([...ROLES, 'observer'])(
+    'the %s gets what holds for all pods, and its own resources and variables',
+    (role) => {
+      const [from, owner] = role === 'observer' ? [observing, 'dispatcher'] : [find, role];
+      expect(podOf(from, role)).toMatchObject({
+        metadata: { labels: values.podLabels, annotations: values.podAnnotations },
+        spec: {
+          imagePullSecrets: [{ name: 'registry' }],
+          nodeSelector: { pool: 'system', 'kubernetes.io/os': 'linux' },
+          priorityClassName: 'urgent',
+          volumes: expect.arrayContaining(values.extraVolumes),
+        },
+      });
+      expect(containerOf(from, role)).toMatchObject({
+        image: `${IMAGE.repository}:own`,
+        imagePullPolicy: 'Always',
+        args: expect.arrayContaining(['--log-level=debug']),
+        resources: values[owner].resources,
+        volumeMounts: expect.arrayContaining(values.extraVolumeMounts),
+      });
+      expect(envOf(from, role)).toMatchObject({ SHARED: 'all', OWN: owner });
+    },
+  );
+
+  test.each(['dispatcher', 'worker'])("the %s's account has its own identity and annotations", (role) => {
+    expect(find('ServiceAccount', `neap-${role}`).metadata.annotations).toEqual({
+      'eks.amazonaws.com/role-arn': `arn:${role}`,
+      owner: role,
+    });
+  });
+
+  test.each(['dispatcher', 'worker'])("the %s gets Temporal's namespace and TLS settings", (role) => {
+    expect(envOf(find, role)).toMatchObject({
+      TEMPORAL_NAMESPACE: 'prod',
+      TEMPORAL_TLS: 'true',
+      TEMPORAL_TLS_SERVER_NAME: 'front',
+      TEMPORAL_TLS_SERVER_CA_CERT_PATH: '/etc/neap/temporal-ca/ca.crt',
+    });
+    expect(podOf(find, role).spec.volumes).toContainEqual({ name: 'temporal-ca', secret: { secretName: 'ca' } });
+    expect(containerOf(find, role).volumeMounts).toContainEqual({
+      name: 'temporal-ca',
+      mountPath: '/etc/neap/temporal-ca',
+      readOnly: true,
+    });
+    expect(Object.keys(envOf(withheld, role)).join()).not.toContain('TEMPORAL_TLS');
+  });
+
+  test.each(['dispatcher', 'worker'])(
+    "the %s makes Temporal's namespace with its retention, unless told not to",
+    (role) => {
+      expect(containerOf(find, role).args).toContain('--create-temporal-namespace=30d');
+      expect(containerOf(withheld, role).args.join()).not.toContain('--create-temporal-namespace');
+    },
+  );
+
+  test("the user's issuer and priority class take the place of the chart's", () => {
+    expect(find('Certificate', 'neap-webhook').spec.issuerRef).toEqual(values.webhook.certificate.issuerRef);
+    expect([find('Issuer', 'neap-webhook'), find('PriorityClass', 'neap')]).toEqual([undefined, undefined]);
+  });
+
+  test.each(ROLES)("the %s's metrics are open to metricsFrom alone, and to no one if that is empty", (role) => {
+    const ingress = (from) => from('NetworkPolicy', `neap-${role}`).spec.ingress ?? [];
+    const admission = role === 'webhook' ? [{ ports: [{ port: 9443 }] }] : [];
+    expect(ingress(find)).toEqual([{ ports: [{ port: 9090 }], from: values.networkPolicy.metricsFrom }, ...admission]);
+    expect(ingress(withheld)).toEqual(admission);
+    expect(withheld('NetworkPolicy', `neap-${role}`).spec.policyTypes).toContain('Ingress');
+  });
+
+  test('extraEgress adds to what the dispatcher and the worker may reach, and the webhook still reaches nothing', () => {
+    const egress = (from, role) => from('NetworkPolicy', `neap-${role}`).spec.egress;
+    for (const role of ['dispatcher', 'worker'])
+      expect(egress(find, role)).toEqual([...egress(withheld, role), ...values.networkPolicy.extraEgress]);
+    expect(egress(find, 'webhook')).toBeUndefined();
+  });
+
+  test('there is no network policy if it is switched off', () => {
+    expect(observing('NetworkPolicy', 'neap-observer')).toBeUndefined();
+  });
 });
 
 test('the chart has the version of the package', () => {

@@ -250,3 +250,21 @@ describe('a call to Temporal', () => {
     expect(getEventListeners(signal, 'abort')).toEqual([]);
   });
 });
+
+test.each([
+  ['addresses', { profile: 'p', zone: 'a' }],
+  ['quota', { instanceType: 'g', capacityType: 'on-demand' }],
+  ['configuration', { profile: 'p', instanceType: 'g' }],
+  ['registration', offering],
+  ['interruption', { instanceType: 'g', zone: 'a', capacityType: 'on-demand' }],
+])('backoff.%s sets how long %j is avoided', (cause, scope) => {
+  const own = parseConfig(`backoff: {${cause}: 42m}`, 'test');
+  const backoffs = new Backoffs(
+    [],
+    () => own,
+    () => undefined,
+  );
+  const nowMs = Date.now();
+  backoffs.avoid(offering, cause, 'refused', nowMs);
+  expect(backoffs.inForce()).toEqual([{ scope, cause, message: 'refused', untilMs: nowMs + 42 * 60_000 }]);
+});

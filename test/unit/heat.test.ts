@@ -71,3 +71,15 @@ test('a workload rests between evictions, and for good after the last that it is
     expect.stringMatching(/has had 3 evictions/),
   ]);
 });
+
+test.each([
+  ['cpuEvictPercent', 90, (percent) => [percent, 0], ['hot', 'overloaded']],
+  ['memoryTaintPercent', 60, (percent) => [0, percent], ['warm', 'hot']],
+  ['memoryEvictPercent', 90, (percent) => [0, percent], ['hot', 'overloaded']],
+])('%s of %i moves its threshold, for the cluster or for one profile', (key, percent, use, levels) => {
+  const hotNodes = { [key]: percent };
+  for (const written of [{ hotNodes }, { profiles: [{ name: 'default', hotNodes }] }]) {
+    const given = heatSettingsOf(configSchema.parse(written), 'default');
+    expect([percent - 1, percent].map((each) => heat(...use(each), given).level)).toEqual(levels);
+  }
+});

@@ -114,3 +114,18 @@ test.each([
   const [read] = parseCatalog(JSON.stringify(catalogDocument([type])), 'catalog.json');
   expect(read.labels['kubernetes.azure.com/cluster']).toBe(label);
 });
+
+test('types with more GPUs than maxNodeSize.gpus have nothing to buy', () => {
+  const types = ['1', '4'].map((gpus) =>
+    instanceType(`g${gpus}`, 1, { cpu: '2', memory: '4Gi', 'nvidia.com/gpu': gpus }),
+  );
+  const offered = (gpus) =>
+    supplied({ maxNodeSize: { gpus } }, [S, ...types]).instanceTypes.filter(({ offerings }) => offerings.length > 0);
+  expect(
+    [0, 1, 4].map((gpus) =>
+      offered(gpus)
+        .map(({ name }) => name)
+        .join(),
+    ),
+  ).toEqual(['S', 'S,g1', 'S,g1,g4']);
+});

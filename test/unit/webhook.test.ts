@@ -101,6 +101,20 @@ describe('modes', () => {
     ['that has its node', big({ spec: { nodeName: 'one' } }), 'untouched'],
   ])('a pod %s', (_what, given, mode) => expect(mutationOf(given, DEFAULTS).mode).toBe(mode));
 
+  test.each([
+    [{ binSelection: { cpu: 2 } }, { cpu: '1999m' }, { cpu: 2 }],
+    [{ binSelection: { memory: '32Gi' } }, { memory: '31Gi' }, { memory: '32Gi' }],
+  ])('%j moves the threshold of bin selection', (placement, under, at) => {
+    const modes = [under, at].map((requests) => mutationOf(pod('a', requests), configOf({ placement })).mode);
+    expect(modes).toEqual(['bin-packing', 'bin-selection']);
+  });
+
+  test("pods in skipNamespaces are left alone, as those in Kubernetes' own still are", () => {
+    const config = configOf({ placement: { skipNamespaces: ['shop'] } });
+    const modes = ['shop', 'kube-public', 'other'].map((namespace) => mutationOf(big({ namespace }), config).mode);
+    expect(modes).toEqual(['untouched', 'untouched', 'bin-selection']);
+  });
+
   test('a pod that suits only a profile of fixed size gets no destination', () => {
     const taints = [{ key: 'db', effect: 'NoSchedule' }];
     const config = configOf({

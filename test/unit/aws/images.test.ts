@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
+import { plainImageParameter } from '../../../lab/aws/account.ts';
 import { hasOutdatedImage } from '../../../model/cloud.ts';
 import { eventually, launch, machinesOf } from './instance-cloud-contract.ts';
-import { cloudOn, refusal, startRig } from './rig.ts';
+import { cloudOn, refusal, sample, startRig } from './rig.ts';
 
 /** A worker and a dispatcher, each with its own caches. */
 async function start(interval: string) {
@@ -82,4 +83,15 @@ test.each([
 ])('the image %s is refused before anything is bought', async (amd64, message) => {
   const { cloud, request } = await startRig({ aws: { images: { amd64 } } });
   expect(await cloud.prepare(await request())).toEqual(refusal(message));
+});
+
+test.each([
+  ['arm64Nvidia', 'g5g.xlarge', 'arm64', 'nvidia'],
+  ['neuron', 'inf2.xlarge', 'amd64', 'neuron'],
+])('images.%s is what a %s is launched with', async (flavour, name, arch, kind) => {
+  const path = plainImageParameter(arch, kind);
+  const types = [{ ...sample('g5.xlarge'), name, arch, gpus: { kind, count: 1, model: 'any' } }];
+  const { cloud, request, simulator } = await startRig({ aws: { images: { [flavour]: path } } }, { types });
+  await launch(cloud, await request({ instanceType: name }));
+  expect(simulator.instances().map(({ image }) => image)).toEqual([simulator.images.at(path).id]);
 });

@@ -2,6 +2,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { FleetCall } from '../../../activities/aws/fleet.ts';
 import { plainImageParameter } from '../../../lab/aws/account.ts';
+import { ADVISOR_PATH } from '../../../lab/aws/spot-advisor.ts';
 import { kubeletSizing } from '../../../model/eks-allocatable.ts';
 import { nodeRecord } from '../../../model/node.ts';
 import { stillAwaited } from '../../../model/readiness.ts';
@@ -100,6 +101,13 @@ describe('spot filters', () => {
     expect(await offered(rig, isSpot)).toEqual(names);
     expect(await offered(rig)).toHaveLength(3);
     expect(rig.simulator.calls.filter(({ action }) => action === 'SpotAdvisor')).toHaveLength(downloads);
+  });
+
+  test('go by the figures at spotAdvisorUrl', async () => {
+    const mirror = await startRig({}, { types: [{ ...types[0], interruptionRange: 0 }] });
+    const spotAdvisorUrl = new URL(ADVISOR_PATH, mirror.simulator.endpoint).href;
+    const rig = await startRig({ aws: { maxSpotInterruptionPercent: 10, spotAdvisorUrl } }, { types });
+    expect(await offered(rig, isSpot)).toEqual(['c5.large']);
   });
 
   test('without the Advisor, a profile that filters by it buys no spot', async () => {

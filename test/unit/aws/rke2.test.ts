@@ -99,9 +99,12 @@ describe('the boot script', () => {
   const installerUrl = "https://127.0.0.1:1/it's$(:>stray)";
   const NOT_INSTALLED = { systemctl: '[ "$1" != cat ]' };
 
-  async function run(stubs: Record<string, string>) {
+  async function run(stubs: Record<string, string>, version?: string) {
     const profiles = [{ name: 'own', labels: { on: 'yes', empty: '' }, sysctls: { 'vm.swappiness': 1 } }];
-    const { cloud, request, userData } = await startRke2Rig({ profiles, rke2: { server: RKE2.server, installerUrl } });
+    const { cloud, request, userData } = await startRke2Rig({
+      profiles,
+      rke2: { server: RKE2.server, installerUrl, version },
+    });
     await prepared(cloud, await request({ taints: [{ key: 'null', value: '0777', effect: 'NoExecute' }] }));
     const [{ text }] = await mimeParts(userData());
     return runScript(text, { '/var/lib/cloud/data/instance-id': 'i-0abc\n' }, stubs);
@@ -130,6 +133,11 @@ describe('the boot script', () => {
     });
     expect(calls.find((call) => call.startsWith('curl'))).toContain(installerUrl);
     expect(calls.at(-1)).toBe('systemctl start --no-block rke2-agent.service');
+  });
+
+  test("installs rke2.version in place of the servers' release", async () => {
+    const curl = `echo 'echo "$INSTALL_RKE2_VERSION"'`;
+    expect((await run({ ...NOT_INSTALLED, curl }, 'v1.33.5+rke2r1')).output).toBe('v1.33.5+rke2r1\n');
   });
 
   test('downloads nothing on an image that has the agent', async () => {

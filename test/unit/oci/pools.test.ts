@@ -246,3 +246,15 @@ test('check and diagnose say what to mend', async () => {
     { what: expect.stringContaining('read cluster-work-requests') },
   ]);
 });
+
+test('ARM and GPU pools each get the image that is set for their kind', async () => {
+  const images = { arm64: 'ocid1.image.oc1.phx.arm', nvidia: 'ocid1.image.oc1.phx.gpu' };
+  const { api, simulator, specFor } = await start({ oci: { images } });
+  const imageOf = async (wanted) => {
+    const spec = specFor({ wanted });
+    await api.create(spec, randomUUID());
+    return simulator.record(spec.name).details.nodeSourceDetails.imageId;
+  };
+  expect(await imageOf(({ arch }) => arch === 'arm64')).toBe(images.arm64);
+  expect(await imageOf(({ capacity }) => capacity['nvidia.com/gpu'] > 0)).toBe(images.nvidia);
+});

@@ -72,6 +72,14 @@ test('headroom as a percentage follows what the pods request', () => {
   expect([spare([]), spare([full]), spare([full, full, full])]).toEqual([0, 1, 3]);
 });
 
+test('headroom is kept where its nodeSelector says, though there is room elsewhere', () => {
+  const spare = (nodeSelector) =>
+    bought(
+      round(withProfile({ headroom: [{ pods: 1, requests: { cpu: 2 }, nodeSelector }] }, [{ zone: 'a' }])).headroom,
+    );
+  expect([spare({}), spare({ 'topology.kubernetes.io/zone': 'c' })]).toEqual([[], ['Sc']]);
+});
+
 test('headroom does not buy a type again that an empty node has shown to be too small', () => {
   const profile = {
     headroom: [{ pods: 1, requests: { cpu: 2 } }],

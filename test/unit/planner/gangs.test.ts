@@ -103,12 +103,12 @@ describe('a ProvisioningRequest', () => {
       metadata: { ...manifest.metadata, creationTimestamp: new Date(NOW) },
       status: { conditions },
     });
-  const review = (manifest, { conditions, afterMs = 0, spec, objects = {}, ...consumers } = {}) =>
+  const review = (manifest, { conditions, afterMs = 0, spec, objects = {}, gangs = {}, ...consumers } = {}) =>
     reviewRequest(
       record(manifest, conditions),
       { bound: [], pending: [], former: [], ...consumers },
       {
-        settings,
+        settings: configSchema.parse({ gangs }).gangs,
         objects,
         nowMs: NOW + afterMs,
         templates: new Map([['default/r', podTemplate('r', { spec }).template]]),
@@ -135,6 +135,16 @@ describe('a ProvisioningRequest', () => {
     [request('absent', 1), 60_000, 'FailedToCreatePods'],
   ])('fails, or does not yet: case %#', (manifest, afterMs, reason) => {
     expect(review(manifest, { afterMs }).answer?.reason).toBe(reason);
+  });
+
+  test('fails after gangs.validFor, unless it names a time of its own', () => {
+    const reason = (afterMs, parameters) =>
+      review(request('r', 1, parameters), { afterMs, gangs: { validFor: '1m' } }).answer?.reason;
+    expect([reason(59_000), reason(60_000), reason(60_000, { ValidUntilSeconds: '90' })]).toEqual([
+      undefined,
+      'Expired',
+      undefined,
+    ]);
   });
 
   test('is served by the instance that it names', () => {

@@ -156,3 +156,19 @@ test('an estimate prices each workload apart, past the limits, and says when no 
     expect.stringMatching(/^No node type found: needs 900 CPUs/),
   ]);
 });
+
+test.each([
+  [{ binPacking: { requirements: [{ key: 'neap.sh/instance-family', values: ['r6i'] }] } }, ['r6i 2'], ['c6a 2']],
+  [{ binPacking: { maxPods: 1 } }, ['c6a 1', 'c6a 1'], ['c6a 2']],
+  [{ binSelection: { typePattern: '^m6i' } }, ['c6a 2'], ['m6i 2']],
+])('%j narrows the nodes of its own mode alone', async (placement, shared, dedicated) => {
+  const { nodes } = await planned(
+    ['', '', 'a', 'a'].map((destination) => pod({}, { destination })),
+    { placement },
+  );
+  const bought = (destination) =>
+    nodes
+      .filter(({ lane }) => lane?.destination === destination)
+      .map(({ instanceType, pods }) => `${instanceType.split('.')[0]} ${pods.length}`);
+  expect([bought(undefined), bought('a')]).toEqual([shared, dedicated]);
+});

@@ -1,10 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { catalogDocument, parseCatalog } from '../../../model/catalog-file.ts';
+import { configSchema } from '../../../model/config.ts';
 import { machineIdOf } from '../../../model/machine-id.ts';
 import { nodeRecord } from '../../../model/node.ts';
 import { poolName } from '../../../model/pool.ts';
 import { fillFloor } from '../../../planner/capacity/floor.ts';
 import { plan } from '../../../planner/plan.ts';
+import { poolsInUse } from '../../../workers/dispatcher/pools-in-use.ts';
 import { instanceType, L, pod, pods, reasons, S, snapshot, supply, typesBought } from './builders.ts';
 
 const pools = (existing, room = 10) => ({
@@ -114,4 +116,22 @@ test.each([
 ])('on a %s node of a pool, %j means %s', (capacityType, condition, kind) => {
   const labels = { 'neap.sh/pool': 'np1', 'neap.sh/capacity-type': capacityType };
   expect(nodeRecord({ metadata: { labels }, status: { conditions: [condition] } }).notice?.kind).toBe(kind);
+});
+
+/** What is bought for a pod, with these settings and one pool of S, on a cloud that allows `most` pools. */
+function boughtBesidePool(settings, price, most = 100) {
+  const config = configSchema.parse({ cluster: 'prod', pools: settings });
+  const offering = { profile: 'default', instanceType: 'S', zone: 'b', capacityType: 'on-demand' };
+  const listed = [{ ...offering, name: poolName('prod', config.profiles[0], offering) }];
+  const inUse = poolsInUse({ listed, most }, [], { nodes: [], pending: one }, config);
+  return typesBought(plan(snapshot({ pending: one, supply: [supply([S, rival(price)])], pools: inUse }))).join();
+}
+
+test("no pool is made beyond pools.max, or beyond the cloud's own limit", () => {
+  expect([1, 2].map((max) => boughtBesidePool({ max }, 0.5))).toEqual(['S', 'rival']);
+  expect(boughtBesidePool({ max: 2 }, 0.5, 1)).toBe('S');
+});
+
+test('a new pool that saves 30% is made only if pools.minSavingPercent asks for less', () => {
+  expect([25, 35].map((minSavingPercent) => boughtBesidePool({ minSavingPercent }, 0.7))).toEqual(['rival', 'S']);
 });

@@ -7,3 +7,9 @@ export const sortedEntries = <T>(record: Readonly<Record<string, T>>): [string, 
 /** JSON leaves out a field that is undefined. This lets it leave out a group of which none is set. */
 export const ifAnySet = (fields: object): object | undefined =>
   Object.values(fields).some((field) => field !== undefined) ? fields : undefined;
+
+/** The same text in whatever order the keys were written. */
+export const canonicalJson = (value: unknown): string =>
+  JSON.stringify(value, (_key, each: unknown) =>
+    each && typeof each === 'object' && !Array.isArray(each) ? Object.fromEntries(sortedEntries({ ...each })) : each,
+  );

@@ -49,6 +49,8 @@ describe('allocatable', () => {
 
   test('is stored under a key that stays the same', () => {
     expect(settingsKey(profile)).toBe('default/9acca908');
+    const keyWith = (sysctls) => settingsKey({ ...profile, sysctls });
+    expect(keyWith({ a: '1', b: '2' })).toBe(keyWith({ b: '2', a: '1' }));
   });
 });
 

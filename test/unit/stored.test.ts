@@ -24,13 +24,13 @@ const podNamed = (name) => podRecord(named('pods.yaml', name));
 
 test.each([
   ['defaults', 'default', 'v1-586230423d92', 'npmcgz6m4dzh', '63e8a58bbf26', 'default/9acca908'],
-  ['eks', 'general', 'v1-041866abb9ab', 'np3759xzfgww', '0a8f28167310', 'general/caa532da'],
-  ['eks', 'gpu', 'v1-34a982b8aa40', 'np0rf4enuyel', '49d36061a11b', 'gpu/214b45f9'],
-  ['rke2', 'general', 'v1-aba9196791f4', 'nps6dlq3lt30', 'e60bc60e7104', 'general/94a9503b'],
-  ['gke', 'general', 'v1-866b4a59e0a9', 'np1dzc4hnrt4', 'e20f7eebf9f9', 'general/6c6bf407'],
-  ['aks', 'general', 'v1-9177d6fa80e6', 'npv0kn6dq6qb', 'd818e5be7173', 'general/66ebc768'],
-  ['aks', 'vms', 'v1-b74016c8a6d5', 'npcsm0yz4yem', 'd8750fbca339', 'vms/3c6a3657'],
-  ['oke', 'general', 'v1-c59b6105fc06', 'np125n54m2p2', '1a2b9fb78477', 'general/0526f2f4'],
+  ['eks', 'general', 'v1-041866abb9ab', 'np3759xzfgww', '0a8f28167310', 'general/20d9ca2b'],
+  ['eks', 'gpu', 'v1-34a982b8aa40', 'np0rf4enuyel', '49d36061a11b', 'gpu/175de20f'],
+  ['rke2', 'general', 'v1-aba9196791f4', 'nps6dlq3lt30', 'e60bc60e7104', 'general/c8d3c633'],
+  ['gke', 'general', 'v1-866b4a59e0a9', 'np1dzc4hnrt4', 'e20f7eebf9f9', 'general/7e99794c'],
+  ['aks', 'general', 'v1-9177d6fa80e6', 'npv0kn6dq6qb', 'd818e5be7173', 'general/e49e46f9'],
+  ['aks', 'vms', 'v1-b74016c8a6d5', 'npcsm0yz4yem', 'd8750fbca339', 'vms/c25a4c7b'],
+  ['oke', 'general', 'v1-c59b6105fc06', 'np125n54m2p2', '1a2b9fb78477', 'general/c629fe2c'],
 ])('%s.yaml opens, and its profile %s keeps its hashes', (file, name, stamp, pool, joins, key) => {
   const config = configOf(file);
   const profile = config.profiles.find((each) => each.name === name);

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { LearnedAllocatable } from '../../activities/kubernetes/state.ts';
 import { DEVICES } from '../../model/accelerators.ts';
+import { canonicalJson } from '../../model/canonical.ts';
 import { CLOUD_RULES } from '../../model/cloud-rules.ts';
 import type { Config, Profile } from '../../model/config.ts';
 import { profileIn } from '../../model/lane.ts';
@@ -38,7 +39,7 @@ export function settingsKey(profile: Profile): string {
     // A driver can take the place of a device plugin.
     drivers: profile.devices.length > 0 ? profile.devices.map(({ driver }) => driver) : undefined,
   };
-  return `${name}/${hash('sha256', JSON.stringify(fields)).slice(0, 8)}`;
+  return `${name}/${hash('sha256', canonicalJson(fields)).slice(0, 8)}`;
 }
 
 /** Replaces the cloud's formula, type by type, with what real nodes report. */

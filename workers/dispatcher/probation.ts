@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { JoinRecord } from '../../activities/kubernetes/state.ts';
 import type { Backoff } from '../../model/backoff.ts';
+import { canonicalJson } from '../../model/canonical.ts';
 import type { Config, Profile } from '../../model/config.ts';
 import { settingsStamp } from '../../model/drift.ts';
 import type { Purchase } from './orders.ts';
@@ -24,13 +25,8 @@ interface JoinFailures {
 export function joinVersion(profile: Profile, { launch }: Config): string {
   const { requirements, startupTaints, resources, maxNodeSize, aws } = profile;
   const settings = [settingsStamp(profile), requirements, startupTaints, resources, maxNodeSize, aws.images];
-  return hash('sha256', JSON.stringify([...settings, launch.registrationTimeout], inKeyOrder)).slice(0, 12);
+  return hash('sha256', canonicalJson([...settings, launch.registrationTimeout])).slice(0, 12);
 }
-
-const inKeyOrder = (_key: string, value: unknown) =>
-  value && typeof value === 'object' && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
 
 const asProbe = ({ order, pods, ...rest }: Purchase): Purchase => ({
   ...rest,

@@ -116,9 +116,7 @@ fullTest(
     expect((await world.node(stranger.nodeName)).metadata.annotations?.['neap.sh/notice']).toBeUndefined();
     expect(cloud.live().map((each) => each.id)).toEqual([stranger.id, id]);
     cloud.terminate(stranger.id);
-    await lab.kube.delete(`/api/v1/nodes/${stranger.nodeName}`);
-    const query = { fieldSelector: `spec.nodeName=${stranger.nodeName}`, gracePeriodSeconds: '0' };
-    await lab.kube.request('DELETE', '/api/v1/namespaces/kube-system/pods', { query });
+    await world.removeStranger(stranger.nodeName);
     await lab.kube.patch(`/api/v1/nodes/${name}`, { metadata: { annotations: { 'neap.sh/do-not-remove': null } } });
   },
 );

@@ -205,8 +205,7 @@ fullTest('the real scheduler gives each selector the verdict that Neap gives it'
     verdicts.push([SELECTOR_CASES[n][0], verdict]);
   }
   lab.kubelets.halt(providerId);
-  await lab.kube.request('DELETE', '/api/v1/namespaces/default/pods', { body: { gracePeriodSeconds: 0 } });
-  await lab.kube.delete('/api/v1/nodes/bench');
+  await world.removeStranger('bench');
   expect(verdicts).toEqual(SELECTOR_CASES);
 });
 

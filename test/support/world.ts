@@ -124,6 +124,14 @@ export async function startWorld({ program = PROGRAM, ...labOptions } = {}) {
       await waitFor('a sweep', async () => (await world.workflows(query)).length > 0);
     },
 
+    /** Deletes a Node that is not Neap's, and its pods, which Kubernetes would take up to a minute to collect. */
+    async removeStranger(name) {
+      await lab.kube.delete(`/api/v1/nodes/${name}`);
+      const query = { fieldSelector: `spec.nodeName=${name}`, gracePeriodSeconds: '0' };
+      for (const namespace of ['default', 'kube-system'])
+        await lab.kube.request('DELETE', `/api/v1/namespaces/${namespace}/pods`, { query });
+    },
+
     /** Takes the workload away, and waits until no machine, Node, pod, reservation or workflow is left of it. */
     async backToZero() {
       for (const kind of ['apis/policy/v1/poddisruptionbudgets', 'apis/apps/v1/deployments', 'api/v1/pods']) {

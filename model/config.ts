@@ -268,13 +268,20 @@ function refusalsOf(config: Config, profiles: Profile[]): Refusal[] {
     Object.entries(holder)
       .filter(([key, block]) => others.includes(key) && Object.keys(block as object).length > 0)
       .map(([key]) => ({ path: [key], message: `must be left out, since cloud is ${config.cloud}` }));
-  const ofProfiles = profiles.flatMap((profile, index) =>
-    [...misplaced(config.profiles[index] ?? {}), ...refusals(profile)].map(({ path, message }) => ({
-      path: ['profiles', index, ...path],
+  const sets = (holder: object, [block, key]: Refusal['path']) =>
+    Object.entries(holder).some(
+      ([name, keys]) => name === block && blocks.includes(name) && String(key) in (keys as object),
+    );
+  // A setting that profiles inherit is named once, and where it is written.
+  const ofProfiles = profiles.flatMap((profile, index) => {
+    const own = config.profiles[index] ?? {};
+    return [...misplaced(own), ...refusals(profile)].map(({ path, message }) => ({
+      path: sets(config, path) && !sets(own, path) ? path : ['profiles', index, ...path],
       message,
-    })),
-  );
-  return [...misplaced(config), ...ofProfiles, ...modeRefusals(config.placement, profiles, refusals)];
+    }));
+  });
+  const distinct = new Map(ofProfiles.map((refusal) => [JSON.stringify(refusal), refusal])).values();
+  return [...misplaced(config), ...distinct, ...modeRefusals(config.placement, profiles, refusals)];
 }
 
 /** Makes each profile stand alone: the cluster-wide settings and the implied requirements are filled in. */

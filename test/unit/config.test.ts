@@ -26,6 +26,14 @@ describe('the configuration', () => {
     ]);
   });
 
+  test('names a setting that the cloud refuses once, where it is written', () => {
+    const disk = { snapshot: 'snap-01' };
+    const profiles = [{ name: 'a' }, { name: 'b' }, { name: 'c', aws: { disk } }];
+    expect(() => parse(JSON.stringify({ aws: { disk }, profiles }))).toThrow(
+      /^neap.yaml: aws.disk.snapshot cannot [^.]+\. profiles\[2\].aws.disk.snapshot cannot [^.]+$/,
+    );
+  });
+
   test('implies nothing about what a profile speaks of, or about the types that it names', () => {
     expect(requirementsOf({ requirements: [{ key: 'neap.sh/instance-family', values: ['t4g'] }] })).toEqual([
       'neap.sh/instance-family',

@@ -85,9 +85,9 @@ export function storedState(configMap: V1ConfigMap | undefined): StoredState {
   };
 }
 
-/** A list that was damaged by hand is dropped, and learned again. The pause must still be read. */
-export function readList<T>(schema: z.ZodType<T[]>, text: string | undefined): T[] {
-  return readJson(schema, text) ?? [];
+/** An entry that was damaged by hand, or that only a later release understands, is dropped. The others are read. */
+export function readList<T>({ element }: z.ZodArray<z.ZodType<T>>, text: string | undefined): T[] {
+  return (readJson(z.array(z.unknown()), text) ?? []).flatMap((entry) => element.safeParse(entry).data ?? []);
 }
 
 export async function readState(kube: KubeClient, namespace: string): Promise<StoredState> {

@@ -1,7 +1,7 @@
 /** The ConfigMaps, the Lease, the snapshot and the catalog of format version 1 open whole. */
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { Lease } from '../../activities/kubernetes/lease.ts';
-import { readState } from '../../activities/kubernetes/state.ts';
+import { readState, storedState } from '../../activities/kubernetes/state.ts';
 import { readStatus } from '../../activities/kubernetes/status.ts';
 import { Input } from '../../cli/input/input.ts';
 import { settingsOf } from '../../cli/input/settings.ts';
@@ -43,6 +43,12 @@ test.each(['backoffs', 'allocatable', 'devices', 'fruitless', 'joins', 'halts', 
     expect((await readState(kube, 'neap'))[key]).toMatchObject(JSON.parse(read('state.yaml').data[key]));
   },
 );
+
+test('an entry that cannot be read is dropped alone', () => {
+  const known = { scope: { zone: 'a' }, cause: 'capacity', message: 'none left', untilMs: 1 };
+  const backoffs = JSON.stringify([{ ...known, cause: 'weather' }, known, null]);
+  expect(storedState({ data: { backoffs, halts: '[{' } })).toMatchObject({ backoffs: [known], halts: [] });
+});
 
 test('what was learned still applies to the same pods and profiles', async () => {
   jest.spyOn(Date, 'now').mockReturnValue(WRITTEN_MS);

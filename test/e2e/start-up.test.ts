@@ -2,9 +2,11 @@ import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
+import { parse, stringify } from 'yaml';
 import { freePort } from '../../lab/ports.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { deployment } from '../../lab/workloads.ts';
+import { LABEL } from '../../model/keys.ts';
 import { fullTest } from '../support/tiers.ts';
 import { PROGRAM, startWorld } from '../support/world.ts';
 
@@ -38,6 +40,54 @@ test('an unreachable API server is one line', async () => {
   expect(await refusal([...run, '--kubeconfig', kubeconfig])).toContain(
     `cannot use the Kubernetes API server at ${server}: connect ECONNREFUSED`,
   );
+});
+
+test('--context picks the cluster, and --neap-namespace the place to look in it', async () => {
+  const server = `https://127.0.0.1:${await freePort()}`;
+  const document = parse(await readFile(lab.kubeconfig, 'utf8'));
+  document.clusters.push({ name: 'other', cluster: { server } });
+  document.contexts.push({ name: 'other', context: { cluster: 'other', user: 'admin' } });
+  const KUBECONFIG = join(lab.directory, 'two-contexts');
+  await writeFile(KUBECONFIG, stringify(document));
+  const status = (...args) => refusal(['status', ...args], { KUBECONFIG });
+  expect(await status('--context', 'other')).toContain(`cannot use the Kubernetes API server at ${server}`);
+  expect(await status('--context', 'mistyped')).toContain('no cluster for context "mistyped"');
+  expect(await status('--neap-namespace', 'tools')).toContain('no dispatcher has published a status in tools');
+});
+
+fullTest('neap catalog lists the types of every profile, of one, or all that the cloud sells', async () => {
+  const typed = (name, type) => ({ name, requirements: [{ key: LABEL.instanceType, operator: 'In', values: [type] }] });
+  await world.configure({ profiles: [typed('small', 'm6i.large'), typed('large', 'm6i.xlarge')] });
+  const catalog = ['catalog', '-c', world.neap.configPath, '-o', 'json'];
+  const listed = async (...args) =>
+    JSON.parse((await world.neap.command([...catalog, ...args])).stdout).instanceTypes.map(({ name }) => name);
+  expect(await listed()).toEqual(['m6i.large', 'm6i.xlarge']);
+  expect(await listed('--profile', 'large')).toEqual(['m6i.xlarge']);
+  expect(await listed('--all')).toEqual(expect.arrayContaining(['m6i.large', 'm6i.xlarge', 'c6i.large']));
+  expect(await refusal([...catalog, '--profile', 'medium'])).toContain('has no profile named medium');
+});
+
+fullTest('neap doctor -o json names the part that fails', async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const doctor = ['doctor', '-c', world.neap.configPath, '-o', 'json', '--temporal-address', address];
+  const { code, stdout } = await world.neap.command(doctor);
+  const { healthy, findings } = JSON.parse(stdout);
+  expect([code, healthy, findings.filter(({ outcome }) => outcome === 'failed')]).toEqual([
+    1,
+    false,
+    [{ part: 'temporal', what: 'connect', outcome: 'failed', detail: expect.stringContaining(address) }],
+  ]);
+});
+
+fullTest('--log-level warn leaves out all that goes well', async () => {
+  const [port, lines] = [await freePort(), []];
+  const args = ['worker', '-c', world.neap.configPath, '--listen', `127.0.0.1:${port}`, '--log-level', 'warn'];
+  const neap = lab.spawn('quiet', process.execPath, [PROGRAM, ...args], { onLine: (line) => lines.push(line) });
+  await waitFor('the worker', async () => (await fetch(`http://127.0.0.1:${port}/readyz`).catch(() => undefined))?.ok);
+  await writeFile(world.neap.configPath, 'cloud: none');
+  await waitFor('a complaint', () => lines.length > 0);
+  await neap.stop();
+  expect(lines).toEqual([expect.stringMatching(/"level":"(warn|error)".*cloud must be one of/)]);
 });
 
 test('a cluster that the cloud does not know is one line', async () => {

@@ -132,7 +132,8 @@ fullTest('a drain that a budget stops ends by its deadline, having bought one re
   const { stdout } = await world.neap.command(['why', `pod/default/${shop.metadata.name}`, '-o', 'json']);
   expect(JSON.parse(stdout)).toMatchObject({
     summary: `keeps node ${name} from being removed`,
-    hourlyCost: expect.closeTo(0.384 / 8, 2),
+    // The mean of 1 of the 7.91 allocatable CPUs, and none of the memory.
+    hourlyCost: expect.closeTo(0.384 / 7.91 / 2, 5),
     blockers: [{ kind: 'pod-disruption-budget', detail: 'PodDisruptionBudget default/shop never allows an eviction' }],
   });
 });

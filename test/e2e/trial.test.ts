@@ -108,7 +108,7 @@ test('status --watch follows a pause, and says when a limit holds pods back', as
   const watching = lab.spawn('status', process.execPath, [PROGRAM, 'status', '--watch', '-o', 'json'], { onLine });
   await world.configure({ limits: { nodes: 1 }, disruption: { emptyFor: '1h', drift: false } });
   await lab.apply(deployment('more', { cpu: 30 }));
-  await waitFor('the limit', () => shown.at(-1)?.limits.some(({ key, reached }) => key === 'nodes' && reached));
+  await waitFor('the limit', () => shown.at(-1)?.limits.some(({ limit, reached }) => limit === 'nodes' && reached));
   await world.neap.command(['pause']);
   await waitFor('the pause', () => shown.at(-1).paused);
   await watching.stop();

@@ -126,8 +126,10 @@ describe('garbage collection', () => {
   fullTest(
     'adopts a node whose workflow was terminated, and deletes launch templates once they are unused',
     async () => {
-      await world.configure({ ...profileOf('m5.xlarge'), sweep: { ...QUICK.sweep, templateAge: '0' } });
+      await world.configure(profileOf('m5.xlarge'));
       const node = await world.deploy(deployment('web', { cpu: 1 }));
+      // Not before the launch: a sweep that overlaps it may delete the template just after its use.
+      await world.configure({ ...profileOf('m5.xlarge'), sweep: { ...QUICK.sweep, templateAge: '0' } });
       await world.workflowOf(node).terminate();
 
       await waitFor('a new workflow', async () => (await world.workflowOf(node).describe()).status.name === 'RUNNING');

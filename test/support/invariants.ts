@@ -101,7 +101,9 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
       );
       const dollars = live.reduce((sum, { priceMicros }) => sum + priceMicros, 0) / 1e6;
       if (live.length > limits.nodes || dollars > limits.dollarsPerHour)
-        violations.add(`a limit was crossed: ${live.length} machines, at $${dollars}/h`);
+        violations.add(
+          `a limit was crossed: ${live.length} machines, at $${dollars}/h, at ${new Date(launchedAtMs).toISOString()}`,
+        );
     }
   }
 

@@ -41,15 +41,15 @@ function launchOf(count, ...machineIds) {
   return launch;
 }
 
-const census = ({ machines = [], nodes = [], launches = [], unfilled = [], nowMs = 1000 }) =>
+const census = ({ machines = [], nodes = [], launches = [], nowMs = 1000, ...more }) =>
   new Census({
     config,
     supply: [{ profile: config.profiles[0], instanceTypes: [type] }],
     machines: new Map(machines.map((one) => [one.id, one])),
     nodes,
     launches,
-    unfilled,
     nowMs,
+    ...more,
   });
 
 describe('the census', () => {
@@ -67,6 +67,17 @@ describe('the census', () => {
     const late = { nowMs: config.launch.registrationTimeout + 1 };
     for (const hopeless of [seen({ failure: {} }), seen({ name: 'of-older-settings' }), seen({}, late)])
       expect(hopeless).toEqual([0, 2]);
+  });
+
+  test('a launch that comes later does not take such places for its own', () => {
+    const pool = { ...offering, name: poolName(config.cluster, config.profiles[0], offering) };
+    const unfilled = (count) => [{ pool, count, sinceMs: 0 }];
+    const unclaimedBefore = census({ unfilled: unfilled(4) }).unclaimed();
+    const launches = [new TrackedLaunch({ id: 'L', ...offering, pool: pool.name, count: 2, each }, [])];
+    const total = (count) =>
+      census({ unfilled: unfilled(count), unclaimedBefore, launches }).usage().total.cluster.nodes;
+    // Before the pool is raised for it, and after.
+    expect([total(4), total(6)]).toEqual([6, 6]);
   });
 
   test('counts each machine of a launch once, whether it is a promise, a machine or a Node', () => {

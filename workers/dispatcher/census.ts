@@ -21,6 +21,8 @@ interface CensusInput {
   machines: ReadonlyMap<string, KnownMachine>;
   launches: Iterable<TrackedLaunch>;
   unfilled?: readonly Unfilled[];
+  /** What the last census found `unclaimed`. */
+  unclaimedBefore?: readonly Unfilled[];
   isGangOpen?: (gangId: string | undefined) => boolean;
   nowMs: number;
 }
@@ -116,7 +118,7 @@ export class Census {
     for (const machine of this.#input.machines.values()) {
       if (!reserved.has(machine.id)) addUsage(outside, machine.profile, this.usageOf(machine));
     }
-    for (const { pool, count } of this.#unclaimed()) addUsage(outside, pool.profile, this.usageOf(pool), count);
+    for (const { pool, count } of this.unclaimed()) addUsage(outside, pool.profile, this.usageOf(pool), count);
     const total = structuredClone(outside);
     for (const { reservation } of open) addUsage(total, reservation.profile, reservation.each, holding[reservation.id]);
     return { outside, total };
@@ -138,7 +140,7 @@ export class Census {
       if (this.#nodeByMachine.has(machine.id) || this.progress(machine.id) !== 'starting') continue;
       upcoming.push(this.#expected(machine.id, { ...machine, lane: lanes.get(machine.id) }, bookings.get(machine.id)));
     }
-    upcoming.push(...this.#unclaimed().flatMap((places) => this.#comingUnasked(places)));
+    upcoming.push(...this.unclaimed().flatMap((places) => this.#comingUnasked(places)));
     const existing = this.#nodes.map((node): SnapshotNode => {
       const { name, labels, taints, allocatable } = node;
       if (leaving.has(name)) return { name, labels, taints, allocatable, state: 'closed' };
@@ -170,10 +172,17 @@ export class Census {
   }
 
   /** A pool goes on filling its places when the launch that asked for them has given up, or has been lost. */
-  #unclaimed(): Unfilled[] {
-    return (this.#input.unfilled ?? []).flatMap((places) => {
-      const ordered = this.#launches.filter(({ reservation }) => reservation.pool === places.pool.name);
-      const count = ordered.reduce((left, { awaited }) => left - awaited, places.count);
+  unclaimed(): Unfilled[] {
+    const { unfilled = [], unclaimedBefore = [] } = this.#input;
+    return unfilled.flatMap((places) => {
+      const { name } = places.pool;
+      const ordered = this.#launches.filter(({ reservation }) => reservation.pool === name);
+      // A later launch cannot explain them: its own places may not be in the pool's target yet.
+      const before = Math.min(places.count, unclaimedBefore.find(({ pool }) => pool.name === name)?.count ?? 0);
+      const count = Math.max(
+        before,
+        ordered.reduce((left, { awaited }) => left - awaited, places.count),
+      );
       return count > 0 ? { ...places, count } : [];
     });
   }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { writeState } from '../../activities/kubernetes/state.ts';
+import { sharedReads } from '../../activities/pools/shared-reads.ts';
 import type { Machine } from '../../model/cloud.ts';
 import { messageOf } from '../../model/errors.ts';
 import { bookingsQuery, type LaunchResult, type OpenLaunch } from '../../model/fleet-messages.ts';
@@ -13,7 +14,7 @@ import { Backoffs } from './backoffs.ts';
 import { Census } from './census.ts';
 import type { TermContext } from './context.ts';
 import { Attempts } from './gangs/attempts.ts';
-import { Inventory, type KnownMachine } from './inventory.ts';
+import { Inventory, type KnownMachine, type Unfilled } from './inventory.ts';
 import { Joining, orderTimes } from './joining.ts';
 import { outcomeOf } from './launch-outcome.ts';
 import { reportLaunch } from './launch-report.ts';
@@ -36,6 +37,8 @@ export class Holdings {
   readonly #events: PodEvents;
   /** Called when capacity that pods were counting on will not come, or a profile may buy again. */
   readonly #planAgain: () => void;
+  readonly #listings = sharedReads(() => this.#list());
+  #unclaimed: readonly Unfilled[] = [];
   #asking = false;
 
   constructor(context: TermContext, events: PodEvents, planAgain: () => void) {
@@ -119,13 +122,16 @@ export class Holdings {
 
   track(launch: TrackedLaunch): void {
     this.#launches.set(launch.reservation.id, launch);
-    outcomeOf(launch.reservation, this.#context).then(
+    outcomeOf(launch.reservation, this.#context, this.listCloud).then(
       (result) => this.#finish(launch, result),
       () => undefined,
     );
   }
 
-  async listCloud(): Promise<void> {
+  /** Resolves after a listing that began after this call. No two overlap, so an older one never undoes a newer. */
+  readonly listCloud = (): Promise<void> => this.#listings('');
+
+  async #list(): Promise<void> {
     const { cache, config } = this.#context;
     const ready = cache.nodes.items.values().filter(({ ready }) => ready);
     const alive = new Set(ready.map(({ providerId }) => machineIdOf(providerId)));
@@ -150,9 +156,11 @@ export class Holdings {
       nodes: cache.nodes.items.values(),
       launches: this.#launches.values(),
       unfilled: this.#inventory.unfilled,
+      unclaimedBefore: this.#unclaimed,
       isGangOpen: (gangId) => this.gangs.isOpen(gangId),
       nowMs: Date.now(),
     });
+    this.#unclaimed = census.unclaimed();
 
     for (const launch of this.#launches.values().filter(({ reservation }) => this.gangs.isGivenUp(reservation.gangId)))
       for (const id of launch.machineIds) this.#joining.excuse(id, launch);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Machine } from '../../model/cloud.ts';
+import { messageOf } from '../../model/errors.ts';
 import type { LaunchResult, OpenLaunch } from '../../model/fleet-messages.ts';
 import { servingQuery } from '../../model/pool-messages.ts';
 import { launchWorkflowId, poolWorkflowId } from '../../model/workflow-names.ts';
@@ -10,9 +11,27 @@ import { abortable, resultOf } from './temporal-calls.ts';
 const POOL_LOOK_MS = 2000;
 
 /** Waits for a launch's result, by id. Rejects only when the term ends. */
-export function outcomeOf(launch: OpenLaunch, context: TermContext): Promise<LaunchResult> {
-  const notAfterMs = () => launch.notAfterMs + context.config().launch.cloudLag;
-  return resultOf(context, launchWorkflowId(launch.id), notAfterMs, (why) => settleByListing(launch, why, context));
+export async function outcomeOf(
+  launch: OpenLaunch,
+  context: TermContext,
+  listCloud: () => Promise<void>,
+): Promise<LaunchResult> {
+  const { config, log, signal } = context;
+  const notAfterMs = () => launch.notAfterMs + config().launch.cloudLag;
+  const result = await resultOf(context, launchWorkflowId(launch.id), notAfterMs, (why) =>
+    settleByListing(launch, why, context),
+  );
+  // With a workflow lost, a pool's machines may be in no result. They must be counted before their room is let go.
+  while (launch.pool !== undefined && result.shortfall?.cause === 'stale') {
+    try {
+      await listCloud();
+      break;
+    } catch (error) {
+      log.warn(`Could not list what launch ${launch.id} may have bought: ${messageOf(error)}`);
+      await sleep(POOL_LOOK_MS, undefined, { signal });
+    }
+  }
+  return result;
 }
 
 /** A pool that has been asked goes on without the launch. One that cannot answer may be doing so. */

@@ -5,7 +5,7 @@ import type { Shortfall } from '../../model/cloud.ts';
 import { formatDuration, type Millis } from '../../model/duration.ts';
 import { counted } from '../../model/wording.ts';
 import { asUnknown, cloud, ONCE_AND_NOW } from '../calls.ts';
-import { type Desk, type Raise, tellLaunch } from './desk.ts';
+import { type Desk, type Order, type Raise, tellLaunch } from './desk.ts';
 
 const FAIR_TRIES = 5;
 
@@ -83,13 +83,23 @@ export async function pursue(desk: Desk, raise: Raise, pool: PoolView, patience:
   return endRaise(desk, state.failure ?? { cause: 'stale', message: 'the pool was changed from outside' });
 }
 
+/** No room may be reserved for a launch that has ended: its order can even come from before Temporal lost its database. */
+async function stillWanted(orders: readonly Order[]): Promise<Order[]> {
+  const running = await Promise.all(orders.map((order) => tellLaunch(order, { machines: [], more: true })));
+  return orders.filter((_order, index) => running[index]);
+}
+
 async function send(desk: Desk, raise: Raise, pool: PoolView): Promise<void> {
   const { state } = desk;
   const { from, to, token } = raise;
-  if (raise.sent === undefined && (pool.busy || pool.target !== from || state.waiting.some(({ repeat }) => !repeat))) {
-    // Nothing has been asked of the cloud, so it can begin anew, with those that have come since.
-    state.waiting.unshift(...raise.orders);
-    return void (state.raise = undefined);
+  if (raise.sent === undefined) {
+    const wanted = await stillWanted(raise.orders);
+    const others = wanted.length < raise.orders.length || state.waiting.some(({ repeat }) => !repeat);
+    if (others || pool.busy || pool.target !== from) {
+      // Nothing has been asked of the cloud, so it can begin anew, with those that want machines now.
+      state.waiting.unshift(...wanted);
+      return void (state.raise = undefined);
+    }
   }
   if (pool.busy) return desk.poll('the pool to show what came of an unanswered call');
   if (pool.target !== from) return endRaise(desk, { cause: 'stale', message: 'the pool was changed from outside' });

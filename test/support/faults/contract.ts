@@ -12,5 +12,5 @@ export function underFaults(cloud, tests): void {
     expect(await rig.check.verdict()).toEqual([]);
   }, 360_000);
   afterAll(() => rig?.stop());
-  tests(() => rig);
+  tests(() => rig, cloud);
 }

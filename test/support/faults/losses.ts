@@ -15,7 +15,9 @@ const LONG = { timeoutMs: 240_000 };
 const metricsOf = async ({ url }) => (await fetch(`${url}/metrics`)).text();
 const running = (world, type) => world.workflows(`WorkflowType = '${type}' AND ExecutionStatus = 'Running'`);
 
-export function losses(current): void {
+export function losses(current, cloudName): void {
+  const onPools = cloudName === 'eks' ? () => undefined : test;
+
   test('the reply to every call that changes the cloud is lost once', async () => {
     const { world, cloud, actions } = current();
     const [bought, before] = [world.ledger(), cloud.calls.length];
@@ -166,6 +168,53 @@ export function losses(current): void {
     expect([isTainted(await world.node(draining.metadata.name)), bought().length <= 6]).toEqual([false, true]);
     await world.workflowOf(kept).signal('unprotect');
     await world.workflowOf(paused).signal('resume');
+  });
+
+  onPools('an order that reaches a pool after its launch was lost buys nothing', async () => {
+    const rig = current();
+    const { world, lab } = rig;
+    const gate = await startGate(lab.temporal.address);
+    await rig.replaceWorker({ TEMPORAL_ADDRESS: gate.address });
+    const [bought, sent, held] = [world.ledger(), Promise.withResolvers(), Promise.withResolvers()];
+    gate.onRequest = ({ method, body }) => {
+      if (method !== 'SignalWithStartWorkflowExecution') return undefined;
+      gate.onRequest = undefined;
+      sent.resolve(body.match(/"launchId":"(?<launchId>[^"]+)".*"name":"(?<name>[^"]+)"/).groups);
+      return held.promise;
+    };
+    await lab.apply(service('web', 2));
+    const { launchId, name } = await sent.promise;
+    await world.temporal.workflow.getHandle(`launch/${launchId}`).terminate();
+    await world.running('web', 2);
+
+    const pool = world.temporal.workflow.getHandle(`pool/${name}`);
+    const answered = Promise.withResolvers();
+    gate.onReply = ({ method }) => void (method === 'SignalWithStartWorkflowExecution' && answered.resolve());
+    held.resolve();
+    await answered.promise;
+    await waitFor('the pool to be done with it', async () => !(await pool.query('serving')).includes(launchId));
+    await rig.replaceWorker();
+    gate.stop();
+    expect(bought()).toHaveLength(2);
+  });
+
+  onPools('a lost launch keeps its room until a listing shows what it bought', async () => {
+    const { world, lab, cloud, actions, leader } = current();
+    const [bought, creation, { logs }] = [world.ledger(), cloud.faults.hold(actions.grow), await leader()];
+    cloud.faults.neverJoin(2);
+    await lab.apply(service('web', 2));
+    await creation.reached;
+    cloud.faults.throttle(actions.list, Infinity);
+    const [launch] = await waitFor(
+      'the launch',
+      async () => (await running(world, 'launch')).length > 0 && running(world, 'launch'),
+    );
+    await world.temporal.workflow.getHandle(launch).terminate();
+    creation.release();
+    const before = logs.length;
+    const failed = () => logs.slice(before).filter(({ msg }) => msg.startsWith('Could not list what launch')).length;
+    await waitFor('listings to fail', () => failed() >= 2 || bought().length > 2, LONG);
+    expect(bought()).toHaveLength(2);
   });
 
   test('a paused fleet is still paused after a wipe', async () => {

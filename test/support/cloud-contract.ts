@@ -143,7 +143,9 @@ export function cloudContract(name): void {
     await world.temporal.workflow.getHandle(`pool/${pool}`).terminate();
     cloud.resize(pool, 3);
     await waitFor('the two to come and go', () => bought().length === 2 && cloud.live().length === 1);
-    expect([cloud.live()[0].nodeName, cloud.pools()]).toMatchObject([metadata.name, [{ target: 1 }]]);
+    // AKS lowers the count only when the deletion is over.
+    await waitFor('the target to follow', () => cloud.pools()[0].target === 1);
+    expect(cloud.live().map(({ nodeName }) => nodeName)).toEqual([metadata.name]);
   });
 
   onPools('a spot machine that is taken back is replaced, and leaves nothing behind', async () => {

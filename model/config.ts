@@ -183,7 +183,11 @@ export const documentSchema = z.strictObject({
   steering: z
     .strictObject({
       enabled: z.boolean().default(true).describe('Hold each new node for the pods that it was bought for.'),
-      timeout: value.time('30s', 'How long a usable node is held for them while none is bound.', 1000),
+      timeout: value.time(
+        '30s',
+        'How long a usable node is held for them while the scheduler makes no progress.',
+        1000,
+      ),
     })
     .prefault({}),
   disruption: disruptionSchema.prefault({}),

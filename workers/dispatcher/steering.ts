@@ -13,6 +13,7 @@ import { claimedMachine, type MachineRef } from '../../model/machine-ref.ts';
 import { hasStarted, type Hold, type NodeRecord, nodeRecord } from '../../model/node.ts';
 import { admittedDaemonSet, podId, type PodRecord } from '../../model/pod.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
+import { Backlog } from './backlog.ts';
 import type { TermContext } from './context.ts';
 import type { Holdings } from './holdings.ts';
 import type { Planning } from './planning.ts';
@@ -28,6 +29,8 @@ interface Held {
   machine: MachineRef;
   node: NodeRecord;
   usableSinceMs?: number;
+  /** When the scheduler last got closer to its pods. */
+  advancedMs?: number;
   /** Seats by shape that no pod has, or is on its way to. */
   vacant?: Map<string, number>;
   /** A write is under way, or its effect has not come through the watch yet. */
@@ -54,8 +57,7 @@ export class Steering {
   readonly #held = new Map<string, Held>();
   /** Machine ids by pod uid: tolerations that we have added, which the watch may not show yet. */
   readonly #sent = new Map<string, string>();
-  /** By shape: how many pods were pending at the last look, and when that number last fell. */
-  #progress = new Map<string, { pending: number; atMs: number }>();
+  readonly #backlog = new Backlog();
 
   constructor(context: TermContext, holdings: Holdings, planning: Planning) {
     this.#planning = planning;
@@ -106,25 +108,17 @@ export class Steering {
   }
 
   #tick(): void {
-    this.#noteProgress();
+    this.#backlog.look(this.#context.cache.pending.values(), Date.now());
     const { coming, free } = this.#sortPending();
     for (const held of this.#held.values()) {
+      const pods = coming.get(held) ?? [];
+      if (this.#backlog.advancedFor(pods, held.usableSinceMs ?? 0)) held.advancedMs = Date.now();
       if (Date.now() < held.busyUntilMs) continue;
       // A gang's nodes open together, whether or not pods are steered.
       const waits = this.#holdings.awaitsGang(held.machine.id);
-      const next = waits ? 'cordoned' : this.#nextHold(held, coming.get(held) ?? [], free);
+      const next = waits ? 'cordoned' : this.#nextHold(held, pods, free);
       if (next !== held.node.hold && next !== 'new') this.#write(held, next);
     }
-  }
-
-  #noteProgress(): void {
-    const byShape = Map.groupBy(this.#context.cache.pending.values(), ({ shape }) => shape.key);
-    this.#progress = new Map(
-      byShape.entries().map(([shape, { length }]) => {
-        const { pending = 0, atMs = 0 } = this.#progress.get(shape) ?? {};
-        return [shape, { pending: length, atMs: length < pending ? Date.now() : atMs }];
-      }),
-    );
   }
 
   /** How many more pods of each shape the node is for. The last plan knows better than the purchase did. */
@@ -164,9 +158,7 @@ export class Steering {
       this.#invite(held, free);
       return 'steering';
     }
-    // Pods that spread over zones bind in turns, which takes the scheduler many passes.
-    const movedMs = Math.max(0, ...coming.map(({ shape }) => this.#progress.get(shape.key)?.atMs ?? 0));
-    if (Math.min(usableMs, Date.now() - movedMs) > config().steering.timeout) return undefined;
+    if (Math.min(usableMs, Date.now() - (held.advancedMs ?? 0)) > config().steering.timeout) return undefined;
     return coming.length + this.#invite(held, free) > 0 ? 'steering' : undefined;
   }
 

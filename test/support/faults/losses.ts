@@ -126,12 +126,15 @@ export function losses(current, cloudName): void {
     for (const { url } of [leader, rig.worker]) expect((await fetch(`${url}/healthz`)).status).toBe(200);
 
     await lab.scale('late', 0);
+    const before = leader.logs.length;
     await lab.startTemporal();
     await world.running('web', 2);
+    // The Event may be of an earlier outage on this lab.
+    await waitFor('scaling to resume', () => leader.logs.slice(before).some(({ event }) => event === 'ScalingResumed'));
     await world.event('neap-state', 'ScalingResumed');
     await world.sweepPassed();
     expect([bought().length, cloud.live().length]).toEqual([2, 2]);
-    expect(await metricsOf(leader)).toMatch(/^neap_scaling_stopped 0$/m);
+    await waitFor('the metric to say so', async () => /^neap_scaling_stopped 0$/m.test(await metricsOf(leader)));
   });
 
   test("Temporal's database is wiped in a launch and a drain: all is adopted, and protection and pause hold", async () => {

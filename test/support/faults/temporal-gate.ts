@@ -14,10 +14,17 @@ const textOf = (frame) => (frame[0] === 1 ? gunzipSync(frame.subarray(5)) : fram
  * The call waits for them, and is dropped if they give `'drop'`.
  */
 export async function startGate(address, { tls, allows = () => true } = {}) {
-  const upstream = connect(`http://${address}`).on('error', () => undefined);
   const server = tls ? createSecureServer(tls) : createServer();
   const sessions = new Set();
   const gate = { onRequest: undefined, onReply: undefined };
+  let current;
+
+  /** Temporal closes a connection when it is about five minutes old. */
+  function upstream() {
+    if (!current || current.closed || current.destroyed)
+      sessions.add((current = connect(`http://${address}`).on('error', () => undefined)));
+    return current;
+  }
 
   async function relay(stream, headers) {
     const method = headers[':path'].split('/').at(-1);
@@ -27,7 +34,9 @@ export async function startGate(address, { tls, allows = () => true } = {}) {
     const request = await buffer(stream.iterator({ destroyOnReturn: false }));
     if ((await gate.onRequest?.({ method, body: textOf(request) })) === 'drop') return stream.destroy();
 
-    const call = upstream.request({ ...headers, ':scheme': 'http' }).end(request);
+    const call = upstream()
+      .request({ ...headers, ':scheme': 'http' })
+      .end(request);
     let trailers;
     call.on('trailers', (sent) => (trailers = sent)).on('error', () => undefined);
     // A poll that nobody waits for must not take a task.
@@ -50,7 +59,7 @@ export async function startGate(address, { tls, allows = () => true } = {}) {
   return Object.assign(gate, {
     address: `127.0.0.1:${server.address().port}`,
     stop() {
-      for (const session of [upstream, ...sessions]) session.destroy();
+      for (const session of sessions) session.destroy();
       server.close();
     },
   });

@@ -63,6 +63,8 @@ export async function connectTemporal(
     const opened = (connection = Connection.lazy({
       address,
       connectTimeout: '5s',
+      // By default the pause grows to two minutes, and scaling would stay stopped that long after an outage.
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 5000 },
       ...options,
       metadata: routing(namespace),
     }));

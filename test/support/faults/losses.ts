@@ -134,7 +134,7 @@ export function losses(current, cloudName): void {
     await world.event('neap-state', 'ScalingResumed');
     await world.sweepPassed();
     expect([bought().length, cloud.live().length]).toEqual([2, 2]);
-    await waitFor('the metric to say so', async () => /^neap_scaling_stopped 0$/m.test(await metricsOf(leader)));
+    expect(await metricsOf(leader)).toMatch(/^neap_scaling_stopped 0$/m);
   });
 
   test("Temporal's database is wiped in a launch and a drain: all is adopted, and protection and pause hold", async () => {

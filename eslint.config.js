@@ -25,7 +25,7 @@ function imports(files, allowed, ...more) {
 const PRODUCT = ['model', 'planner', 'workflows', 'activities', 'workers'];
 
 export default defineConfig(
-  { ignores: ['.tools', '.cache', '.neap', 'dist'] },
+  { ignores: ['.tools', '.parts', '.cache', '.neap', 'dist'] },
   js.configs.recommended,
   { files: ['**/*.js'], languageOptions: { globals: { process: 'readonly', URL: 'readonly' } } },
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },

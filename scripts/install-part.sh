@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs one of the third-party programs that only the slow tests and the demo with real kubelets
+# need, into .parts/NAME, and prints that folder. Nothing outside the checkout changes.
+set -euo pipefail
+name=${1:?Usage: scripts/install-part.sh NAME}
+
+case $name in
+  buildah) source=debian packages=(buildah debootstrap) ;;
+  cloud-init) source=debian packages=(cloud-init) ;;
+  containers) source=debian packages=(containerd runc containernetworking-plugins busybox-static iproute2) ;;
+  kubernetes-1.30) source=conda packages=(kubernetes-server=1.30.3) ;;
+  moto) source=conda packages=(moto=5.1.22 flask flask-cors) ;;
+  prometheus) source=debian packages=(prometheus) ;;
+  *) echo "There is no part named $name." >&2; exit 2 ;;
+esac
+
+parts=$(cd "$(dirname "$0")/.." && mkdir -p .parts && cd .parts && pwd -P)
+folder=$parts/$name
+
+missing() {
+  echo "$name is missing: it needs ${packages[*]} from $1." >&2
+  exit 1
+}
+
+from_conda() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || missing 'conda-forge, and there is no micromamba, mamba or conda'
+  "$conda" create --yes --quiet --prefix "$folder" --channel conda-forge --override-channels "${packages[@]}"
+}
+
+# The packages, and those of their dependencies that this machine lacks, are unpacked and not
+# installed, so this needs no root and starts no service.
+from_debian() {
+  command -v apt-get >/dev/null || missing 'Debian, and there is no apt-get'
+  local apt=$folder/.apt deb
+  mkdir -p "$apt/lists/partial" "$apt/archives/partial"
+  local options=(-qq -o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${options[@]}" update
+  apt-get "${options[@]}" install --yes --reinstall --download-only --no-install-recommends "${packages[@]}"
+  for deb in "$apt"/archives/*.deb; do dpkg --extract "$deb" "$folder"; done
+  rm -rf "$apt"
+}
+
+# Several test files may ask for the same part at once.
+exec 9>"$folder.lock"
+flock 9
+if [[ $(cat "$folder/.wanted" 2>/dev/null) != "${packages[*]}" ]]; then
+  echo "Installing ${packages[*]} into .parts/$name ..." >&2
+  rm -rf "$folder"
+  "from_$source" >&2
+  echo "${packages[*]}" >"$folder/.wanted"
+fi
+echo "$folder"

@@ -9,6 +9,7 @@ import { carryDisruption } from './node-pool-disruption.ts';
 import type { Setting } from './setting.ts';
 
 const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
+const NODE_POOL = 'karpenter.sh/nodepool';
 
 const KEYS = new Map<string, string>([
   [CAPACITY_TYPE, LABEL.capacityType],
@@ -71,6 +72,7 @@ async function carryPool(
   const [spec, node] = [pool.at('spec'), pool.at('spec', 'template', 'spec')];
   const requirements = node.at('requirements').items;
   draft.set([...profile, 'name'], pool.at('metadata', 'name').text.replaceAll('.', '-'));
+  draft.set([...profile, 'labels', NODE_POOL], pool.at('metadata', 'name').text);
   for (const requirement of requirements) carryRequirement(draft, requirement, profile);
   draft.carryEach(spec.at('template', 'metadata', 'labels'), [...profile, 'labels']);
   for (const key of ['taints', 'startupTaints'])
@@ -113,7 +115,4 @@ export async function importKarpenter(draft: Draft, objects: readonly Setting[])
     for (const key of ['apiVersion', 'kind', 'metadata', 'status']) object.at(key).settle();
   }
   draft.notes.add('A profile is on-demand, amd64 and neither burstable nor metal, until a requirement says otherwise.');
-  draft.notes.add(
-    "Neap's nodes have no label under karpenter.sh or karpenter.k8s.aws. Change the pods that select one.",
-  );
 }

@@ -62,7 +62,7 @@ test('a NodePool and its EC2NodeClass become a profile', () => {
       is('neap.sh/capacity-type', 'In', 'spot', 'on-demand'),
       is('neap.sh/instance-generation', 'Gt', '4'),
     ],
-    labels: { team: 'data' },
+    labels: { 'karpenter.sh/nodepool': 'data.large', team: 'data' },
     taints,
     weight: 10,
     limits: { cpu: 1000, gpus: 4 },

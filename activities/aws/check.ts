@@ -49,7 +49,7 @@ export async function warmUp({ discovery, config, log }: Tools): Promise<void> {
     const sources = new Set(
       profiles.flatMap(({ aws }) => specs.flatMap((spec) => imageSourceOf(cloud, aws, spec) ?? [])),
     );
-    await Promise.all([...sources].map((source) => imageIdAt(source, cluster, (path) => discovery.parameter(path)())));
+    await Promise.all([...sources].map((source) => imageIdAt(source, cluster, (key) => discovery.imageId(key)())));
   };
   const findInstanceProfile = async () => {
     if (!cluster.eks || profiles.every(({ aws }) => aws.instanceProfile !== undefined)) return;

@@ -90,7 +90,7 @@ export function createDiscovery(
       // Other machines can be bought without them.
       fallback: NO_RESERVATIONS,
     }),
-    parameter: keepEach('the parameter', 30 * MINUTE, (path) => readImageId(ssm, path)),
+    imageId: keepEach('the image at', 30 * MINUTE, (key) => readImageId({ ec2, ssm }, key)),
     image: keepEach('the image', 6 * HOUR, (id) => describeImage(ec2, id)),
   };
 }

@@ -46,6 +46,8 @@ export interface CloudDefinition<Profile, NodeKey extends string = string> {
   bootDataKeys: readonly NodeKey[];
   /** Whether a configuration is invalid without these blocks. A recorded snapshot omits them, and so omits `cloud`. */
   requiresBlocks: boolean;
+  /** Set if Neap writes the kubelet's configuration, and so can set its eviction thresholds, DNS servers and the like. */
+  tunesKubelet?: true;
   unsupportedSettings: (profile: Profile) => UnsupportedSetting[];
   /**
    * The cloud's settings that cannot change on a running machine, field by field and in a fixed order. They go into the

@@ -16,7 +16,7 @@ import { disruptionSchema, type Policy, profileDisruptionSchema } from './disrup
 import { deviceFields } from './devices.ts';
 import { gangsSchema } from './gangs.ts';
 import { hotNodesSchema, profileHotNodesSchema } from './hot-nodes.ts';
-import { nodeSettingFields } from './kubelet.ts';
+import { nodeSettingFields, tunedPaths } from './kubelet.ts';
 import { unsupportedModeSettings, placementSchema } from './placement.ts';
 import { extraResourcesSchema, nodeSizeSchema, pricesSchema } from './prices.ts';
 import { profileSpotSchema, spotSchema } from './spot.ts';
@@ -291,7 +291,7 @@ function requirementsOf(config: Config, profile: Profile): value.Requirement[] {
 
 /** A setting that the cloud cannot honour, or that is another cloud's, is refused rather than ignored. */
 function unsupportedSettingsOf(config: Config, profiles: Profile[]): UnsupportedSetting[] {
-  const { unsupportedSettings, blocks: schemas } = definitionOf(config.cloud);
+  const { unsupportedSettings, blocks: schemas, tunesKubelet, title } = definitionOf(config.cloud);
   const blocks = Object.keys(schemas);
   const others = Object.keys(topLevelCloudFields).filter((block) => !blocks.includes(block));
   const misplaced = (holder: object) =>
@@ -305,7 +305,11 @@ function unsupportedSettingsOf(config: Config, profiles: Profile[]): Unsupported
   // A setting that profiles inherit is named once, and where it is written.
   const ofProfiles = profiles.flatMap((profile, index) => {
     const own = config.profiles[index] ?? {};
-    return [...misplaced(own), ...unsupportedSettings(profile)].map(({ path, message }) => ({
+    const untuned = (tunesKubelet ? [] : tunedPaths(profile.kubelet)).map((path) => ({
+      path,
+      message: `cannot be set on ${title}`,
+    }));
+    return [...misplaced(own), ...untuned, ...unsupportedSettings(profile)].map(({ path, message }) => ({
       path: sets(config, path) && !sets(own, path) ? path : ['profiles', index, ...path],
       message,
     }));

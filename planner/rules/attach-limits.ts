@@ -1,16 +1,16 @@
 /** A node attaches only so many volumes of each CSI driver. The planner treats these slots as one more resource. */
+import { slotOf } from '../../model/catalog/attach-limits.ts';
 import { typeNameOf } from '../../model/catalog/offering.ts';
 import type { Resources } from '../../model/kubernetes/quantity.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { EBS_DRIVER } from '../../model/kubernetes/storage.ts';
 import type { Mount } from './volumes.ts';
 
-const PREFIX = 'attachable-volumes-csi-';
-/** Most EC2 types have 28 attachments, of which the root disk and the network interfaces take a few. */
+/** For a catalog file that states no limit. Most EC2 types have 28, less the root disk and the network interfaces. */
 const EBS_DEFAULT = 25;
 const UNLIMITED = 1_000_000;
 
-export const slotOf = (driver: string): string => PREFIX + driver;
+export { slotOf };
 
 /** A shared volume takes one slot however many pods on the node use it, so it is left to be counted there. */
 export function withSlots(requests: Resources, mounts: readonly Mount[]): Resources {
@@ -27,7 +27,7 @@ export class AttachLimits {
   readonly #ofType = new Map<string, Record<string, number>>();
 
   constructor({ nodes, objects }: Snapshot, resources: readonly string[]) {
-    this.#slots = resources.filter((resource) => resource.startsWith(PREFIX));
+    this.#slots = resources.filter((resource) => resource.startsWith(slotOf('')));
     if (this.#slots.length === 0) return;
     for (const { name, drivers } of objects?.CSINode ?? []) {
       this.#ofNode.set(name, Object.fromEntries(drivers.map(({ name, limit }) => [slotOf(name), limit ?? UNLIMITED])));

@@ -31,10 +31,10 @@ interface TemplateInputs {
 async function imageFor({ discovery, config }: Tools, { cluster, aws, spec, fromMemory }: TemplateInputs) {
   const source = imageSourceOf(config().cloud, aws, spec);
   if (!source) throw new UserError(`there is no image for ${spec.name}; check aws.images and aws.accelerators`);
-  const id = await imageIdAt(source, cluster, (path) =>
-    fromMemory ? discovery.parameter(path)() : discovery.parameter(path).latest(),
+  const id = await imageIdAt(source, cluster, (key) =>
+    fromMemory ? discovery.imageId(key)() : discovery.imageId(key).latest(),
   );
-  if (!Object.values(aws.images ?? {}).includes(source)) return { id, rootDevice: '/dev/xvda' };
+  if (!aws.images?.[flavourOf(spec)!]) return { id, rootDevice: '/dev/xvda' };
   const { arch, rootDevice } = await discovery.image(id)();
   if (arch !== spec.arch)
     throw new UserError(`image ${id} is for ${arch}, and ${spec.name} is not; check aws.images.${flavourOf(spec)}`);

@@ -1,7 +1,8 @@
 /** EKS, and RKE2 on EC2, as entries of the registry. */
 import type { InstanceType } from '../../catalog/offering.ts';
+import { tuningOf } from '../../config/kubelet.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
-import { ifAnySet, sortedEntries } from '../../stored/canonical-json.ts';
+import { canonicalJson, ifAnySet, sortedEntries } from '../../stored/canonical-json.ts';
 import type { CloudDefinition, TopLevelHashFields } from '../definition.ts';
 import { type AwsNode, awsNodeSchema, type AwsProfile, awsSchema } from './config.ts';
 import { stampOfVolume } from './disks.ts';
@@ -9,8 +10,13 @@ import { bootFamilyOf } from './images.ts';
 import { rke2Schema } from './rke2-config.ts';
 import { ec2UnsupportedSettings, rke2UnsupportedSettings } from './validation.ts';
 
-/** `images` stays out: a machine's image is compared by itself, so pinning the one in use replaces nothing. */
-function driftFields({ aws }: AwsProfile): object | undefined {
+/**
+ * `images` stays out: a machine's image is compared by itself, so pinning the one in use replaces nothing. A setting
+ * that spells out a fixed default stays out too.
+ */
+function driftFields({ aws, kubelet }: AwsProfile): object | undefined {
+  const { hopLimit, tokens, ipv6 } = aws.metadata ?? {};
+  const tuning = ifAnySet(tuningOf(kubelet));
   return ifAnySet({
     subnetTags: aws.subnetTags && sortedEntries(aws.subnetTags),
     securityGroupTags: aws.securityGroupTags && sortedEntries(aws.securityGroupTags),
@@ -20,6 +26,18 @@ function driftFields({ aws }: AwsProfile): object | undefined {
     blockDevices: aws.blockDevices?.map((each) => [each.device, each.sizeGiB, stampOfVolume(each)]),
     userData: aws.userData,
     userDataTemplate: aws.userDataTemplate,
+    reservedInterfaces: aws.reservedInterfaces,
+    ipv6: aws.ipv6,
+    publicIp: aws.publicIp,
+    efa: aws.efa,
+    placementGroup: aws.placementGroup,
+    instanceStore: aws.instanceStore || undefined,
+    hopLimit: hopLimit === 1 ? undefined : hopLimit,
+    metadataTokens: tokens === 'required' ? undefined : tokens,
+    metadataIpv6: ipv6,
+    detailedMonitoring: aws.detailedMonitoring || undefined,
+    podsPerCore: kubelet.podsPerCore || undefined,
+    kubelet: tuning && canonicalJson(tuning),
   });
 }
 
@@ -54,6 +72,7 @@ export const eks = {
   reloadedKeys: ['interruptionQueue'],
   bootDataKeys: ['userData', 'userDataTemplate'],
   requiresBlocks: false,
+  tunesKubelet: true,
   unsupportedSettings: (profile) => ec2UnsupportedSettings(profile, bootFamilyOf('eks', profile.aws)),
   driftFields,
   reservationsKey: 'capacityReservations',

@@ -12,12 +12,14 @@ const tagSelector = z
   .refine((tags) => Object.keys(tags).length > 0, 'must hold at least one tag')
   .optional();
 
+/** YAML reads an account id as a number, without its leading zeros. */
+const owner = z.union([z.string(), z.int().transform((account) => String(account).padStart(12, '0'))]);
+
 const reservationTerm = z
   .strictObject({
     id: id('cr').optional().describe('Selects the reservation with this id.'),
-    tags: tagSelector.describe('Selects the reservations with all of these tags. The value `*` matches any.'),
-    ownerId: z
-      .union([z.string(), z.int().transform((owner) => String(owner).padStart(12, '0'))])
+    tags: tagSelector.describe('Selects the reservations with all of these tags. Values may hold `*` and `?`.'),
+    ownerId: owner
       .pipe(z.string().regex(/^\d{12}$/, 'must be an account id of 12 digits'))
       .optional()
       .describe('Selects only reservations of this account. Default: also those that others share with yours.'),
@@ -26,22 +28,56 @@ const reservationTerm = z
 
 export type ReservationTerm = z.output<typeof reservationTerm>;
 
+const imageSelector = z
+  .strictObject({
+    name: z.string().min(1).max(128).optional(),
+    tags: tagSelector,
+    owners: z
+      .array(
+        owner.pipe(
+          z
+            .string()
+            .regex(/^(\d{12}|self|amazon|aws-marketplace)$/, 'must be an account id, self, amazon or aws-marketplace'),
+        ),
+      )
+      .min(1)
+      .optional(),
+  })
+  .refine(({ name, tags }) => name ?? tags, 'must give a name, tags or both');
+
+export type ImageSelector = z.output<typeof imageSelector>;
+
+const imageIdOrPath = z
+  .string()
+  .regex(
+    /^(ami-[0-9a-f]+|(arn:[-\w:]+:parameter)?\/([-\w./]|\{version\})+(:[-\w.]+)?)$/,
+    'must be an id that starts with "ami-", or the path of an SSM parameter, which may hold {version}',
+  );
+
 const image = (hardware: string) =>
   z
-    .string()
-    .regex(
-      /^(ami-[0-9a-f]+|(arn:[-\w:]+:parameter)?\/([-\w./]|\{version\})+(:[-\w.]+)?)$/,
-      'must be an id that starts with "ami-", or the path of an SSM parameter, which may hold {version}',
-    )
+    .union([imageIdOrPath, imageSelector, z.array(imageSelector).min(1)], {
+      error: 'must be an id, the path of an SSM parameter, or one or more selectors with name, tags and owners',
+    })
     .optional()
-    .describe(`The image for ${hardware}: an id, or the path of an SSM parameter.`);
+    .describe(`The image for ${hardware}: an id, an SSM path, or selectors with \`name\`, \`tags\` and \`owners\`.`);
+
+const toggle = (description: string) => z.boolean().optional().describe(description);
+
+const metadataSchema = z.strictObject({
+  hopLimit: between(1, 64)
+    .optional()
+    .describe("2 lets pods reach the metadata service, and so the node's role. Default: 1."),
+  tokens: z.enum(['required', 'optional']).optional().describe('`optional` allows IMDSv1. Default: `required`.'),
+  ipv6: toggle('Whether the service also answers over IPv6. Default: in an IPv6 cluster.'),
+});
 
 const bootText = z.string().min(1).max(16_384);
 
 /** Given for all profiles under `aws`, and for one under `profiles[].aws`. */
 export const awsNodeSchema = z.strictObject({
   subnets: z.array(id('subnet')).min(1).optional().describe("Subnets to launch in. Default: the cluster's."),
-  subnetTags: tagSelector.describe('Launch only in subnets with all of these tags. The value `*` matches any.'),
+  subnetTags: tagSelector.describe('Launch only in subnets with all of these tags. Values may hold `*` and `?`.'),
   addressesPerNode: atLeast(1)
     .optional()
     .describe('Free addresses that a subnet must have for each new node. Default: what the CNI takes at first.'),
@@ -49,6 +85,17 @@ export const awsNodeSchema = z.strictObject({
     .boolean()
     .optional()
     .describe('Says that the VPC CNI hands out prefixes, so that a Nitro node holds up to 110 or 250 pods.'),
+  reservedInterfaces: between(0, 14)
+    .optional()
+    .describe('Network interfaces that give pods no addresses. Default: as the settings of `aws-node` imply.'),
+  ipv6: toggle('Whether each node gets an IPv6 address. Default: if the cluster uses IPv6.'),
+  publicIp: toggle('Whether each node gets a public IPv4 address. Default: as its subnet says.'),
+  efa: toggle('Whether types with EFA get EFA interfaces. Default: only the nodes bought for pods that request them.'),
+  placementGroup: z
+    .string()
+    .regex(/^[ -~]{1,255}$/, 'must be the name or the id of a placement group')
+    .optional()
+    .describe('Name or id of the placement group to launch in.'),
   securityGroups: z
     .array(id('sg'))
     .min(1)
@@ -65,6 +112,9 @@ export const awsNodeSchema = z.strictObject({
   blockDevices: blockDevicesSchema
     .optional()
     .describe('Additional EBS volumes. All are encrypted, and are deleted with the machine.'),
+  instanceStore: toggle('Keep pods and images on the local NVMe disks of the types that have them.'),
+  metadata: metadataSchema.optional(),
+  detailedMonitoring: toggle('Whether EC2 sends CloudWatch its metrics every minute, at a charge.'),
   imageFamily: z
     .enum(['al2023', 'bottlerocket'])
     .optional()

@@ -1,5 +1,6 @@
 /** Which image a machine boots from. */
-import type { AwsNode } from './config.ts';
+import type { AwsNode, ImageSelector } from './config.ts';
+import type { Arch } from '../../catalog/offering.ts';
 import type { Ec2Spec } from './instance-type.ts';
 import type { BootFamily } from './user-data.ts';
 
@@ -31,6 +32,12 @@ const PUBLISHED: Record<BootFamily, Partial<Record<Flavour, string>>> = {
   rke2: {},
 };
 
+/** g7 needs NVIDIA's driver 595, and the images that AWS publishes have 580. */
+const NEWER_DRIVER = /^g7\./;
+
+const isPublished = (given: unknown) =>
+  given === undefined || (typeof given === 'string' && given.startsWith('/aws/service/'));
+
 export const bootFamilyOf = (cloud: string, aws: AwsNode): BootFamily =>
   cloud === 'rke2' ? 'rke2' : (aws.imageFamily ?? 'al2023');
 
@@ -41,13 +48,22 @@ export function flavourOf({ arch, gpus }: Pick<Ec2Spec, 'arch' | 'gpus'>): Flavo
   return kind === 'nvidia' ? 'arm64Nvidia' : undefined;
 }
 
-/** An image's id or the path of an SSM parameter. Undefined if the profile cannot boot such a machine. */
-export function imageSourceOf(cloud: string, aws: AwsNode, spec: Pick<Ec2Spec, 'arch' | 'gpus'>): string | undefined {
+/** An image's id, the path of an SSM parameter, or selectors, of whose images the newest counts. */
+export type ImageSource = string | { arch: Arch; selectors: ImageSelector[] };
+
+/** Undefined if the profile cannot boot such a machine. */
+export function imageSourceOf(
+  cloud: string,
+  aws: AwsNode,
+  spec: Pick<Ec2Spec, 'name' | 'arch' | 'gpus'>,
+): ImageSource | undefined {
   const flavour = flavourOf(spec);
   if (!flavour) return undefined;
   const given = aws.images?.[flavour];
   const kind = spec.gpus && (spec.gpus.kind ?? 'nvidia');
   // A machine whose device plugin is not installed never becomes usable, so the rarer kinds have to be asked for.
   const wanted = !kind || (aws.accelerators?.includes(kind) ?? (kind === 'nvidia' || given !== undefined));
-  return wanted ? (given ?? PUBLISHED[bootFamilyOf(cloud, aws)][flavour]) : undefined;
+  if (!wanted || (NEWER_DRIVER.test(spec.name) && isPublished(given))) return undefined;
+  if (typeof given === 'object') return { arch: spec.arch, selectors: [given].flat() };
+  return given ?? PUBLISHED[bootFamilyOf(cloud, aws)][flavour];
 }

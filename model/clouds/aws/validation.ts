@@ -52,7 +52,11 @@ export function rke2UnsupportedSettings(profile: AwsProfile): UnsupportedSetting
     subnets: aws.subnets ?? aws.subnetTags,
     securityGroups: aws.securityGroups ?? aws.securityGroupTags,
   };
-  const ofEks = { imageFamily: aws.imageFamily, prefixDelegation: aws.prefixDelegation };
+  const ofEks = {
+    imageFamily: aws.imageFamily,
+    prefixDelegation: aws.prefixDelegation,
+    reservedInterfaces: aws.reservedInterfaces,
+  };
   return [
     ...Object.entries(needed).flatMap(([key, set]) =>
       set ? [] : { path: ['aws', key], message: 'must be given, since RKE2 has no API to ask' },
@@ -61,7 +65,7 @@ export function rke2UnsupportedSettings(profile: AwsProfile): UnsupportedSetting
       set ? { path: ['aws', key], message: 'cannot be set on RKE2' } : [],
     ),
     ...images
-      .filter(([, source]) => source.includes(VERSION_MARK))
+      .filter(([, source]) => JSON.stringify(source).includes(VERSION_MARK))
       .map(([key]) => ({ path: ['aws', 'images', key], message: `cannot use ${VERSION_MARK} on RKE2` })),
     ...ec2UnsupportedSettings(profile, 'rke2'),
   ];

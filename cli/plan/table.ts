@@ -1,6 +1,6 @@
 /** The report as text, which `neap plan` prints by default. */
 import { type TableColumn, inColumns } from '../../model/text/columns.ts';
-import { GPU_RESOURCE } from '../../model/kubernetes/keys.ts';
+import { GPU_RESOURCES } from '../../model/kubernetes/gpus.ts';
 import { formatCost, formatHour } from '../../model/catalog/money.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { summaryLines } from '../../model/commitments/summary.ts';
@@ -16,11 +16,13 @@ type NodeColumn = TableColumn<ReportedNode[]>;
 const podsOn = (nodes: readonly { pods: unknown[] }[]) => sumOf(nodes, ({ pods }) => pods.length);
 const priceOf = (nodes: ReportedNode[]) => sumOf(nodes, ({ price }) => price);
 
-const fill = (title: string, resource: string): NodeColumn => ({
+const fill = (title: string, ...resources: string[]): NodeColumn => ({
   title,
   align: 'right',
-  cell: (nodes) =>
-    resource in nodes[0]!.fill ? formatPercent(sumOf(nodes, ({ fill }) => fill[resource]!) / nodes.length) : '',
+  cell: (nodes) => {
+    const resource = resources.find((each) => each in nodes[0]!.fill);
+    return resource ? formatPercent(sumOf(nodes, ({ fill }) => fill[resource]!) / nodes.length) : '';
+  },
 });
 
 const COLUMNS: NodeColumn[] = [
@@ -33,7 +35,7 @@ const COLUMNS: NodeColumn[] = [
   { title: 'PODS', align: 'right', cell: (nodes) => String(podsOn(nodes)) },
   fill('CPU', 'cpu'),
   fill('MEMORY', 'memory'),
-  fill('GPU', GPU_RESOURCE),
+  fill('GPU', ...GPU_RESOURCES),
   { title: 'ZONES', align: 'left', cell: (nodes) => someOf([...new Set(nodes.map(({ zone }) => zone))].sort()) },
 ];
 

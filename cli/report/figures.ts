@@ -1,6 +1,6 @@
 /** Divides each node's price among its pods, by what they request. */
 import { OTHERS_NODES } from '../../model/catalog/dedicated-nodes.ts';
-import { GPU_RESOURCE, LABEL } from '../../model/kubernetes/keys.ts';
+import { LABEL } from '../../model/kubernetes/keys.ts';
 import { toDollars } from '../../model/catalog/money.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import { typeNameOf } from '../../model/catalog/offering.ts';
@@ -12,8 +12,6 @@ import type { Assessment } from '../plan/assessment.ts';
 import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
 import { podShare, pricedResources } from '../pod-share.ts';
 
-export const DRAWN = { cpu: 'CPU', memory: 'Memory', [GPU_RESOURCE]: 'GPU' };
-
 export interface NodeFigures {
   name: string;
   offering: string;
@@ -22,8 +20,8 @@ export interface NodeFigures {
   /** Dollars per hour. Undefined if the catalog lacks its type. */
   price: number | undefined;
   allocatable: Resources;
-  /** Those of `DRAWN` that it has. */
-  resources: (keyof typeof DRAWN)[];
+  /** CPU, memory and any GPUs. */
+  resources: string[];
   pods: { pod: PodRecord; share: number }[];
   idle: number;
   /** Why Neap would remove it. */

@@ -5,15 +5,17 @@ import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import { formatQuantity } from '../../model/kubernetes/quantity.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { counted, formatPercent } from '../../model/text/wording.ts';
-import { DRAWN, type NodeFigures } from './figures.ts';
+import type { NodeFigures } from './figures.ts';
 import { html } from './html.ts';
 
 /** Gives the CSS class of a namespace. */
 export type Palette = (namespace: string) => string;
 
+const TITLES: Record<string, string> = { cpu: 'CPU', memory: 'Memory' };
+
 const asked = ({ shape }: PodRecord, resource: string) => shape.requests[resource] ?? 0;
 
-function bar({ pods, allocatable }: NodeFigures, resource: keyof typeof DRAWN, palette: Palette): VNode {
+function bar({ pods, allocatable }: NodeFigures, resource: string, palette: Palette): VNode {
   const shareOf = (pod: PodRecord) => asked(pod, resource) / allocatable[resource]!;
   const segments = pods
     .filter(({ pod }) => asked(pod, resource) > 0)
@@ -27,7 +29,7 @@ function bar({ pods, allocatable }: NodeFigures, resource: keyof typeof DRAWN, p
     });
   const used = formatPercent(sumOf(pods, ({ pod }) => shareOf(pod)));
   return html`<div class="gauge">
-    <span>${DRAWN[resource]}</span>
+    <span>${TITLES[resource] ?? 'GPU'}</span>
     <div class="bar">${segments}</div>
     <span>${used}</span>
   </div>`;

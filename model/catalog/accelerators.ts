@@ -1,4 +1,5 @@
 /** The kinds of accelerator that a node can be bought for, and how each shows on its Node. */
+import { AMD_GPU_RESOURCE, NEURON_RESOURCE } from '../kubernetes/gpus.ts';
 import { GPU_RESOURCE, LABEL } from '../kubernetes/keys.ts';
 import type { Labels } from './offering.ts';
 
@@ -16,8 +17,8 @@ export const NEURON_CORE_RESOURCE = 'aws.amazon.com/neuroncore';
  */
 export const DEVICES: Record<Accelerator, { resource: string; prefix: string; driver: string }> = {
   nvidia: { resource: GPU_RESOURCE, prefix: 'nvidia.com/', driver: 'gpu.nvidia.com' },
-  amd: { resource: 'amd.com/gpu', prefix: 'amd.com/', driver: 'gpu.amd.com' },
-  neuron: { resource: 'aws.amazon.com/neuron', prefix: 'aws.amazon.com/neuron', driver: 'neuron.aws.com' },
+  amd: { resource: AMD_GPU_RESOURCE, prefix: 'amd.com/', driver: 'gpu.amd.com' },
+  neuron: { resource: NEURON_RESOURCE, prefix: 'aws.amazon.com/neuron', driver: 'neuron.aws.com' },
 };
 
 export const acceleratorOf = (labels: Labels): Accelerator | undefined =>

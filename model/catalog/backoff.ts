@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { GPU_RESOURCE, LABEL } from '../kubernetes/keys.ts';
+import { gpusIn } from '../kubernetes/gpus.ts';
+import { LABEL } from '../kubernetes/keys.ts';
 import { CAPACITY_TYPES, type InstanceType, type OfferingKey } from './offering.ts';
 import { quotaGroupOf } from './quota-group.ts';
 import { counted } from '../text/wording.ts';
@@ -92,7 +93,7 @@ export const coversType = (scope: BackoffScope, type: InstanceType): boolean =>
   (scope.family === undefined || scope.family === type.labels[LABEL.family]) &&
   (scope.arch ?? type.arch) === type.arch &&
   (scope.minCpus ?? 0) <= cpusOf(type) &&
-  (scope.minGpus ?? 0) <= (type.capacity[GPU_RESOURCE] ?? 0) &&
+  (scope.minGpus ?? 0) <= gpusIn(type.capacity) &&
   (scope.quotaGroup === undefined || scope.quotaGroup === quotaGroupOf(type));
 
 /** Whether the scope matches the profile, zone and capacity type. `coversType` checks the instance type. */

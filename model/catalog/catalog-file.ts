@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { parseDocument } from '../config/document.ts';
 import * as value from '../config/values.ts';
-import { GPU_RESOURCE } from '../kubernetes/keys.ts';
+import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import { toDollars, toMicros } from './money.ts';
 import type { InstanceType, Offering } from './offering.ts';
 import type { Resources } from '../kubernetes/quantity.ts';
@@ -75,8 +75,10 @@ const documentSchema = z.object({
 });
 
 /** A kubelet keeps back less than one CPU. What it keeps of memory cannot be told from the file. */
-function estimatedCapacity({ cpu = 0, memory = 0, [GPU_RESOURCE]: gpus }: Resources): Resources {
-  return { cpu: Math.ceil(cpu / 1000) * 1000, memory, ...(gpus ? { [GPU_RESOURCE]: gpus } : {}) };
+function estimatedCapacity(allocatable: Resources): Resources {
+  const { cpu = 0, memory = 0 } = allocatable;
+  const gpus = gpuResourcesIn(allocatable).map((resource) => [resource, allocatable[resource] ?? 0] as const);
+  return { cpu: Math.ceil(cpu / 1000) * 1000, memory, ...Object.fromEntries(gpus.filter(([, count]) => count > 0)) };
 }
 
 function documentOf(text: string, source: string): unknown {

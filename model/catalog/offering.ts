@@ -1,5 +1,6 @@
 import type { DeviceGroup } from '../kubernetes/devices.ts';
-import { GPU_RESOURCE, LABEL, LUNA_MODE_LABEL } from '../kubernetes/keys.ts';
+import { gpusIn } from '../kubernetes/gpus.ts';
+import { LABEL, LUNA_MODE_LABEL } from '../kubernetes/keys.ts';
 import type { Usage } from './limits.ts';
 import type { PriceMicros } from './money.ts';
 import type { Resources } from '../kubernetes/quantity.ts';
@@ -75,8 +76,8 @@ export const describeOffering = ({ instanceType, zone, capacityType, reservation
   `${instanceType} (${zone}, ${capacityType}${reservationId === undefined ? '' : ` in ${reservationId}`})`;
 
 export function usageOf(type: InstanceType, priceMicros: PriceMicros): Usage {
-  const { cpu = 0, memory = 0, [GPU_RESOURCE]: gpus = 0 } = type.capacity;
-  return { nodes: 1, milliCpu: cpu, memoryBytes: memory, gpus, priceMicros };
+  const { cpu = 0, memory = 0 } = type.capacity;
+  return { nodes: 1, milliCpu: cpu, memoryBytes: memory, gpus: gpusIn(type.capacity), priceMicros };
 }
 
 /** The name of a node's type in the catalog. */

@@ -2,7 +2,7 @@
 import type { PriceOverride } from '../config/prices.ts';
 import type { Config, Profile } from '../config/config.ts';
 import { withDeclaredDevices } from './declared-devices.ts';
-import { GPU_RESOURCE } from '../kubernetes/keys.ts';
+import { gpusIn } from '../kubernetes/gpus.ts';
 import { type PriceMicros, toMicros } from './money.ts';
 import { type InstanceType, nodeLabels, type Offering, instanceFamilyOf } from './offering.ts';
 import { isHugePages, type Resources } from '../kubernetes/quantity.ts';
@@ -47,7 +47,8 @@ function offeringsOf(type: InstanceType, profile: Profile, { prices }: Config): 
 }
 
 function exceeds({ capacity }: InstanceType, most: Profile['maxNodeSize']): boolean {
-  const { cpu = 0, memory = 0, [GPU_RESOURCE]: gpus = 0 } = capacity;
+  const { cpu = 0, memory = 0 } = capacity;
+  const gpus = gpusIn(capacity);
   return cpu > (most.cpu ?? Infinity) || memory > (most.memory ?? Infinity) || gpus > (most.gpus ?? Infinity);
 }
 

@@ -1,4 +1,4 @@
-import { GPU_RESOURCE } from '../kubernetes/keys.ts';
+import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import type { InstanceType } from './offering.ts';
 import type { Resources } from '../kubernetes/quantity.ts';
 
@@ -13,8 +13,8 @@ export function withReported(
   const seen = types.filter(reported);
   return types.map((type) => {
     const allocatable = { ...type.allocatable, ...reported(type) };
-    if (allocatable[GPU_RESOURCE])
-      allocatable[GPU_RESOURCE] = Math.max(allocatable[GPU_RESOURCE], type.allocatable[GPU_RESOURCE] ?? 0);
+    for (const resource of gpuResourcesIn(allocatable))
+      allocatable[resource] &&= Math.max(allocatable[resource], type.allocatable[resource] ?? 0);
     for (const resource of reported(type) ? [] : ['cpu', 'memory']) {
       const errors = seen
         .filter(({ capacity }) => capacity[resource] === type.capacity[resource])

@@ -2,7 +2,8 @@
 import { type PriceMicros, toMicros } from '../catalog/money.ts';
 import { type InstanceType, instanceFamilyOf } from '../catalog/offering.ts';
 import { sumOf } from '../collections/sums.ts';
-import { GPU_RESOURCE, LABEL } from '../kubernetes/keys.ts';
+import { gpusIn } from '../kubernetes/gpus.ts';
+import { LABEL } from '../kubernetes/keys.ts';
 import { GIB } from '../kubernetes/quantity.ts';
 import type { Commitments } from './in-force.ts';
 import { isSizeFlexible, normalizationFactorOf } from './normalization.ts';
@@ -18,7 +19,7 @@ const MICROS_PER = { vcpu: 31_611, gib: 4237 };
 const amountsOf = ({ capacity }: InstanceType): Record<Part, number> => ({
   cpu: capacity.cpu ?? 0,
   memory: capacity.memory ?? 0,
-  gpus: capacity[GPU_RESOURCE] ?? 0,
+  gpus: gpusIn(capacity),
 });
 
 const weightsOf = ({ cpu = 0, memory = 0 }: Partial<Record<Part, number>>) => ({

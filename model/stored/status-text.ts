@@ -1,7 +1,7 @@
 /** The status for people: in `neap status`, and in the ConfigMap for those who have only kubectl. */
 import { describeScope } from '../catalog/backoff.ts';
 import { type TableColumn, inColumns } from '../text/columns.ts';
-import { GPU_RESOURCE } from '../kubernetes/keys.ts';
+import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import { formatLimited } from '../catalog/limits.ts';
 import { formatCost } from '../catalog/money.ts';
 import { summaryLines } from '../commitments/summary.ts';
@@ -29,7 +29,11 @@ const NODES: TableColumn<Row<'nodes'>>[] = [
   right('PODS', ({ pods }) => String(pods)),
   filled('CPU', 'cpu'),
   filled('MEMORY', 'memory'),
-  filled('GPU', GPU_RESOURCE),
+  right('GPU', ({ fill }) =>
+    gpuResourcesIn(fill)
+      .map((resource) => formatPercent(fill[resource]!))
+      .join(),
+  ),
 ];
 
 const LIMITS: TableColumn<Row<'limits'>>[] = [

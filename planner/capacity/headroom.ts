@@ -4,7 +4,8 @@
  */
 import type { Headroom } from '../../model/config/capacity.ts';
 import type { Profile } from '../../model/config/config.ts';
-import { GPU_RESOURCE, LABEL, NOT_DEDICATED } from '../../model/kubernetes/keys.ts';
+import { GPU_RESOURCES } from '../../model/kubernetes/gpus.ts';
+import { LABEL, NOT_DEDICATED } from '../../model/kubernetes/keys.ts';
 import { type Labels, typeNameOf } from '../../model/catalog/offering.ts';
 import { wouldMove, type PodRecord, podRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Resources } from '../../model/kubernetes/quantity.ts';
@@ -47,7 +48,7 @@ function demandsOf({ pods = 0, requests = {}, percent }: Headroom, inUse: () => 
   if (running.length === 0) return [];
   return [
     [Math.ceil((running.length * percent) / 100), { cpu: mean('cpu', 10), memory: mean('memory', MEBIBYTE) }],
-    [Math.ceil((total(GPU_RESOURCE) * percent) / 100), { [GPU_RESOURCE]: 1 }],
+    ...GPU_RESOURCES.map((gpu): [number, Resources] => [Math.ceil((total(gpu) * percent) / 100), { [gpu]: 1 }]),
   ];
 }
 

@@ -1,6 +1,6 @@
 /** What a mode and a pod's annotations leave of a profile's types. They only ever take away. */
 import { CLOUD_DEFINITIONS } from '../../model/clouds/names.ts';
-import { DEVICES } from '../../model/catalog/accelerators.ts';
+import { gpusIn } from '../../model/kubernetes/gpus.ts';
 import { reasonNotToBuy } from '../../model/catalog/disabled-profiles.ts';
 import { LABEL, INSTANCE_CONSTRAINT } from '../../model/kubernetes/keys.ts';
 import { inVariant, type NodeVariant } from '../../model/catalog/node-variant.ts';
@@ -38,9 +38,6 @@ const CLOUDS_WITH_POD_SETTINGS = CLOUD_DEFINITIONS.filter((cloud) => cloud.podRe
   .join(' or ');
 
 const family = (type: InstanceType) => instanceFamilyOf(type).toLowerCase();
-const gpus = ({ capacity }: InstanceType) =>
-  (capacity[DEVICES.nvidia.resource] ?? 0) + (capacity[DEVICES.amd.resource] ?? 0);
-
 /** To ask for on-demand is to ask for a machine that is not interrupted, which a reserved one is too. */
 const isAmong = (allowed: readonly CapacityType[], capacityType: CapacityType) =>
   allowed.includes(capacityType) || (capacityType === 'reserved' && allowed.includes('on-demand'));
@@ -66,7 +63,7 @@ function ofConstraints(constraints: InstanceConstraints): Condition[] {
     ['notFamilies', notFamilies && ((type) => !notFamilies.includes(family(type)))],
     ['gpuModels', gpuModels && (({ labels }) => gpuModels.includes(labels[LABEL.gpuModel]?.toLowerCase() ?? ''))],
     ['capacityTypes', capacityTypes && ((_type, { capacityType }) => isAmong(capacityTypes, capacityType))],
-    ['maxGpus', (type) => gpus(type) <= maxGpus],
+    ['maxGpus', (type) => gpusIn(type.capacity) <= maxGpus],
     ['maxPriceMicros', (_type, { priceMicros }) => priceMicros <= maxPriceMicros],
   ];
   return tests.flatMap(([constraint, holds]) =>

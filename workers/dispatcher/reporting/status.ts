@@ -7,7 +7,8 @@ import { limitsOf } from '../../../model/config/config.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { OpenLaunch } from '../../../model/messages/fleet.ts';
 import { describeSubject } from '../../../model/messages/gang.ts';
-import { GPU_RESOURCE, STATE_NAME } from '../../../model/kubernetes/keys.ts';
+import { GPU_RESOURCES } from '../../../model/kubernetes/gpus.ts';
+import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
 import { limitsInUse, type Scoped, type Usage } from '../../../model/catalog/limits.ts';
 import { keepsNode } from '../../../model/disruption/reasons.ts';
 import { candidateReasonOf } from '../../../model/disruption/scale-in.ts';
@@ -215,7 +216,7 @@ export class StatusPublisher {
     const { id, profile, instanceType, zone, capacityType, terminating } = machine;
     const pods = [...this.#context.cache.podsOn(node?.name ?? '')];
     const { allocatable = {}, phase = 'registering' } = node ?? {};
-    const fill = ['cpu', 'memory', GPU_RESOURCE]
+    const fill = ['cpu', 'memory', ...GPU_RESOURCES]
       .filter((resource) => allocatable[resource])
       .map((resource) => [resource, Number(requestedShare(pods, allocatable, resource).toFixed(2))] as const);
     const marks = { protected: node?.protectedBy, paused: node?.paused, 'not-ready': node?.ready === false };

@@ -1,6 +1,7 @@
 /** Reads a source as JSON or as YAML. Neither is ever held whole, since a dump can be longer than a string may be. */
 import { parseChunked } from '@discoveryjs/json-ext';
 import { messageOf, UserError } from '../../model/text/errors.ts';
+import { someOf } from '../../model/text/wording.ts';
 import type { Source } from './sources.ts';
 import { readYaml } from './yaml-stream.ts';
 
@@ -43,13 +44,18 @@ async function* joined(head: string, rest: AsyncIterable<string>) {
   yield* rest;
 }
 
-export async function readDocuments({ name, text }: Source, take: Take): Promise<void> {
+/** All of a short source, or the start of a long one. */
+async function headOf({ text }: Source): Promise<string> {
   let head = '';
   while (head.length < SHORT_CHARS) {
     const next = await text.next();
     if (next.done) break;
     head += next.value;
   }
+  return head;
+}
+
+async function readAfter(head: string, { name, text }: Source, take: Take): Promise<void> {
   if (!/^\s*[{[]/.test(head)) return readYaml(name, joined(head, text), take);
 
   if (head.length < SHORT_CHARS) {
@@ -68,3 +74,37 @@ export async function readDocuments({ name, text }: Source, take: Take): Promise
     throw new UserError(`${name}: not valid JSON: ${messageOf(error).replace(/ \(line \d+ column \d+\)/, '')}`);
   });
 }
+
+export const readDocuments = async (source: Source, take: Take): Promise<void> =>
+  readAfter(await headOf(source), source, take);
+
+/** A chart's values may have a `kind` and its Chart.yaml has an `apiVersion`, so one such key is not enough. */
+export function holdsObjects(document: unknown): boolean {
+  if (Array.isArray(document)) return document.some(holdsObjects);
+  if (!isMapping(document)) return false;
+  const keys = ['apiVersion', 'kind', 'metadata', 'spec', 'items'].filter((key) => key in document);
+  return keys.length > 1 || holdsObjects(document.items);
+}
+
+/**
+ * As `readDocuments`, but passes over what a folder holds beside its manifests, and says whether it did. A manifest
+ * that cannot be parsed is still an error, or its pods would be missing from the price.
+ */
+export async function readManifests(source: Source, take: Take): Promise<{ stray: boolean }> {
+  const head = await headOf(source);
+  let [stray, objects] = [false, false];
+  try {
+    await readAfter(head, source, (document) => {
+      if (source.found && !holdsObjects(document)) return void (stray ||= document !== null && document !== undefined);
+      objects = true;
+      take(document);
+    });
+  } catch (error) {
+    if (!source.found || objects || head.length >= SHORT_CHARS || /\bkind["']?\s*:/.test(head)) throw error;
+    stray = true;
+  }
+  return { stray };
+}
+
+export const strayNote = (files: readonly string[]): string =>
+  `Skipped what is not a Kubernetes object in ${someOf(files, 10)}.`;

@@ -3,7 +3,8 @@ import type { V1ObjectMeta } from '@kubernetes/client-node';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { SUPPORTING_KINDS } from '../../model/kubernetes/supporting-objects.ts';
 import { validate } from '../../model/config/validation.ts';
-import { isMapping, readDocuments } from './documents.ts';
+import { CONTROLLER_SCHEMAS, GROUPS } from './controller-schemas.ts';
+import { isMapping, readManifests } from './documents.ts';
 import { RECORDING, type Recording, recordingSchema } from './recording.ts';
 import { ANY_OBJECT, SCHEMAS } from './schemas.ts';
 import { sourcesAt } from './sources.ts';
@@ -28,19 +29,25 @@ function dropNulls(value: unknown): void {
   }
 }
 
-/** Other projects have a `Job` or a `Node` too, under a domain of their own. */
-const isForeign = (apiVersion: unknown) =>
-  typeof apiVersion === 'string' && /\..*\//.test(apiVersion) && !apiVersion.includes('.k8s.io/');
+/** Empty for Kubernetes' own kinds. Other projects have a `Job` or a `Rollout` too, under a domain of their own. */
+function projectOf(apiVersion: string): string {
+  const [, group = ''] = /^(.*\..*)\//.exec(apiVersion) ?? [];
+  return group.endsWith('.k8s.io') ? '' : group;
+}
+
+const ALL_SCHEMAS: typeof SCHEMAS = { ...SCHEMAS, ...CONTROLLER_SCHEMAS };
 
 /** A misspelt kind would be skipped, and its pods would be missing from the price. */
 const folded = (kind: string) => kind.normalize('NFKC').toLowerCase().replace(/\W/g, '');
-const KINDS = new Map(Object.keys({ ...SCHEMAS, ...SUPPORTING_KINDS }).map((kind) => [folded(kind), kind]));
+const KINDS = new Map(Object.keys({ ...ALL_SCHEMAS, ...SUPPORTING_KINDS }).map((kind) => [folded(kind), kind]));
 
 const asText = (value: unknown) => (typeof value === 'string' || typeof value === 'number' ? String(value) : '');
 
 export class Input {
   /** How many objects of each kind were passed over. */
   readonly skipped = new Map<string, number>();
+  /** The files of a folder that hold something other than Kubernetes objects. */
+  readonly strayFiles: string[] = [];
   /** Set if the objects are those of a live cluster, so that nothing about it need be assumed. */
   recording: Recording | undefined;
   readonly #byKind = new Map<string, Map<string, InputObject<unknown>>>();
@@ -52,7 +59,8 @@ export class Input {
       let seen = 0;
       const place = () => ({ file: source.name, ordinal: ++seen });
       try {
-        await readDocuments(source, (document) => input.#addAll(document, '', place));
+        const { stray } = await readManifests(source, (document) => input.#addAll(document, '', place));
+        if (stray) input.strayFiles.push(source.name);
       } catch (error) {
         // The stack runs out on JSON that is nested thousands deep.
         throw error instanceof RangeError ? new UserError(`${source.name}: nested too deeply`) : error;
@@ -82,8 +90,12 @@ export class Input {
     return [...(this.#byKind.get(kind)?.values() ?? [])] as InputObject<T>[];
   }
 
+  get<T>(kind: string, namespace: string, name: string): InputObject<T> | undefined {
+    return this.#byKind.get(kind)?.get(`${namespace}/${name}`) as InputObject<T> | undefined;
+  }
+
   has(kind: string, namespace: string, name: string): boolean {
-    return this.#byKind.get(kind)?.has(`${namespace}/${name}`) ?? false;
+    return this.get(kind, namespace, name) !== undefined;
   }
 
   #addAll(value: unknown, impliedKind: string, place: () => { file: string; ordinal: number }): void {
@@ -104,10 +116,15 @@ export class Input {
     if (kind === '') throw new UserError(`${file}: object ${ordinal} has no kind`);
     if (kind === 'List' && 'items' in value) throw new UserError(`${file}: the items of a List must be a list`);
     if (kind === RECORDING.kind && asText(value.apiVersion).startsWith('neap.sh/')) return this.#record(value, file);
-    const known = isForeign(value.apiVersion) ? undefined : KINDS.get(folded(kind));
-    if (known === undefined) this.skipped.set(kind, (this.skipped.get(kind) ?? 0) + 1);
+    const [known, project] = [KINDS.get(folded(kind)), projectOf(asText(value.apiVersion))];
+    if (known === undefined) this.#skip(kind);
+    else if (project !== '' && project !== GROUPS[known]) this.#skip(`${kind}.${project}`);
     else if (known === kind) this.#add(kind, value, file, ordinal);
     else throw new UserError(`${file}: object ${ordinal}: the kind "${kind}" must be spelt ${known}`);
+  }
+
+  #skip(kind: string): void {
+    this.skipped.set(kind, (this.skipped.get(kind) ?? 0) + 1);
   }
 
   #record(written: object, file: string): void {
@@ -128,7 +145,7 @@ export class Input {
     const namespace = given || 'default';
 
     dropNulls(written);
-    const object = validate(SCHEMAS[kind] ?? ANY_OBJECT, written, origin) as { metadata: V1ObjectMeta };
+    const object = validate(ALL_SCHEMAS[kind] ?? ANY_OBJECT, written, origin) as { metadata: V1ObjectMeta };
     Object.assign(object.metadata, { name, namespace });
     // Of two objects with the same name the later one wins, as it would after `kubectl apply`.
     const ofKind = this.#byKind.get(kind) ?? new Map<string, InputObject<unknown>>();

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { atLeast, count, integer, quantityText, text } from '../../model/config/values.ts';
 
 const some = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).partial();
-const only = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
+export const only = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
 
 const labels = z.record(z.string(), text);
 const quantities = z.record(z.string(), quantityText);
@@ -11,7 +11,7 @@ const quantities = z.record(z.string(), quantityText);
 const resources = z.strictObject({ requests: quantities, limits: quantities, claims: z.unknown() }).partial();
 const conditions = z.array(only({ type: text, status: text, reason: text }));
 
-const metadata = only({
+export const metadata = only({
   name: text,
   generateName: text,
   namespace: text,
@@ -60,7 +60,7 @@ const container = only({
 });
 
 const tolerations = z.array(only({ key: text, operator: text, value: text, effect: text }));
-const claimSpec = some({ storageClassName: text, volumeName: text, accessModes: z.array(text), resources });
+const claimSpec = some({ storageClassName: text, volumeName: text, accessModes: z.array(text), resources, selector });
 
 const podSpec = some({
   initContainers: z.array(container),
@@ -110,7 +110,9 @@ const pod = z.object({
   }).optional(),
 });
 
-const workload = z.object({
+export const podTemplate = z.object({ metadata: metadata.optional(), spec: podSpec });
+
+export const workload = z.object({
   metadata,
   spec: only({
     replicas: count,
@@ -120,7 +122,7 @@ const workload = z.object({
     podManagementPolicy: text,
     ordinals: only({ start: count }),
     volumeClaimTemplates: z.array(z.object({ metadata: metadata.extend({ name: text }), spec: claimSpec })),
-  }).extend({ template: z.object({ metadata: metadata.optional(), spec: podSpec }) }),
+  }).extend({ template: podTemplate }),
   status: only({ succeeded: count, updateRevision: text, conditions }).optional(),
 });
 
@@ -168,6 +170,7 @@ export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {
   StatefulSet: workload,
   DaemonSet: workload,
   Job: workload,
+  ReplicationController: workload,
   Node: named({
     spec: some({
       unschedulable: z.boolean(),
@@ -182,7 +185,9 @@ export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {
     scheduling: only({ nodeSelector: labels, tolerations }),
   }),
   PersistentVolumeClaim: named({ spec: claimSpec }),
-  PersistentVolume: named({ spec: some({ nodeAffinity: only({ required: nodeSelector }) }) }),
+  PersistentVolume: named({
+    spec: some({ nodeAffinity: only({ required: nodeSelector }), capacity: quantities, accessModes: z.array(text) }),
+  }),
   StorageClass: named({
     allowedTopologies: z.array(
       only({ matchLabelExpressions: z.array(z.object({ key: text, values: z.array(text) })) }),

@@ -23,25 +23,25 @@ import { cordonsInForce } from '../../model/stored/zone-cordon.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import { buildSnapshot, withZonesCordoned } from '../../planner/snapshot/build-snapshot.ts';
 import { ClusterState } from '../../planner/snapshot/cluster-state.ts';
-import { assumedStorageClasses } from './assumed-storage.ts';
+import { storageOf } from './assumed-storage.ts';
 import { budgetsOf } from './budgets.ts';
 import { withDevicesOfNodes } from './devices.ts';
 import { completedNode, completedPod } from './defaults.ts';
 import { blaming, type Input } from './input.ts';
 import { asLearned, type LearnedState } from './recording.ts';
 import type { Settings } from './settings.ts';
-import { claimsOf, podNames, podsOf } from './workload-pods.ts';
+import { podNames, podsOf } from './workload-pods.ts';
 import { workloadsWithoutPods } from './workloads.ts';
 
 const each = <T, R>(input: Input, kind: string, read: (object: T, namespace: string) => R): R[] =>
   input.all<T>(kind).map((entry) => blaming(entry, () => read(entry.object, entry.namespace)));
 
-/** `made` holds objects that the cluster would add. */
-function supportingObjects(input: Input, made: Record<string, object[]>): SupportingObjects {
+/** The kinds in `applied` stand in place of the input's. */
+function supportingObjects(input: Input, applied: Record<string, object[]>): SupportingObjects {
   const lists = Object.entries({ ...SUPPORTING_KINDS, Deployment: { slim: templateRecord } }).map(
     ([kind, { slim }]) => {
       const read = slim as (object: object) => unknown;
-      return [kind, [...each(input, kind, read), ...(made[kind] ?? []).map(read)].filter(Boolean)];
+      return [kind, (applied[kind]?.map(read) ?? each(input, kind, read)).filter(Boolean)];
     },
   );
   return Object.fromEntries(lists) as SupportingObjects;
@@ -101,14 +101,7 @@ function ownNodes(
 export async function snapshotOf(input: Input, { config, instanceTypesFor, faults }: Settings): Promise<Snapshot> {
   const taken = new Set(input.all('Pod').map(podId));
   const workloads = workloadsWithoutPods(input).map((workload) => ({ workload, names: podNames(workload, taken) }));
-  const claims = workloads
-    .flatMap(({ workload, names }) => claimsOf(workload, names))
-    .filter(({ metadata }) => !input.has('PersistentVolumeClaim', metadata!.namespace!, metadata!.name!));
-  const classes = assumedStorageClasses(
-    input,
-    workloads.map(({ workload }) => workload),
-  );
-  const objects = supportingObjects(input, { PersistentVolumeClaim: claims, StorageClass: classes });
+  const objects = supportingObjects(input, { ...storageOf(input, workloads) });
 
   const given = each(input, 'Pod', (pod: V1Pod, namespace) =>
     // One that has a uid has been through the API server already.

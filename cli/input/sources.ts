@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { getSystemErrorMessage } from 'node:util';
+import { getSystemErrorMessage, TextDecoder } from 'node:util';
 import { UserError } from '../../model/text/errors.ts';
 import { MIB } from '../../model/kubernetes/quantity.ts';
 
@@ -14,6 +14,8 @@ const STANDARD_INPUT = '-';
 export interface Source {
   /** For errors. */
   name: string;
+  /** It was found in a folder, so nobody said that it holds Kubernetes objects. */
+  found: boolean;
   text: AsyncGenerator<string, void>;
 }
 
@@ -32,18 +34,22 @@ function byteCounter(what: string, maxMiB: number) {
   };
 }
 
+/** Windows PowerShell's `>` writes UTF-16, which kubectl knows by its byte-order mark. */
+const ENCODINGS: Partial<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
+
 async function* decoded(path: string, name: string, count: ReturnType<typeof byteCounter>): Source['text'] {
-  const decoder = new TextDecoder();
+  let decoder: TextDecoder | undefined;
   const stream = path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: MIB });
   try {
     for await (const bytes of stream as AsyncIterable<Buffer>) {
       count(name, bytes.length);
+      decoder ??= new TextDecoder(ENCODINGS[bytes.toString('hex', 0, 2)]);
       yield decoder.decode(bytes, { stream: true });
     }
   } catch (error) {
     throw unreadable(name, error);
   }
-  yield decoder.decode();
+  if (decoder) yield decoder.decode();
 }
 
 const nameOf = (path: string) => (path === STANDARD_INPUT ? 'standard input' : path);
@@ -72,7 +78,11 @@ export async function sourcesAt(paths: readonly string[], maxMiB = MAX_INPUT_MIB
   const files = (await Promise.all([...new Set(paths)].map(filesAt))).flat();
   const [countStated, read] = [byteCounter('the input', maxMiB), byteCounter('the input', maxMiB)];
   for (const { path, bytes } of files) countStated(path, bytes);
-  return files.map(({ path }) => ({ name: nameOf(path), text: decoded(path, nameOf(path), read) }));
+  return files.map(({ path }) => ({
+    name: nameOf(path),
+    found: !paths.includes(path),
+    text: decoded(path, nameOf(path), read),
+  }));
 }
 
 /** The whole of one small file. */

@@ -23,6 +23,8 @@ function controllerLabels({ kind, namespace, name }: Workload): Labels {
   switch (kind) {
     case 'Deployment':
       return { 'pod-template-hash': digest };
+    case 'Rollout':
+      return { 'rollouts-pod-template-hash': digest };
     case 'StatefulSet':
       return { 'controller-revision-hash': `${name}-${digest}` };
     case 'Job':
@@ -32,7 +34,7 @@ function controllerLabels({ kind, namespace, name }: Workload): Labels {
         'batch.kubernetes.io/job-name': name,
         'batch.kubernetes.io/controller-uid': digest,
       };
-    case 'ReplicaSet':
+    default:
       return {};
   }
 }
@@ -50,7 +52,7 @@ export function claimsOf(workload: Workload, names: readonly string[]): V1Persis
 export function podsOf(workload: Workload, names: readonly string[], objects: SupportingObjects): PodRecord[] {
   const { namespace, object } = workload;
   const { template } = object.spec;
-  const labels = { ...controllerLabels(workload), ...template.metadata?.labels };
+  const labels = { ...controllerLabels(workload), ...workload.labels, ...template.metadata?.labels };
   const spec = admitted(template.spec!, namespace, objects);
   const ownerReferences = [{ apiVersion: '', uid: '', kind: workload.kind, name: workload.name, controller: true }];
   const metadata = { namespace, labels, annotations: template.metadata?.annotations, ownerReferences };

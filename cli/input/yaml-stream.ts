@@ -1,12 +1,13 @@
 /** Parses YAML of any length, by cutting it between documents and between the items of a List. */
-import { CORE_SCHEMA, mergeTag, YAMLException } from 'js-yaml';
+import { YAMLException } from 'js-yaml-4';
 import { UserError } from '../../model/text/errors.ts';
-import { checkAliases, loadDocuments } from '../../model/text/yaml.ts';
+import { loadDocuments } from '../../model/text/yaml.ts';
+import { YAML_SCHEMAS } from '../../model/text/yaml-schemas.ts';
 
 const PIECE_CHARS = 4_000_000;
 /** The API server takes no object above 3 MiB. */
 const MAX_OBJECT_CHARS = 64_000_000;
-const schema = CORE_SCHEMA.withTags(mergeTag);
+const schema = YAML_SCHEMAS.kubectl;
 
 const linesIn = (text: string) => text.split('\n').length - 1;
 
@@ -15,7 +16,6 @@ function parse(name: string, text: string, linesBefore: number): unknown[] {
     // Helm charts do repeat keys, and the last one counts. A second `kind`, though, means that a `---` is missing.
     const documents = loadDocuments(text, { schema, json: true });
     if ((text.match(/^kind:/gm)?.length ?? 0) > documents.filter(Boolean).length) loadDocuments(text, { schema });
-    checkAliases(text, documents);
     return documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;

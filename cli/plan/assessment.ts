@@ -2,13 +2,12 @@
 import type { Config } from '../../model/config/config.ts';
 import { annotationFaults } from '../../model/kubernetes/pods/annotation-faults.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
-import { someOf } from '../../model/text/wording.ts';
 import { planAll } from '../../planner/round.ts';
 import { budgetsOf } from '../input/budgets.ts';
 import type { Input } from '../input/input.ts';
+import { notesOnInput } from '../input/notes.ts';
 import type { Settings } from '../input/settings.ts';
 import { snapshotOf } from '../input/snapshot.ts';
-import { misplacedAnnotations } from '../input/workloads.ts';
 import { adopt, type Adopted } from './adoption.ts';
 import { type Comparison, compareWithToday } from './comparison.ts';
 import { commitmentNotes, effectiveCostOf } from './effective-cost.ts';
@@ -16,15 +15,11 @@ import { type Report, reportOf } from './report.ts';
 import { savingsOf, type SavingsReport } from './savings.ts';
 
 function notesOn(input: Input, { objects, pending, bound }: Snapshot): string[] {
-  const skipped = [...input.skipped].sort(([, a], [, b]) => b - a).map(([kind, count]) => `${kind} (${count})`);
   const notes = annotationFaults([...pending, ...bound]).map(({ message }) => message);
-  notes.push(...misplacedAnnotations(input));
-  if (input.isEmpty) notes.push('The input holds no objects at all.');
   if (objects?.StorageClass?.length && input.all('StorageClass').length === 0) {
     notes.push('The input holds no StorageClass, so new volumes are taken to be possible in every zone.');
   }
-  if (skipped.length > 0) notes.push(`Kinds that were skipped: ${someOf(skipped, 8)}.`);
-  return notes;
+  return [...notes, ...notesOnInput(input)];
 }
 
 export interface Planned {

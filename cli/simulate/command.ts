@@ -4,6 +4,7 @@ import { UserError } from '../../model/text/errors.ts';
 import { counted } from '../../model/text/wording.ts';
 import { Input } from '../input/input.ts';
 import { type Given, readGiven, settingsOf } from '../input/settings.ts';
+import { WORKLOAD_KINDS } from '../input/workloads.ts';
 import { print, printJson, warn } from '../output.ts';
 import { effectiveCostOf, withTodaysCommitments } from './effective-cost.ts';
 import { notesOf } from './figures.ts';
@@ -28,7 +29,7 @@ export interface SimulateOptions {
   output: 'table' | 'json' | 'html';
 }
 
-const KINDS_WITH_PODS = ['Node', 'Pod', 'Deployment', 'StatefulSet', 'ReplicaSet', 'Job'];
+const KINDS_WITH_PODS = ['Node', 'Pod', ...WORKLOAD_KINDS];
 
 function notesOn(rows: readonly TraceRow[], input: Input, durationMs: number): string[] {
   const notes: string[] = [];

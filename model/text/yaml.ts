@@ -1,21 +1,13 @@
-/** Reads and writes YAML. `cli/input/yaml-stream.ts` cuts a large dump of a cluster into parts before it comes here. */
-import {
-  CORE_SCHEMA,
-  defineMappingTag,
-  defineScalarTag,
-  defineSequenceTag,
-  dump,
-  EVENT_ID,
-  loadAll,
-  type LoadOptions,
-  mapTag,
-  mergeTag,
-  parseEvents,
-  seqTag,
-  YAML11_SCHEMA,
-  YAMLException,
-} from 'js-yaml';
+/**
+ * Reads and writes YAML. `cli/input/yaml-stream.ts` cuts a large dump of a cluster into parts before it comes here.
+ *
+ * js-yaml 4 does the reading. Like kubectl and Helm, and unlike js-yaml 5, it does not mind how the lines inside
+ * brackets or quotes are indented.
+ */
+import { dump } from 'js-yaml';
+import { loadAll, type LoadOptions, type Mark, type State, YAMLException } from 'js-yaml-4';
 import { messageOf } from './errors.ts';
+import { YAML_SCHEMAS } from './yaml-schemas.ts';
 
 const MAX_ALIASED_VALUES = 1_000_000;
 
@@ -33,56 +25,34 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
 }
 
 /** A few lines of aliases that refer to each other can stand for billions of values, and whatever walks them hangs. */
-export function checkAliases(text: string, parsed: unknown): void {
+function checkAliases(text: string, parsed: unknown): void {
   if (text.includes('&') && expandedSize(parsed, new Map()) > text.length + MAX_ALIASED_VALUES)
     throw new YAMLException(`its aliases expand to more than ${MAX_ALIASED_VALUES.toLocaleString('en')} values`);
 }
 
-/** Indents by one more space each line that starts with `]` or `}`, unless it is part of a string. */
-function withClosingBracketsIndented(text: string): string {
-  const indented = text.replace(/^(?= *[\]}])/gm, ' ');
-  const scalars = parseEvents(indented, {}).filter((event) => event.type === EVENT_ID.SCALAR);
-  let next = 0;
-  return indented.replace(/^ (?= *[\]}])/gm, (space, at: number) => {
-    while ((scalars[next]?.valueEnd ?? Infinity) <= at) next++;
-    return (scalars[next]?.valueStart ?? Infinity) <= at ? '' : space;
-  });
+/** An unrendered `{{ value }}` is a mapping whose key is a mapping, and js-yaml would turn that key into text. */
+function refuseMappingAsKey(event: string, { kind, result, line, position, lineStart }: State): void {
+  if (event !== 'close' || kind !== 'mapping' || !Object.hasOwn((result as object | null) ?? {}, '[object Object]'))
+    return;
+  throw new YAMLException('a mapping as a key; a value that starts with {{ needs quotes, or rendering', {
+    line,
+    column: position - lineStart,
+  } as Mark);
 }
 
-/**
- * People close a multi-line `[` or `{` right under its key, as in JSON. Kubernetes and Helm accept that, but the YAML
- * specification, and so js-yaml, wants the bracket indented further.
- */
 export function loadDocuments(text: string, options: Pick<LoadOptions, 'schema' | 'json'>): unknown[] {
-  const load = (source: string) => loadAll(source, { ...options, maxTotalMergeKeys: MAX_ALIASED_VALUES });
-  try {
-    return load(text);
-  } catch (error) {
-    if (!(error instanceof YAMLException && error.mark && /[\]}]/.test(text.charAt(error.mark.position)))) throw error;
-    return load(withClosingBracketsIndented(text));
-  }
+  const listener = text.includes('{{') ? refuseMappingAsKey : undefined;
+  const all = { ...options, listener, maxTotalMergeKeys: MAX_ALIASED_VALUES };
+  const documents = loadAll(text, null, all);
+  checkAliases(text, documents);
+  return documents;
 }
-
-/** Tags that other tools put on a value, such as `!unsafe`, are ignored. */
-const ANY_TAG = { matchByTagPrefix: true, identify: () => false };
-const UNKNOWN_TAGS = [
-  defineScalarTag('', { ...ANY_TAG, resolve: (source) => source }),
-  defineSequenceTag('', { ...seqTag, ...ANY_TAG }),
-  defineMappingTag('', { ...mapTag, ...ANY_TAG }),
-];
-
-const SCHEMAS = {
-  plain: CORE_SCHEMA.withTags(UNKNOWN_TAGS),
-  merging: CORE_SCHEMA.withTags(mergeTag, UNKNOWN_TAGS),
-  declared11: YAML11_SCHEMA.withTags(UNKNOWN_TAGS),
-};
 
 /** One document, or undefined if there is none. The message of an error quotes the text, so show `describeYamlError`. */
 export function parseYaml(text: string, { mergeKeys = true } = {}): unknown {
-  const schema = /^%YAML +1\.1\b/m.test(text) ? SCHEMAS.declared11 : SCHEMAS[mergeKeys ? 'merging' : 'plain'];
-  const documents = loadDocuments(text, { schema });
+  const version = /^%YAML +1\.1\b/m.test(text) ? 'kubectl' : mergeKeys ? 'merging' : 'plain';
+  const documents = loadDocuments(text, { schema: YAML_SCHEMAS[version] });
   if (documents.length > 1) throw new YAMLException('holds several YAML documents; give one, with no --- after it');
-  checkAliases(text, documents);
   return documents[0];
 }
 
@@ -90,8 +60,8 @@ export function parseYaml(text: string, { mergeKeys = true } = {}): unknown {
 const REWORDED: [message: RegExp, plainer: string][] = [
   [/^duplicated mapping key/, 'map keys must be unique'],
   [/^bad indentation/, 'bad indentation, a stray character, or a value that needs quotes'],
-  [/^deficient indentation/, 'an unclosed quote or bracket, or too little indentation inside one'],
-  [/^object-based map/, 'a list or a mapping as a key; a value that starts with {{ needs quotes'],
+  [/^unexpected end of the .* within/, 'an unclosed quote or bracket, still open'],
+  [/^missed comma/, 'a missing comma, an unclosed bracket, or a value that needs quotes'],
   [/alias "/, 'an alias with no anchor before it; a value that starts with * needs quotes'],
   [/\btag\b/, 'a tag that cannot be used; a value that starts with ! needs quotes'],
 ];

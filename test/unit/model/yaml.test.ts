@@ -19,6 +19,8 @@ test.each([
     'a: [\n  1,\n]\nb:\n  run: |\n    f() {\n      :\n    }\n  c: {\n    d:\n  }\n  e: [\n  ]',
     { a: [1], b: { run: 'f() {\n  :\n}\n', c: {}, e: [] } },
   ],
+  ['a string that goes on under its key', 'a:\n  b: "c\n  d"', { a: { b: 'c d' } }],
+  ['numbers as YAML 1.2 spells them', 'a: [010, 0o10, 0b1, 1_0, .5]', { a: [10, 8, '0b1', '1_0', 0.5] }],
 ])('a configuration may hold %s', (_name, text, expected) => {
   expect(read(text)).toStrictEqual(expected);
 });
@@ -30,7 +32,8 @@ test.each([
   ['a: b: hunter2', /needs quotes at line 1, column 5$/],
   ['a: *hunter2', /starts with \* needs quotes at line 1/],
   ['a: !hunter2!x y', /starts with ! needs quotes at line 1/],
-  ['a: "hunter2\nb: 1', /unclosed quote .* at line 2/],
+  ['a: "hunter2\nb: 1', /unclosed quote .* at line 3/],
+  ['a: 1\nb: {{ hunter2 }}', /starts with {{ needs quotes.* at line 2/],
   ['a: [\n  1\n]\na: 2', /must be unique at line 4, column 1$/],
   ['a: &a [*a]', /aliases expand/],
   [['a0: &a0 [x]', ...doubling].join('\n'), /aliases expand/],

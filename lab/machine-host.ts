@@ -2,6 +2,11 @@ import type { Labels } from '../model/catalog/offering.ts';
 import type { Resources } from '../model/kubernetes/quantity.ts';
 import type { Taint } from '../model/kubernetes/taint.ts';
 
+export interface StaticPod {
+  name: string;
+  requests: Record<string, string>;
+}
+
 /** A machine as its kubelet would see it, worked out by a cloud simulator from the real boot data. */
 export interface BootedMachine {
   providerId: string;
@@ -13,6 +18,8 @@ export interface BootedMachine {
   capacity: Resources;
   allocatable: Resources;
   gpus: number;
+  /** The kubelet makes a mirror pod for each, in `kube-system`. Requests are Kubernetes quantities. */
+  staticPods?: readonly StaticPod[];
 }
 
 /** Where a simulated cloud's machines run. */

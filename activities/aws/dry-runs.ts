@@ -11,8 +11,8 @@ import type { Finding } from '../../model/clouds/provider.ts';
 import { nodeSettingsOf, type Profile } from '../../model/config/config.ts';
 import { flavourOf } from '../../model/clouds/aws/images.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
-import { nodeLabels } from '../../model/catalog/offering.ts';
-import { holds } from '../../model/kubernetes/selector.ts';
+import { launchLabels, nodeLabels } from '../../model/catalog/offering.ts';
+import { selects } from '../../model/kubernetes/selector.ts';
 import { bootDataFor } from './boot/boot-data.ts';
 import { createEc2Catalog } from './catalog/catalog.ts';
 import { callAws, AwsFault, hasCode } from './errors.ts';
@@ -65,12 +65,12 @@ async function rehearse(tools: Tools, profile: Profile) {
   const [cluster, subnets, specs] = await Promise.all([discovery.cluster(), discovery.subnets(), discovery.specs()]);
   const allowed = (await createEc2Catalog(tools)(profile))
     .flatMap((type) => type.offerings.map((offering) => ({ type, ...offering })))
+    .filter((each) => selects(profile.requirements, nodeLabels(profile, each.type, each)))
     .map(({ type, ...offering }) => ({
       ...offering,
       instanceType: type.name,
-      labels: nodeLabels(profile, type, offering),
+      labels: launchLabels(profile, type, offering),
     }))
-    .filter(({ labels }) => profile.requirements.every((requirement) => holds(requirement, labels)))
     .sort((a, b) => a.priceMicros - b.priceMicros);
   const usable = usableSubnets(subnets, cluster, aws);
   const launches = new Map<unknown, Awaited<ReturnType<typeof launchOf>>>();

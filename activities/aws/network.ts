@@ -16,6 +16,7 @@ interface Tagged {
 export interface Subnet extends Tagged {
   vpc: string;
   zone: string;
+  zoneId?: string;
   freeAddresses: number;
   isPublic: boolean;
 }
@@ -31,7 +32,9 @@ export function describeSubnets(ec2: EC2Client, vpc: string | undefined): Promis
   return callAwsPaged('DescribeSubnets', pages, ({ Subnets = [] }) =>
     Subnets.flatMap(({ SubnetId: id, AvailabilityZone: zone, VpcId = '', Tags, ...subnet }) => {
       const { AvailableIpAddressCount: freeAddresses = 0, MapPublicIpOnLaunch: isPublic = false } = subnet;
-      return id && zone ? [{ id, vpc: VpcId, zone, freeAddresses, isPublic, Tags }] : [];
+      return id && zone
+        ? [{ id, vpc: VpcId, zone, zoneId: subnet.AvailabilityZoneId, freeAddresses, isPublic, Tags }]
+        : [];
     }),
   );
 }

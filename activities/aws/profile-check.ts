@@ -1,7 +1,7 @@
 /** Finds what would make a profile's launches fail, from reads that are kept in memory. */
 import { nodeSettingsOf, type Profile } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { type InstanceType, nodeLabels } from '../../model/catalog/offering.ts';
+import { type InstanceType, launchLabels } from '../../model/catalog/offering.ts';
 import { allowedTypes } from '../../model/catalog/profile-catalog.ts';
 import { derived } from '../cached.ts';
 import { bootDataFor } from './boot/boot-data.ts';
@@ -48,7 +48,7 @@ async function rehearse(tools: Tools, profile: Profile, subnet: Subnet, { type, 
   // RKE2's boot data needs the join token, which only a worker may read.
   if (!cluster.eks) return;
   const { zone } = subnet;
-  const labels = nodeLabels(profile, type, { zone, capacityType: 'on-demand' });
+  const labels = launchLabels(profile, type, { zone, capacityType: 'on-demand' });
   await bootDataFor(tools, cluster, { labels, taints: profile.taints, settings: nodeSettingsOf(profile), zone }, spec);
 }
 

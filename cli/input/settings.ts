@@ -4,6 +4,7 @@ import { MAX_CONFIG_BYTES, parseConfig } from '../../model/config/document.ts';
 import { type Config, type Profile, withoutTypeFilter } from '../../model/config/config.ts';
 import { type NodeVariant, variantSettingsKey } from '../../model/catalog/node-variant.ts';
 import type { InstanceType } from '../../model/catalog/offering.ts';
+import { nodeSizingOf } from '../../model/clouds/aws/allocatable.ts';
 import { SAMPLE_PRICES_DATE, SAMPLE_REGION, sampleInstanceTypes } from '../../model/clouds/aws/sample-catalog.ts';
 import { reservedOfferingsIn } from '../../model/reservations/catalog.ts';
 import { allowingReserved } from '../../model/reservations/requirements.ts';
@@ -72,7 +73,7 @@ export function settingsOf(given: Given, known?: Catalogs & { config?: Config })
   }
   return {
     config,
-    instanceTypesFor: ({ kubelet, aws }) => sampleInstanceTypes({ maxPods: kubelet.maxPods, diskGiB: aws.diskGiB }),
+    instanceTypesFor: (profile) => sampleInstanceTypes(nodeSizingOf(config.cloud, profile), config.cloud),
     notes: [
       `Prices are from the sample catalog (AWS ${SAMPLE_REGION}, ${SAMPLE_PRICES_DATE}). Give your own with --catalog.`,
     ],

@@ -54,6 +54,14 @@ export const SUBNETS = SAMPLE_ZONES.flatMap((zone) => [
   { id: `subnet-1${zone.at(-1)}`, zone, isPublic: true, addresses: 16_379 },
 ]);
 
+/** As in a real account, the ids are not in the order of the names. */
+const ZONE_IDS: Record<string, string> = {
+  'us-east-1a': 'use1-az6',
+  'us-east-1b': 'use1-az1',
+  'us-east-1c': 'use1-az2',
+};
+export const zoneIdOf = (zone: string): string => ZONE_IDS[zone] ?? 'use1-az4';
+
 export const zonesOf = (type: SimType): readonly string[] => type.zones ?? SAMPLE_ZONES;
 export const ec2Arch = (arch: Arch): string => (arch === 'amd64' ? 'x86_64' : 'arm64');
 export const newId = (prefix: string): string => `${prefix}-0${randomBytes(8).toString('hex')}`;

@@ -7,7 +7,7 @@ import type { PriceMicros } from '../../model/catalog/money.ts';
 import type { CapacityType, OfferingKey } from '../../model/catalog/offering.ts';
 import { SAMPLE_REGION } from '../../model/clouds/aws/sample-catalog.ts';
 import type { BootedMachine, MachineHost } from '../machine-host.ts';
-import { newId, type Settings, type SimType } from './account.ts';
+import { newId, type Settings, type SimType, zoneIdOf } from './account.ts';
 import type { KubeletSetup } from './boot/kubelet-setup.ts';
 import type { Tags } from './wire.ts';
 
@@ -75,6 +75,8 @@ function kubeletView(instance: SimInstance, order: Order, setup: KubeletSetup): 
     [LABEL.instanceType]: instance.instanceType,
     [LABEL.zone]: instance.zone,
     [LABEL.region]: SAMPLE_REGION,
+    'topology.k8s.aws/zone-id': zoneIdOf(instance.zone),
+    'topology.ebs.csi.aws.com/zone': instance.zone,
   };
   return {
     providerId: instance.providerId,
@@ -91,6 +93,7 @@ function kubeletView(instance: SimInstance, order: Order, setup: KubeletSetup): 
     taints: setup.taints,
     ...eksNodeResources(order.type, setup.sizing, order.diskGiB),
     gpus,
+    ...(setup.standalone && { staticPods: [{ name: 'kube-proxy', requests: { cpu: '250m', memory: '128Mi' } }] }),
   };
 }
 

@@ -3,12 +3,13 @@ import { RESOURCE_API } from '../../model/kubernetes/devices.ts';
 import type { BootedMachine } from '../machine-host.ts';
 import { advertised, type Announcement, slicesOf } from './devices.ts';
 import { Link, type Network } from './link.ts';
-import { newLease, newNode, readyCondition, renewal } from './node-objects.ts';
+import { mirrorPod, newLease, newNode, readyCondition, renewal } from './node-objects.ts';
 import type { BoundPod } from './pod-life.ts';
 import { PodWorker } from './pod-worker.ts';
 
 // Half a real kubelet's rate, for the sake of large labs, and well inside the node controller's 50 s of patience.
 const RENEW_MS = 20_000;
+const AS_KUBELET = { fieldManager: 'kubelet' };
 
 /** The kubelet of one machine. */
 export class Kubelet {
@@ -69,13 +70,15 @@ export class Kubelet {
     await link.pause(bootMs);
     // The Node exists already if the reply to an earlier try was lost.
     const node =
-      (await link.send<V1Node>('POST', '/api/v1/nodes', { body: newNode(this.machine) })) ??
+      (await link.send<V1Node>('POST', '/api/v1/nodes', { body: newNode(this.machine), query: AS_KUBELET })) ??
       (await link.send<V1Node>('GET', this.#nodePath));
     if (!node) return;
     this.#nodeUid = node.metadata?.uid ?? '';
+    for (const pod of this.machine.staticPods ?? [])
+      await link.send('POST', '/api/v1/namespaces/kube-system/pods', { body: mirrorPod(pod, node) });
 
     const lease = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${this.machine.nodeName}`;
-    const query = { fieldManager: 'kubelet', force: 'true' };
+    const query = { ...AS_KUBELET, force: 'true' };
     await link.send('PATCH', lease, { body: newLease(node), query, contentType: 'application/apply-patch+yaml' });
     await this.#reportReady();
     if (this.#state === 'halted') return;

@@ -1,8 +1,9 @@
-/** The Node and the Lease, as a kubelet writes them. */
+/** The Node, the Lease and mirror pods, as a kubelet writes them. */
 import type { V1Node } from '@kubernetes/client-node';
+import { addBetaLabels } from '../../model/catalog/offering.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { Resources } from '../../model/kubernetes/quantity.ts';
-import type { BootedMachine } from '../machine-host.ts';
+import type { BootedMachine, StaticPod } from '../machine-host.ts';
 
 const quantities = (resources: Resources) =>
   Object.fromEntries(
@@ -22,12 +23,28 @@ export function readyCondition(ready: boolean): object {
 
 export function newNode({ nodeName, providerId, labels, taints, capacity, allocatable }: BootedMachine): object {
   return {
-    metadata: { name: nodeName, labels: { [LABEL.hostname]: nodeName, ...labels } },
+    metadata: { name: nodeName, labels: addBetaLabels({ [LABEL.hostname]: nodeName, ...labels }) },
     spec: { providerID: providerId, taints },
     status: {
       capacity: quantities(capacity),
       allocatable: quantities(allocatable),
       conditions: [readyCondition(false)],
+    },
+  };
+}
+
+export function mirrorPod({ name, requests }: StaticPod, { metadata: node = {} }: V1Node): object {
+  return {
+    metadata: {
+      name: `${name}-${node.name}`,
+      annotations: { 'kubernetes.io/config.mirror': name, 'kubernetes.io/config.source': 'file' },
+      ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid, controller: true }],
+    },
+    spec: {
+      nodeName: node.name,
+      priorityClassName: 'system-cluster-critical',
+      tolerations: [{ operator: 'Exists', effect: 'NoExecute' }],
+      containers: [{ name, image: name, resources: { requests } }],
     },
   };
 }

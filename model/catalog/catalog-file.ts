@@ -52,6 +52,8 @@ const typeSchema = z.object({
   name,
   arch: z.enum(['amd64', 'arm64']),
   labels: value.labels.default({}),
+  zoneLabels: z.record(z.string(), value.labels).optional(),
+  staticPods: value.resources.optional(),
   allocatable: value.resources.superRefine((given, context) => {
     for (const resource of ['cpu', 'memory', 'pods']) {
       if (!(resource in given)) context.addIssue({ code: 'custom', path: [resource], message: 'is missing' });
@@ -119,6 +121,7 @@ export const catalogDocument = (types: readonly InstanceType[]) => ({
     ...type,
     capacity: written(type.capacity),
     allocatable: written(type.allocatable),
+    ...(type.staticPods && { staticPods: written(type.staticPods) }),
     offerings: type.offerings.map(({ zone, capacityType, priceMicros, interruptionPercent, ...rest }) => ({
       zone,
       capacityType,

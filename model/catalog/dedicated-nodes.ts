@@ -29,7 +29,7 @@ export const OTHERS_NODES = [
   // `neap report` groups by the first that a node has, and on the default cloud a node may have Karpenter's label too.
   ...new Set([
     ...definitionOf(DEFAULT_CLOUD).nodeGroupLabels,
-    'karpenter.sh/nodepool',
+    LABEL.karpenterNodePool,
     ...CLOUD_DEFINITIONS.flatMap(({ nodeGroupLabels }) => nodeGroupLabels),
   ]),
 ];
@@ -85,16 +85,18 @@ const isPinned = (spec: V1PodSpec): boolean =>
     ({ topologyKey }) => topologyKey === LABEL.hostname,
   );
 
+const isGiven = (key: string) => GIVEN_LABEL.test(key) || key === LABEL.karpenterCapacityType;
+
 const mayGrowFor = ({ nodeSelector = {}, tolerations }: V1PodSpec, { name, replicas, labels, taints }: Profile) =>
   replicas === undefined &&
   (nodeSelector[LABEL.profile] ?? name) === name &&
   taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(tolerations, taint)) &&
-  Object.entries(nodeSelector).every(([key, value]) => (labels[key] ?? (GIVEN_LABEL.test(key) && value)) === value);
+  Object.entries(nodeSelector).every(([key, value]) => (labels[key] ?? (isGiven(key) && value)) === value);
 
 /** Whether no node would be bought for it, so that a destination would leave it pending for good. */
 function cannotGetDedicatedNode(metadata: V1ObjectMeta, spec: V1PodSpec, { pods, profiles }: Config): boolean {
   const isOthers = (key: string, value: string | undefined) =>
-    OTHERS_NODES.includes(key) ||
+    (OTHERS_NODES.includes(key) && !profiles.some(({ labels }) => labels[key] === value)) ||
     ((key === LABEL.mode || key === LUNA_MODE_LABEL) && value === 'bin-packing') ||
     (key === LABEL.profile && profiles.some(({ name, replicas }) => name === value && replicas !== undefined));
   return (

@@ -10,6 +10,11 @@ export type Arch = 'amd64' | 'arm64';
 export const CAPACITY_TYPES = ['on-demand', 'spot', 'reserved'] as const;
 export type CapacityType = (typeof CAPACITY_TYPES)[number];
 export type Labels = Readonly<Record<string, string>>;
+/** By zone. */
+export type ZoneLabels = Readonly<Record<string, Labels>>;
+
+export const zoneLabelsOf = (zones: Iterable<string>, labelsIn: (zone: string) => Labels): ZoneLabels =>
+  Object.fromEntries([...zones].map((zone) => [zone, labelsIn(zone)]));
 
 /** What the cloud has last said of a capacity reservation. */
 export interface CapacityReservation {
@@ -47,10 +52,14 @@ export interface InstanceType {
   arch: Arch;
   /** Labels that its nodes carry beyond the well-known ones: family, class, GPU model, region. */
   labels: Labels;
+  /** Labels that others, such as the cloud controller or a CSI driver, give its nodes. No launch asks for them. */
+  zoneLabels?: ZoneLabels;
   /** The machine as sold: `cpu`, `memory` and any GPUs. Limits count this. */
   capacity: Resources;
-  /** What a kubelet on it offers to pods, before DaemonSets. Includes `pods`. */
+  /** What a kubelet on it offers to pods, after static pods and before DaemonSets. Includes `pods`. */
   allocatable: Resources;
+  /** What static pods request. A Node reports this much more than `allocatable`. */
+  staticPods?: Resources;
   /** What DRA drivers will publish for it, as its profile declares or its nodes have shown. */
   devices?: readonly DeviceGroup[];
   offerings: readonly Offering[];
@@ -90,31 +99,58 @@ export const instanceFamilyOf = ({ name, labels }: Pick<InstanceType, 'name' | '
 const reservationLabelsOf = ({ offerings }: InstanceType, id: string) =>
   offerings.find(({ reservationId }) => reservationId === id)?.reservation?.labels;
 
+type Place = Pick<Offering, 'zone' | 'capacityType' | 'reservationId'>;
+interface Labelled {
+  name: string;
+  labels: Labels;
+}
+
+/** A plan asks for the labels of thousands of offerings, so they are written into one object and not spread into several. */
+function addLaunchLabels(labels: Record<string, string>, profile: Labelled, type: InstanceType, offering: Place): void {
+  const { zone, capacityType, reservationId } = offering;
+  labels[LABEL.karpenterCapacityType] = capacityType;
+  Object.assign(
+    labels,
+    type.labels,
+    capacityType === 'spot' && type.spot?.labels,
+    reservationId !== undefined && reservationLabelsOf(type, reservationId),
+    profile.labels,
+  );
+  labels[LABEL.os] = labels[LABEL.betaOs] = 'linux';
+  labels[LABEL.arch] = labels[LABEL.betaArch] = type.arch;
+  labels[LABEL.instanceType] = (LABEL.typeName in type.labels && type.labels[LABEL.instanceType]) || type.name;
+  labels[LABEL.typeName] = type.name;
+  labels[LABEL.zone] = zone;
+  labels[LABEL.capacityType] = capacityType;
+  if (reservationId !== undefined) labels[LABEL.reservation] = reservationId;
+  labels[LABEL.profile] = profile.name;
+  labels[LABEL.mode] = labels[LUNA_MODE_LABEL] = LABEL.destination in profile.labels ? 'bin-selection' : 'bin-packing';
+}
+
+/** The labels that a launch asks for. A provider leaves out those that its cloud or the kubelet sets. */
+export function launchLabels(profile: Labelled, type: InstanceType, offering: Place): Labels {
+  const labels = {};
+  addLaunchLabels(labels, profile, type, offering);
+  return labels;
+}
+
+const BETA_LABELS = [
+  [LABEL.betaInstanceType, LABEL.instanceType],
+  [LABEL.betaZone, LABEL.zone],
+  [LABEL.betaRegion, LABEL.region],
+] as const;
+
+/** Adds the deprecated labels in which a cloud controller repeats the type and the place. */
+export function addBetaLabels(labels: Record<string, string>): Labels {
+  for (const [beta, stable] of BETA_LABELS) if (labels[stable] !== undefined) labels[beta] = labels[stable];
+  return labels;
+}
+
 /** Every label that a node bought this way will carry, apart from its hostname. */
-export function nodeLabels(
-  profile: { name: string; labels: Labels },
-  type: InstanceType,
-  offering: Pick<Offering, 'zone' | 'capacityType' | 'reservationId'>,
-): Labels {
-  const mode = LABEL.destination in profile.labels ? 'bin-selection' : 'bin-packing';
-  return {
-    ...type.labels,
-    ...(offering.capacityType === 'spot' && type.spot?.labels),
-    ...(offering.reservationId !== undefined && reservationLabelsOf(type, offering.reservationId)),
-    ...profile.labels,
-    [LABEL.os]: 'linux',
-    [LABEL.arch]: type.arch,
-    [LABEL.betaOs]: 'linux',
-    [LABEL.betaArch]: type.arch,
-    [LABEL.instanceType]: (LABEL.typeName in type.labels && type.labels[LABEL.instanceType]) || type.name,
-    [LABEL.typeName]: type.name,
-    [LABEL.zone]: offering.zone,
-    [LABEL.capacityType]: offering.capacityType,
-    ...(offering.reservationId !== undefined && { [LABEL.reservation]: offering.reservationId }),
-    [LABEL.profile]: profile.name,
-    [LABEL.mode]: mode,
-    [LUNA_MODE_LABEL]: mode,
-  };
+export function nodeLabels(profile: Labelled, type: InstanceType, offering: Place): Labels {
+  const labels = { ...type.zoneLabels?.[offering.zone] };
+  addLaunchLabels(labels, profile, type, offering);
+  return addBetaLabels(labels);
 }
 
 /** The taints that such a node keeps: the profile's, and the cloud's own. */

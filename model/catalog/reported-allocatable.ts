@@ -1,5 +1,6 @@
 import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import type { InstanceType } from './offering.ts';
+import { lessRequests } from './static-pods.ts';
 import type { Resources } from '../kubernetes/quantity.ts';
 
 /**
@@ -8,8 +9,12 @@ import type { Resources } from '../kubernetes/quantity.ts';
  */
 export function withReported(
   types: readonly InstanceType[],
-  reported: (type: InstanceType) => Resources | undefined,
+  reportedBy: (type: InstanceType) => Resources | undefined,
 ): InstanceType[] {
+  const reported = (type: InstanceType) => {
+    const allocatable = reportedBy(type);
+    return allocatable && type.staticPods ? lessRequests(allocatable, type.staticPods) : allocatable;
+  };
   const seen = types.filter(reported);
   return types.map((type) => {
     const allocatable = { ...type.allocatable, ...reported(type) };

@@ -50,13 +50,29 @@ export type Drift =
   | { kind: 'requirement'; target: Profile['requirements'][number] }
   | { kind: 'image'; image: string; target: string };
 
-/** A node with no stamp, or one of a later release, is not known to have drifted. */
-export function driftOf(labels: Labels, profile: Profile | undefined): Drift | undefined {
+/** A node that is older than its profile's label `karpenter.sh/nodepool` is given that label in place. */
+function stampWithoutNodePool(profile: Profile): string {
+  const labels = Object.entries(profile.labels).filter(([key]) => key !== LABEL.karpenterNodePool);
+  return settingsStamp({ ...profile, labels: Object.fromEntries(labels) });
+}
+
+/**
+ * A node with no stamp, or one of a later release, is not known to have drifted. Nor has one that lacks a required
+ * label which is `expected` on it: it may be about to get it, and a replacement would be no different.
+ */
+export function driftOf(
+  labels: Labels,
+  profile: Profile | undefined,
+  expected = (): Labels => ({}),
+): Drift | undefined {
   if (!profile) return { kind: 'profile-removed' };
   const stamp = labels[LABEL.settings];
   const target = stamp?.startsWith(`${VERSION}-`) ? settingsStamp(profile) : undefined;
-  if (target !== undefined && stamp !== target) return { kind: 'settings', target };
-  const unmet = profile.requirements.find((requirement) => !holds(requirement, labels));
+  if (target !== undefined && stamp !== target && stamp !== stampWithoutNodePool(profile))
+    return { kind: 'settings', target };
+  const unmet = profile.requirements.find(
+    (requirement) => !holds(requirement, labels) && !holds(requirement, { ...expected(), ...labels }),
+  );
   return unmet && { kind: 'requirement', target: unmet };
 }
 

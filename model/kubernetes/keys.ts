@@ -6,6 +6,10 @@ export const LABEL = {
   /** Deprecated, and still set by every kubelet and selected by old DaemonSets. */
   betaArch: 'beta.kubernetes.io/arch',
   betaOs: 'beta.kubernetes.io/os',
+  /** Deprecated, and still set by every cloud controller. */
+  betaInstanceType: 'beta.kubernetes.io/instance-type',
+  betaZone: 'failure-domain.beta.kubernetes.io/zone',
+  betaRegion: 'failure-domain.beta.kubernetes.io/region',
   hostname: 'kubernetes.io/hostname',
   instanceType: 'node.kubernetes.io/instance-type',
   zone: 'topology.kubernetes.io/zone',
@@ -13,6 +17,10 @@ export const LABEL = {
   excludeFromLoadBalancers: 'node.kubernetes.io/exclude-from-external-load-balancers',
   profile: 'neap.sh/profile',
   capacityType: 'neap.sh/capacity-type',
+  /** Every node has it too, with the same value. */
+  karpenterCapacityType: 'karpenter.sh/capacity-type',
+  /** A node has it only from the `labels` of its profile. */
+  karpenterNodePool: 'karpenter.sh/nodepool',
   /** On a node whose capacity type is `reserved`. */
   reservation: 'neap.sh/capacity-reservation-id',
   /** The type's name in the catalog. `instanceType` may name only a shape that comes in many sizes, as on OKE. */

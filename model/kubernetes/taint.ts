@@ -34,10 +34,14 @@ const BOOT_TAINTS = [
   'node.cilium.io/agent-not-ready',
 ];
 
+/** The Node Readiness Controller lifts one of these for each of its rules. */
+const READINESS_PREFIX = 'readiness.k8s.io/';
+
 /** Whether a starting node will lose `taint`. Values are not compared, because boot scripts change them. */
 export function isStartupTaint(taint: Taint, startupTaints: readonly Taint[]): boolean {
   return (
     BOOT_TAINTS.includes(taint.key) ||
+    taint.key.startsWith(READINESS_PREFIX) ||
     startupTaints.some(({ key, effect }) => key === taint.key && effect === taint.effect)
   );
 }

@@ -2,7 +2,13 @@
  * A catalog has thousands of offerings, but the rules read few labels. Offerings that agree on those form one group.
  * A catalog outlasts many plans, so its groups are kept for as long as it is.
  */
-import { type InstanceType, nodeLabels, nodeTaints, type Offering } from '../../model/catalog/offering.ts';
+import {
+  type InstanceType,
+  nodeLabels,
+  nodeTaints,
+  type Offering,
+  type ZoneLabels,
+} from '../../model/catalog/offering.ts';
 import { withinPodLimit } from '../../model/catalog/pod-limit.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import type { Profile } from '../../model/config/config.ts';
@@ -51,13 +57,22 @@ function groupsOf({ profile, instanceTypes }: ProfileCatalog, read: LabelsRead):
     return EXCLUDED;
   };
   const byLabels = new Map<string, Map<string, Partial<Record<string, number>>>>();
+  const readByZone = new Map<ZoneLabels, string>();
+  const zoneSignatureOf = (zoneLabels: ZoneLabels) =>
+    JSON.stringify(
+      Object.entries(zoneLabels).flatMap(([zone, labels]) =>
+        Object.entries(labels).flatMap(([key, value]) => (keys.has(key) ? [zone, key, value] : [])),
+      ),
+    );
   const all = instanceTypes.map((type) => {
     const labels = nodeLabels(profile, type, { zone: '', capacityType: 'on-demand' });
     // A pod may read thousands of labels, and a type has only a few.
     const present = Object.keys(labels).filter((key) => keys.has(key));
     const gpus = read.gpus && isGpuType(type);
     const signature = JSON.stringify([present.sort(), present.map((key) => labels[key]), type.taints, type.spot, gpus]);
-    const byZone = getOrCreate(byLabels, signature, () => new Map());
+    const { zoneLabels } = type;
+    const ofZones = zoneLabels ? getOrCreate(readByZone, zoneLabels, () => zoneSignatureOf(zoneLabels)) : '[]';
+    const byZone = getOrCreate(byLabels, signature + ofZones, () => new Map());
     const offerings = type.offerings.map((offering) => {
       const inZone = getOrCreate(byZone, offering.zone, () => ({}));
       const kind = offering.reservationId === undefined ? offering.capacityType : `in ${offering.reservationId}`;

@@ -14,6 +14,7 @@ import { EvictionLog } from './disruption/eviction-log.ts';
 import { Gangs } from './gangs/gangs.ts';
 import { LaunchTracker } from './state/launch-tracker.ts';
 import { HotNodes } from './nodes/hot-nodes.ts';
+import { NodeLabeler } from './nodes/node-labels.ts';
 import { WorkflowNotifier } from './nodes/workflow-notifier.ts';
 import { InFlightDisruptions } from './disruption/in-flight.ts';
 import { Provisioner } from './provisioning/provisioner.ts';
@@ -146,7 +147,7 @@ export function createParts(context: TermContext) {
     controller,
     committer: new Committer(context, parts),
   });
-  return { ...parts, ...marks, prepare, status, loop };
+  return { ...parts, ...marks, prepare, status, loop, labeler: new NodeLabeler(context, () => loop.catalogs) };
 }
 
 export class Leader {
@@ -179,6 +180,7 @@ export class Leader {
       whyAnnotations.run(),
       this.#parts.jobWaits.run(),
       this.#parts.scaleIn.run(),
+      this.#parts.labeler.run(),
       new Steering(this.#context, this.#parts).run(),
       reportCostEstimates(this.#context, events, () =>
         loop.hasObserved ? prepare(tracker.snapshot()).input.snapshot : undefined,

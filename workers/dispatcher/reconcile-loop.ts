@@ -68,6 +68,11 @@ export class ReconcileLoop {
     return this.#lastPlan;
   }
 
+  /** As of the last round. */
+  get catalogs(): readonly ProfileCatalog[] | undefined {
+    return this.#catalogs;
+  }
+
   /** Whether a round has observed the cluster yet. Until then, a snapshot has no catalogs. */
   get hasObserved(): boolean {
     return this.#catalogs !== undefined;

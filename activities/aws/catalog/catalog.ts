@@ -2,6 +2,7 @@ import type { Profile } from '../../../model/config/config.ts';
 import { isSpotOnly } from '../../../model/catalog/disabled-profiles.ts';
 import { imageSourceOf } from '../../../model/clouds/aws/images.ts';
 import { ec2InstanceType } from '../../../model/clouds/aws/instance-type.ts';
+import { asNodeOf } from '../../../model/clouds/aws/distribution.ts';
 import { nodeSizingOf } from '../../../model/clouds/aws/allocatable.ts';
 import type { InstanceType, Offering } from '../../../model/catalog/offering.ts';
 import { withReservedOfferings } from '../../../model/reservations/catalog.ts';
@@ -97,9 +98,10 @@ export function createEc2Catalog({
         return hasRoom && (capacityType !== 'spot' || allowsSpot(aws, advice?.get(spec.name), both));
       };
       const reserved = reservations ? usableReservations(reservations, aws).filter(({ zone }) => free.has(zone)) : [];
+      const asNode = asNodeOf(cloud, new Map(subnets.map(({ zone, zoneId }) => [zone, zoneId])));
       const types = [...specs.values()].flatMap((spec) => {
         const sold = ec2InstanceType(spec, offeringsOf(spec, zones, { places, onDemand, spot }), node);
-        const type = withReservedOfferings(sold, reserved);
+        const type = withReservedOfferings(asNode(sold, spec), reserved);
         // A kubelet whose reservations exceed the machine does not start.
         if (type.offerings.length === 0 || !type.allocatable.memory || !type.allocatable.cpu) return [];
         // A type that may not be bought stays in the list, because the machines that exist are looked up in it.

@@ -8,10 +8,12 @@ import {
 import { z } from 'zod';
 import { type Accelerator, ACCELERATORS } from '../../../model/catalog/accelerators.ts';
 import { type Ec2Spec, ec2FamilyOf } from '../../../model/clouds/aws/instance-type.ts';
+import { type DescribedSpec, type Ec2Details, ec2DetailsSchema } from '../../../model/clouds/aws/karpenter-labels.ts';
 import type { Arch } from '../../../model/catalog/offering.ts';
+import { sumOf } from '../../../model/collections/sums.ts';
 import { callAwsPaged } from '../errors.ts';
 
-export interface SoldSpec extends Ec2Spec {
+export interface SoldSpec extends DescribedSpec {
   usageClasses: readonly string[];
 }
 
@@ -32,6 +34,7 @@ export const soldSpecSchema: z.ZodType<SoldSpec> = z.object({
       coresEach: z.number().optional(),
     })
     .optional(),
+  details: ec2DetailsSchema.optional(),
   usageClasses: z.array(z.string()),
 });
 
@@ -74,6 +77,21 @@ function networkOf({ NetworkInfo: network = {} }: InstanceTypeInfo) {
   return { interfaces: card?.MaximumNetworkInterfaces, addressesPerInterface: network.Ipv4AddressesPerInterface };
 }
 
+function detailsOf(info: InstanceTypeInfo): Ec2Details {
+  const { ProcessorInfo: cpu = {}, NetworkInfo: network = {}, EbsInfo: ebs = {}, InstanceStorageInfo: store } = info;
+  const baselineGbps = sumOf(network.NetworkCards ?? [], (card) => card.BaselineBandwidthInGbps ?? 0);
+  return {
+    hypervisor: info.Hypervisor ?? '',
+    cpuManufacturer: cpu.Manufacturer,
+    clockMhz: Math.round((cpu.SustainedClockSpeedInGhz ?? 0) * 1000),
+    networkMbps: Math.round(baselineGbps * 1000) || undefined,
+    ebsMbps: ebs.EbsOptimizedSupport === 'default' ? ebs.EbsOptimizedInfo?.MaximumBandwidthInMbps : undefined,
+    encryptsInTransit: network.EncryptionInTransitSupported ?? false,
+    localNvmeGB: store?.NvmeSupport === 'unsupported' ? undefined : store?.TotalSizeInGB,
+    gpuMemoryMiB: info.GpuInfo?.Gpus?.[0]?.MemoryInfo?.SizeInMiB,
+  };
+}
+
 /** Undefined for a type that Neap cannot make a node of. */
 export function specOf(info: InstanceTypeInfo): SoldSpec | undefined {
   const gpus = acceleratorIn(info);
@@ -85,7 +103,18 @@ export function specOf(info: InstanceTypeInfo): SoldSpec | undefined {
   const { interfaces, addressesPerInterface } = networkOf(info);
   if (!name || !arch || !vcpus || !memoryMiB || !interfaces || !addressesPerInterface) return undefined;
   const xen = info.Hypervisor === 'xen';
-  return { name, arch, vcpus, memoryMiB, interfaces, addressesPerInterface, xen, gpus, usageClasses };
+  return {
+    name,
+    arch,
+    vcpus,
+    memoryMiB,
+    interfaces,
+    addressesPerInterface,
+    xen,
+    gpus,
+    details: detailsOf(info),
+    usageClasses,
+  };
 }
 
 /** By name, in the order of their names. */

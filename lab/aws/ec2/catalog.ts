@@ -3,27 +3,54 @@ import { toDollars } from '../../../model/catalog/money.ts';
 import { ec2Arch, type Settings, type SimType, zonesOf } from '../account.ts';
 import { type Action, action, pageOf, paging } from '../wire.ts';
 
-function describeDevices({ kind = 'nvidia', count, model: name, coresEach }: NonNullable<SimType['gpus']>) {
+function describeDevices({ gpus, details }: SimType) {
+  if (!gpus) return {};
+  const { kind = 'nvidia', count, model: name, coresEach } = gpus;
   if (kind === 'neuron') return { neuronInfo: { neuronDevices: [{ name, count, coreInfo: { count: coresEach } }] } };
-  return { gpuInfo: { gpus: [{ name, manufacturer: kind.toUpperCase(), count }] } };
+  const memoryInfo = { sizeInMiB: details?.gpuMemoryMiB };
+  return { gpuInfo: { gpus: [{ name, manufacturer: kind.toUpperCase(), count, memoryInfo }] } };
 }
 
-const describeType = (type: SimType) => ({
+function describeStorage({ details: { ebsMbps, localNvmeGB } = {} }: SimType) {
+  return {
+    ...(ebsMbps && {
+      ebsInfo: { ebsOptimizedSupport: 'default', ebsOptimizedInfo: { maximumBandwidthInMbps: ebsMbps } },
+    }),
+    ...(localNvmeGB && { instanceStorageInfo: { totalSizeInGB: localNvmeGB, nvmeSupport: 'required' } }),
+  };
+}
+
+const thousands = (amount: number | undefined) => amount && amount / 1000;
+
+const describeType = ({ details = {}, ...type }: SimType) => ({
   instanceType: type.name,
   supportedUsageClasses: ['on-demand', 'spot'],
   supportedRootDeviceTypes: ['ebs'],
   supportedVirtualizationTypes: ['hvm'],
-  processorInfo: { supportedArchitectures: [ec2Arch(type.arch)] },
+  processorInfo: {
+    supportedArchitectures: [ec2Arch(type.arch)],
+    manufacturer: details.cpuManufacturer,
+    sustainedClockSpeedInGhz: thousands(details.clockMhz),
+  },
   vCpuInfo: { defaultVCpus: type.vcpus },
   memoryInfo: { sizeInMiB: type.memoryMiB },
   networkInfo: {
     maximumNetworkInterfaces: type.interfaces,
     defaultNetworkCardIndex: 0,
-    networkCards: [{ networkCardIndex: 0, maximumNetworkInterfaces: type.interfaces }],
+    networkCards: [
+      {
+        networkCardIndex: 0,
+        maximumNetworkInterfaces: type.interfaces,
+        baselineBandwidthInGbps: thousands(details.networkMbps),
+      },
+    ],
     ipv4AddressesPerInterface: type.addressesPerInterface,
+    encryptionInTransitSupported: details.encryptsInTransit,
   },
-  hypervisor: type.xen ? 'xen' : 'nitro',
-  ...(type.gpus && describeDevices(type.gpus)),
+  // Bare metal has none.
+  ...(!type.name.includes('.metal') && { hypervisor: type.xen ? 'xen' : 'nitro' }),
+  ...describeStorage({ ...type, details }),
+  ...describeDevices({ ...type, details }),
 });
 
 export function catalogActions({ types, pageSize }: Settings): Record<string, Action> {

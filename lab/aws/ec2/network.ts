@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SECURITY_GROUPS, type Settings, SUBNETS, VPC } from '../account.ts';
+import { SECURITY_GROUPS, type Settings, SUBNETS, VPC, zoneIdOf } from '../account.ts';
 import type { Ledger } from '../ledger.ts';
 import { type Action, action, filters, pageOf, paging, passes, tagSet } from '../wire.ts';
 
@@ -21,6 +21,7 @@ export function networkActions(
         vpcId: VPC,
         state: 'available',
         availabilityZone: zone,
+        availabilityZoneId: zoneIdOf(zone),
         mapPublicIpOnLaunch: isPublic,
         availableIpAddressCount: Math.max(0, (sizes.get(id) ?? addresses) - taken(id)),
         tagSet: tagSet({ Name: id, [`kubernetes.io/role/${isPublic ? 'elb' : 'internal-elb'}`]: '1' }),

@@ -1,5 +1,8 @@
 /** Well-known EC2 families with their Linux list prices in us-east-1, for the lab and for planning offline. */
-import { type Ec2Spec, ec2InstanceType } from './instance-type.ts';
+import { asNodeOf } from './distribution.ts';
+import { ec2InstanceType } from './instance-type.ts';
+import type { DescribedSpec } from './karpenter-labels.ts';
+import { sampleDetailsOf } from './sample-details.ts';
 import type { NodeSizing } from './allocatable.ts';
 import { type PriceMicros, toMicros } from '../../catalog/money.ts';
 import type { Arch, InstanceType, Offering } from '../../catalog/offering.ts';
@@ -10,7 +13,7 @@ export const SAMPLE_PRICES_DATE = 'July 2026';
 /** Made up. Real spot prices differ by type, zone and hour. */
 const SAMPLE_SPOT_RATIO = 0.4;
 
-export interface SampleType extends Ec2Spec {
+export interface SampleType extends DescribedSpec {
   onDemandMicros: PriceMicros;
   spotMicros: PriceMicros;
 }
@@ -19,23 +22,34 @@ const UP_TO_48 = [2, 4, 8, 16, 32, 48];
 const C5 = [2, 4, 8, 16, 36, 48, 72, 96];
 const GEN5 = [...UP_TO_48, 64, 96];
 const GEN6_INTEL = [...GEN5, 128];
-const GEN6_AMD = [...GEN5, 128, 192];
+const GEN7_INTEL = [...GEN5, 192];
+const AMD = [...GEN5, 128, 192];
 const GRAVITON = [1, ...UP_TO_48, 64];
 
 /** Families in which memory and price grow in step with vCPUs. */
 const FAMILIES: [family: string, arch: Arch, gibPerVcpu: number, dollarsPerVcpu: number, vcpus: number[]][] = [
   ['c5', 'amd64', 2, 0.0425, C5],
-  ['c6a', 'amd64', 2, 0.03825, GEN6_AMD],
+  ['c6a', 'amd64', 2, 0.03825, AMD],
   ['c6i', 'amd64', 2, 0.0425, GEN6_INTEL],
   ['c7g', 'arm64', 2, 0.03625, GRAVITON],
   ['m5', 'amd64', 4, 0.048, GEN5],
-  ['m6a', 'amd64', 4, 0.0432, GEN6_AMD],
+  ['m6a', 'amd64', 4, 0.0432, AMD],
   ['m6i', 'amd64', 4, 0.048, GEN6_INTEL],
   ['m7g', 'arm64', 4, 0.0408, GRAVITON],
   ['r5', 'amd64', 8, 0.063, GEN5],
-  ['r6a', 'amd64', 8, 0.0567, GEN6_AMD],
+  ['r6a', 'amd64', 8, 0.0567, AMD],
   ['r6i', 'amd64', 8, 0.063, GEN6_INTEL],
   ['r7g', 'arm64', 8, 0.05355, GRAVITON],
+  ['c7a', 'amd64', 2, 0.05132, AMD],
+  ['c7i', 'amd64', 2, 0.044625, GEN7_INTEL],
+  ['c8g', 'arm64', 2, 0.03988, GRAVITON],
+  ['m6id', 'amd64', 4, 0.059325, GEN6_INTEL],
+  ['m7a', 'amd64', 4, 0.05796, AMD],
+  ['m7i', 'amd64', 4, 0.0504, GEN7_INTEL],
+  ['m8g', 'arm64', 4, 0.04488, GRAVITON],
+  ['r7a', 'amd64', 8, 0.076075, AMD],
+  ['r7i', 'amd64', 8, 0.06615, GEN7_INTEL],
+  ['r8g', 'arm64', 8, 0.05891, GRAVITON],
 ];
 
 type Network = [interfaces: number, addressesPerInterface: number];
@@ -60,6 +74,12 @@ const OTHERS: Row[] = [
   ['g5.8xlarge', 32, 128, [8, 30], 2.448, [1, 'A10G']],
   ['g5.12xlarge', 48, 192, [15, 50], 5.672, [4, 'A10G']],
   ['g5.48xlarge', 192, 768, [7, 50], 16.288, [8, 'A10G']],
+  ['g6.xlarge', 4, 16, [4, 15], 0.8048, [1, 'L4']],
+  ['g6.2xlarge', 8, 32, [4, 15], 0.9776, [1, 'L4']],
+  ['g6.4xlarge', 16, 64, [8, 30], 1.3232, [1, 'L4']],
+  ['g6.8xlarge', 32, 128, [8, 30], 2.0144, [1, 'L4']],
+  ['g6.12xlarge', 48, 192, [8, 30], 4.6016, [4, 'L4']],
+  ['p5.48xlarge', 192, 2048, [2, 50], 55.04, [8, 'H100']],
   ['p4d.24xlarge', 96, 1152, [15, 50], 21.957642, [8, 'A100']],
 ];
 
@@ -81,6 +101,7 @@ function sampleType(arch: Arch, [name, vcpus, gib, [interfaces, addresses], doll
     interfaces,
     addressesPerInterface: addresses,
     gpus: gpus && { count: gpus[0], model: gpus[1] },
+    details: sampleDetailsOf(name, vcpus),
     onDemandMicros: toMicros(dollars),
     spotMicros: toMicros(dollars * SAMPLE_SPOT_RATIO),
   };
@@ -89,7 +110,7 @@ function sampleType(arch: Arch, [name, vcpus, gib, [interfaces, addresses], doll
 export const SAMPLE_TYPES: readonly SampleType[] = [
   ...FAMILIES.flatMap(([family, arch, gibPerVcpu, dollarsPerVcpu, sizes]) =>
     sizes.map((vcpus) => {
-      // AWS lists these to a hundredth of a cent.
+      // Rounded to a hundredth of a cent, as AWS lists most of them.
       const dollars = Math.round((toMicros(dollarsPerVcpu) * vcpus) / 100) / 10_000;
       return sampleType(arch, [`${family}.${sizeName(vcpus)}`, vcpus, vcpus * gibPerVcpu, networkOf(vcpus), dollars]);
     }),
@@ -97,13 +118,14 @@ export const SAMPLE_TYPES: readonly SampleType[] = [
   ...OTHERS.map((row) => sampleType('amd64', row)),
 ];
 
-/** Every sample type in every sample zone, on demand and as spot. */
-export function sampleInstanceTypes(node: NodeSizing = {}): InstanceType[] {
+/** Every sample type in every sample zone, on demand and as spot. Zone ids differ by account, so it has none. */
+export function sampleInstanceTypes(node: NodeSizing = {}, cloud = 'eks'): InstanceType[] {
+  const asNode = asNodeOf(cloud, new Map(SAMPLE_ZONES.map((zone) => [zone, undefined])));
   return SAMPLE_TYPES.map((type) => {
     const offerings = SAMPLE_ZONES.flatMap((zone): Offering[] => [
       { zone, capacityType: 'on-demand', priceMicros: type.onDemandMicros },
       { zone, capacityType: 'spot', priceMicros: type.spotMicros },
     ]);
-    return ec2InstanceType(type, offerings, { ...node, region: SAMPLE_REGION });
+    return asNode(ec2InstanceType(type, offerings, { ...node, region: SAMPLE_REGION }), type);
   });
 }

@@ -36,7 +36,7 @@ test('each machine has the labels, the size and the price of its own type', asyn
   for (const { providerId, instanceType, tags, priceMicros } of simulator.instances()) {
     const type = types.find(({ name }) => name === instanceType);
     expect(kubelets.get(providerId)).toMatchObject({
-      labels: { ...type.labels, [LABEL.typeName]: instanceType },
+      labels: { ...type.labels, ...type.spot.labels, [LABEL.typeName]: instanceType },
       allocatable: type.allocatable,
     });
     expect(tags).toMatchObject({ [TAG.price]: String(toDollars(priceMicros)), [TAG.launch]: order.id });

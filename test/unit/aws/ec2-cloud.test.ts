@@ -2,7 +2,9 @@ import { describe, expect, test } from '@jest/globals';
 import type { FleetCall } from '../../../activities/aws/launch/fleet.ts';
 import { UserError } from '../../../model/text/errors.ts';
 import { GPU_RESOURCE, LABEL, TAG } from '../../../model/kubernetes/keys.ts';
-import { SAMPLE_TYPES, sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
+import { zoneIdOf } from '../../../lab/aws/account.ts';
+import { zoneLabelsOf } from '../../../model/catalog/offering.ts';
+import { SAMPLE_TYPES, SAMPLE_ZONES, sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
 import { eventually, instanceCloudContract, launch, machinesOf, prepared } from './instance-cloud-contract.ts';
 import { cloudOn, refusal, sample, startRig } from './rig.ts';
 
@@ -51,7 +53,13 @@ describe('check', () => {
 describe('instanceTypes', () => {
   test('reads the whole catalog across pages, and then asks no more', async () => {
     const { cloud, profile, simulator } = await startRig({}, { types: SAMPLE_TYPES });
-    const expected = sampleInstanceTypes().sort((a, b) => a.name.localeCompare(b.name));
+    const zoneLabels = zoneLabelsOf(SAMPLE_ZONES, (zone) => ({
+      'topology.ebs.csi.aws.com/zone': zone,
+      'topology.k8s.aws/zone-id': zoneIdOf(zone),
+    }));
+    const expected = sampleInstanceTypes()
+      .map((type) => ({ ...type, zoneLabels }))
+      .sort((a, b) => a.name.localeCompare(b.name));
     expect(await cloud.instanceTypes(profile)).toEqual(expected);
     const before = simulator.calls.length;
     await cloud.instanceTypes({ ...profile, kubelet: { maxPods: 20 } });

@@ -11,6 +11,8 @@ import type {
   PreparedLaunch,
 } from '../../../model/clouds/provider.ts';
 import type { Profile } from '../../../model/config/config.ts';
+import { roomOn } from '../../support/booted-machine.ts';
+import { addBetaLabels, nodeLabels } from '../../../model/catalog/offering.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 
 export interface CloudRig {
@@ -89,9 +91,12 @@ export function instanceCloudContract(start: () => Promise<CloudRig>): void {
     const type = (await cloud.instanceTypes(profile)).find(({ name }) => name === request.instanceType);
     await eventually(() => expect(kubelets.has(machine.providerId)).toBe(true));
     const node = kubelets.get(machine.providerId);
-    expect(node?.labels).toEqual({ ...request.labels, [LABEL.hostname]: node?.nodeName });
+    expect(addBetaLabels({ ...node?.labels })).toEqual({
+      ...nodeLabels(profile, type, request),
+      [LABEL.hostname]: node?.nodeName,
+    });
     expect(node?.taints).toEqual(request.taints);
-    expect(node?.allocatable).toEqual(type?.allocatable);
+    expect(roomOn(node)).toEqual(type?.allocatable);
   });
 
   test('preparing buys nothing, and preparing again does not buy twice', async () => {

@@ -9,7 +9,7 @@ import type { BootedMachine } from '../../../lab/machine-host.ts';
 import type { LaunchRequest } from '../../../model/clouds/provider.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { TAG } from '../../../model/kubernetes/keys.ts';
-import { nodeLabels } from '../../../model/catalog/offering.ts';
+import { launchLabels } from '../../../model/catalog/offering.ts';
 import { SAMPLE_TYPES, sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
 import { type CloudRig, eventually, launch, machinesOf } from './instance-cloud-contract.ts';
 
@@ -64,7 +64,7 @@ export async function startRig(document: Document = {}, settings: Partial<AwsSim
       capacityType,
       profile: profile.name,
       priceMicros: 96_000,
-      labels: type ? nodeLabels(profile, type, { zone, capacityType, reservationId: changes.reservationId }) : {},
+      labels: type ? launchLabels(profile, type, { zone, capacityType, reservationId: changes.reservationId }) : {},
       taints: [],
       settings: profile,
       ...changes,

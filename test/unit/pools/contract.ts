@@ -11,7 +11,7 @@ import { waitFor } from '../../../lab/wait.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { nodeSettingsOf } from '../../../model/config/config.ts';
 import { machineIdOf } from '../../../model/clouds/machine-id.ts';
-import { nodeLabels, nodeTaints } from '../../../model/catalog/offering.ts';
+import { launchLabels, nodeTaints } from '../../../model/catalog/offering.ts';
 import { poolName } from '../../../model/clouds/pool-provider.ts';
 
 const CLUSTER = {
@@ -58,7 +58,7 @@ export async function startPoolRig({ startSimulator, createApi }, document = {})
     const offering = type.offerings.filter((each) => each.capacityType === capacityType)[zone];
     const key = { instanceType: type.name, ...offering };
     const name = poolName('lab', profile, key);
-    const labels = { ...nodeLabels(profile, type, offering), 'neap.sh/pool': name };
+    const labels = { ...launchLabels(profile, type, offering), 'neap.sh/pool': name };
     // As it comes back from workflow history.
     const spec = {
       ...key,

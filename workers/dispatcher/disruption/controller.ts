@@ -4,6 +4,7 @@ import { type CurrentImage, hasOutdatedImage } from '../../../model/clouds/provi
 import type { Config } from '../../../model/config/config.ts';
 import { type Drift, driftOf } from '../../../model/disruption/drift.ts';
 import type { Halt } from '../../../model/stored/halt.ts';
+import { expectedLabels } from '../../../model/catalog/nodes/expected-labels.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { variantOfNode, profileIn } from '../../../model/catalog/node-variant.ts';
 import { messageOf } from '../../../model/text/errors.ts';
@@ -197,6 +198,13 @@ export class DisruptionController {
     const config = this.#context.config();
     const nodes = state.owned().map(({ machine, node }): ManagedNode => {
       const profile = profileIn(config, machine.profile, variantOfNode(node.labels));
+      // An adopted Node may lack the capacity type labels, and on AKS they outlast a reservation.
+      const { capacityType } = machine;
+      const labels = {
+        ...node.labels,
+        [LABEL.capacityType]: capacityType,
+        [LABEL.karpenterCapacityType]: capacityType,
+      };
       return {
         node: { ...node, whyAnnotation: undefined },
         machineId: machine.id,
@@ -206,10 +214,7 @@ export class DisruptionController {
         // be older.
         bornMs: Math.min(machine.launchedAtMs ?? Infinity, node.createdMs),
         lastUsedMs: cache.lastUsedMs(node.name),
-        // An adopted Node may lack the capacity type label, and on AKS the label outlasts a reservation.
-        drift:
-          driftOf({ ...node.labels, [LABEL.capacityType]: machine.capacityType }, profile) ??
-          imageDrift(machine, images),
+        drift: driftOf(labels, profile, () => expectedLabels(node, state.catalogs)) ?? imageDrift(machine, images),
         image: machine.image,
         instanceType: machine.instanceType,
         resting: machine.terminating === true || disruptions.isResting(machine.id),

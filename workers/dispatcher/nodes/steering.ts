@@ -17,6 +17,7 @@ import { type DaemonSetRecord, podId, type PodRecord } from '../../../model/kube
 import { ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { PlannedPods } from '../../../model/snapshot.ts';
 import { admittedDaemonSets, hasRoomFor, missingDaemonSets } from './node-room.ts';
+import type { NodeLabeler } from './node-labels.ts';
 import { WaitingPods } from './waiting-pods.ts';
 import { SchedulerProgress } from './scheduler-progress.ts';
 import type { TermContext } from '../context.ts';
@@ -76,6 +77,7 @@ interface Look {
 interface Parts {
   tracker: Pick<LaunchTracker, 'awaitsGang' | 'bookingOf' | 'launches' | 'replacedBy'>;
   lastPlan: () => PlanSummary;
+  labeler?: Pick<NodeLabeler, 'isDue'>;
 }
 
 function takeSlot(vacant: Map<string, number>, shape: string): boolean {
@@ -94,6 +96,7 @@ export class Steering {
   readonly #context: Context;
   readonly #tracker: Parts['tracker'];
   readonly #lastPlan: Parts['lastPlan'];
+  readonly #labeler: Parts['labeler'];
   /** Two queues, so that a slow admission webhook for pods cannot keep a node tainted. */
   readonly #podWrites = pLimit(WRITES_AT_ONCE);
   readonly #nodeWrites = pLimit(WRITES_AT_ONCE);
@@ -105,7 +108,8 @@ export class Steering {
   /** Aborted to cut the wait for the next look short. */
   #wakeUp = new AbortController();
 
-  constructor(context: Context, { tracker, lastPlan }: Parts) {
+  constructor(context: Context, { tracker, lastPlan, labeler }: Parts) {
+    this.#labeler = labeler;
     this.#lastPlan = lastPlan;
     this.#context = context;
     this.#tracker = tracker;
@@ -182,7 +186,7 @@ export class Steering {
     for (const held of this.#held.values()) {
       const pods = coming.get(held) ?? [];
       if (this.#schedulerProgress.advancedFor(pods, held.usableSinceMs ?? 0)) held.advancedMs = now();
-      if (now() < held.busyUntilMs) continue;
+      if (now() < held.busyUntilMs || this.#labeler?.isDue(held.node)) continue;
       // A gang's nodes stay cordoned until all are usable, whether or not steering is enabled.
       const waits = this.#tracker.awaitsGang(held.machine.id);
       const next = waits ? 'cordoned' : this.#nextHold(held, pods, look);

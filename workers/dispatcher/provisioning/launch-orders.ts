@@ -6,7 +6,7 @@ import type { LaunchOrder } from '../../../model/messages/fleet.ts';
 import { HOLD_TAINT, LABEL } from '../../../model/kubernetes/keys.ts';
 import { catalogForVariant } from '../../../model/catalog/node-variant.ts';
 import { largestUsage } from '../../../model/catalog/limits.ts';
-import { type InstanceType, nodeLabels, reservationOf, usageOf } from '../../../model/catalog/offering.ts';
+import { type InstanceType, launchLabels, reservationOf, usageOf } from '../../../model/catalog/offering.ts';
 import { formatPrice } from '../../../model/catalog/money.ts';
 import { sumOf, totalPrice } from '../../../model/collections/sums.ts';
 import { poolName } from '../../../model/clouds/pool-provider.ts';
@@ -70,7 +70,7 @@ function purchaseOf(
   const pods = batch.map((node) => node.pods);
   const pool = sellsPools(config.cloud) && poolName(config.cluster, profile, first);
   const labelsOf = (bought: InstanceType) => ({
-    ...nodeLabels(profile, bought, first),
+    ...launchLabels(profile, bought, first),
     [LABEL.settings]: settingsStamp(profile),
     ...(pool && { [LABEL.pool]: pool }),
   });

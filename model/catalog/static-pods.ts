@@ -1,0 +1,19 @@
+import type { Resources } from '../kubernetes/quantity.ts';
+import type { InstanceType } from './offering.ts';
+
+/** What is left of a kubelet's allocatable beside these requests. */
+export function lessRequests(allocatable: Resources, requests: Resources = {}): Resources {
+  return Object.fromEntries(
+    Object.entries(allocatable).map(([name, amount]) => [name, Math.max(0, amount - (requests[name] ?? 0))]),
+  );
+}
+
+/**
+ * No object in the cluster announces a static pod before its node exists, so its requests, with one of `pods` for each,
+ * come off the type's allocatable. They are added to those that the type has already.
+ */
+export function withStaticPods(type: InstanceType, requests: Resources): InstanceType {
+  const staticPods = { ...type.staticPods };
+  for (const [name, amount] of Object.entries(requests)) staticPods[name] = (staticPods[name] ?? 0) + amount;
+  return { ...type, allocatable: lessRequests(type.allocatable, requests), staticPods };
+}

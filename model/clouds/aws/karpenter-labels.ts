@@ -1,0 +1,67 @@
+/** The labels `karpenter.k8s.aws/instance-*`, with the values that Karpenter gives them, since workloads select by them. */
+import { z } from 'zod';
+import type { Labels } from '../../catalog/offering.ts';
+import { LABEL } from '../../kubernetes/keys.ts';
+import type { Ec2Spec } from './instance-type.ts';
+
+/** What EC2 says of a type that only these labels need. Stored in the catalog's ConfigMap, so every field is optional. */
+export const ec2DetailsSchema = z
+  .object({
+    /** Empty for bare metal. */
+    hypervisor: z.string(),
+    cpuManufacturer: z.string(),
+    clockMhz: z.number(),
+    /** The baseline, over all network cards. */
+    networkMbps: z.number(),
+    /** The maximum, for a type that is EBS-optimized by default. */
+    ebsMbps: z.number(),
+    encryptsInTransit: z.boolean(),
+    /** All its instance-store disks together, if they are NVMe. */
+    localNvmeGB: z.number(),
+    /** Of one GPU. */
+    gpuMemoryMiB: z.number(),
+  })
+  .partial();
+
+export type Ec2Details = z.infer<typeof ec2DetailsSchema>;
+
+export interface DescribedSpec extends Ec2Spec {
+  details?: Ec2Details;
+}
+
+/** Karpenter only replaces spaces. Any other character that a label cannot hold would stop the kubelet. */
+const kebabCase = (text: string) => (text.toLowerCase().match(/[a-z0-9]+(?:[_.][a-z0-9]+)*/g) ?? []).join('-');
+
+function deviceValues({ gpus, details }: DescribedSpec) {
+  if (!gpus) return {};
+  const { count, model, kind = 'nvidia' } = gpus;
+  const name = kebabCase(model);
+  if (kind === 'neuron')
+    return { 'accelerator-name': name, 'accelerator-manufacturer': 'aws', 'accelerator-count': count };
+  return { 'gpu-name': name, 'gpu-manufacturer': kind, 'gpu-count': count, 'gpu-memory': details?.gpuMemoryMiB };
+}
+
+/** `own` are the type's labels under `neap.sh`. */
+export function karpenterLabelsOf(spec: DescribedSpec, own: Labels): Labels {
+  const { details = {} } = spec;
+  const values = {
+    category: own[LABEL.category],
+    family: own[LABEL.family],
+    generation: own[LABEL.generation],
+    size: own[LABEL.size],
+    cpu: own[LABEL.cpu],
+    memory: own[LABEL.memory],
+    'capability-flex': own[LABEL.family]?.includes('-flex'),
+    tenancy: 'default',
+    hypervisor: details.hypervisor,
+    'cpu-manufacturer': details.cpuManufacturer && kebabCase(details.cpuManufacturer),
+    'cpu-sustained-clock-speed-mhz': details.clockMhz,
+    'network-bandwidth': details.networkMbps,
+    'ebs-bandwidth': details.ebsMbps,
+    'encryption-in-transit-supported': details.encryptsInTransit,
+    'local-nvme': details.localNvmeGB,
+    ...deviceValues(spec),
+  };
+  const known = Object.entries(values).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(known.map(([name, value]) => [`karpenter.k8s.aws/instance-${name}`, String(value)]));
+}

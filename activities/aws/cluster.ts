@@ -9,6 +9,7 @@ export interface EksCluster {
   endpoint: string;
   certificateAuthority: string;
   serviceCidr: string;
+  ipv6?: boolean;
   vpc: string;
   subnets: string[];
   securityGroup?: string;
@@ -33,12 +34,12 @@ async function describeCluster(eks: EKSClient, name: string): Promise<EksCluster
     },
   );
   const { version, endpoint, kubernetesNetworkConfig: network, resourcesVpcConfig: vpcConfig = {} } = cluster;
-  if (network?.ipFamily === 'ipv6') throw new UserError(`EKS cluster "${name}" uses IPv6, which Neap does not support`);
+  const ipv6 = network?.ipFamily === 'ipv6';
   const certificateAuthority = cluster.certificateAuthority?.data;
-  const serviceCidr = network?.serviceIpv4Cidr;
+  const serviceCidr = ipv6 ? network.serviceIpv6Cidr : network?.serviceIpv4Cidr;
   const { vpcId: vpc, subnetIds: subnets = [], clusterSecurityGroupId: securityGroup } = vpcConfig;
   if (!version || !endpoint || !certificateAuthority || !serviceCidr || !vpc) {
     throw new UserError(`EKS cluster "${name}" is not ready for nodes; its status is ${cluster.status}`);
   }
-  return { name, version, endpoint, certificateAuthority, serviceCidr, vpc, subnets, securityGroup };
+  return { name, version, endpoint, certificateAuthority, serviceCidr, ipv6, vpc, subnets, securityGroup };
 }

@@ -10,6 +10,7 @@ import type { AwsClients } from './clients.ts';
 import { readAwsCluster } from './cluster.ts';
 import { describeImage, readImageId } from './images.ts';
 import { discoverInstanceProfile } from './launch/instance-profile.ts';
+import { describePlacementGroup } from './launch/placement-group.ts';
 import { describeSecurityGroups, describeSubnets } from './network.ts';
 import { type Ec2Prices, readOnDemandPrices, readSpotPrices } from './catalog/prices.ts';
 import { describeReservations, NO_RESERVATIONS } from './catalog/reservations.ts';
@@ -90,6 +91,7 @@ export function createDiscovery(
       // Other machines can be bought without them.
       fallback: NO_RESERVATIONS,
     }),
+    placementGroup: keepEach('the placement group', MINUTE, (group) => describePlacementGroup(ec2, group)),
     imageId: keepEach('the image at', 30 * MINUTE, (key) => readImageId({ ec2, ssm }, key)),
     image: keepEach('the image', 6 * HOUR, (id) => describeImage(ec2, id)),
   };

@@ -1,6 +1,7 @@
 /** The encodings, paging and filters that AWS's APIs share. */
 import XmlBuilder from 'fast-xml-builder';
 import { z } from 'zod';
+import { matchesFilter } from '../../model/clouds/aws/wildcards.ts';
 import { ApiError } from '../faults.ts';
 
 export { ApiError };
@@ -70,9 +71,9 @@ export type Tags = Record<string, string>;
 export function passes(given: z.output<typeof filters>, tags: Tags, fields: Record<string, string> = {}): boolean {
   return given.every(({ Name, Value }) => {
     if (Name === 'tag-key') return Value.some((key) => key in tags);
-    if (Name.startsWith('tag:')) return Value.some((value) => value === tags[Name.slice('tag:'.length)]);
+    if (Name.startsWith('tag:')) return Value.some((value) => matchesFilter(value, tags[Name.slice('tag:'.length)]));
     if (!(Name in fields)) throw new ApiError('InvalidParameterValue', `The filter '${Name}' is invalid`);
-    return Value.some((value) => value === fields[Name]);
+    return Value.some((value) => matchesFilter(value, fields[Name]));
   });
 }
 

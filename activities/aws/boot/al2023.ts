@@ -15,9 +15,10 @@ export function al2023BootData(cluster: EksCluster, node: BootNode): string {
         certificateAuthority: cluster.certificateAuthority,
         cidr: cluster.serviceCidr,
       },
+      ...(node.instanceStore && { instance: { localStorage: { strategy: 'RAID0' } } }),
       kubelet: {
         // nodeadm calculates kubeReserved from the network interfaces, whatever maxPods says.
-        config: { maxPods, kubeReserved, systemReserved, registerWithTaints: taints },
+        config: { maxPods, kubeReserved, systemReserved, registerWithTaints: taints, ...node.tuning },
         flags: [`--node-labels=${pairsOf(node.labels).join(',')}`],
       },
     },

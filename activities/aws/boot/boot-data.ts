@@ -1,6 +1,7 @@
 import type { LaunchRequest } from '../../../model/clouds/provider.ts';
 import { bootFamilyOf } from '../../../model/clouds/aws/images.ts';
-import { type Ec2Hardware, eksKubeletSizing, nodeSizingOf } from '../../../model/clouds/aws/allocatable.ts';
+import type { Ec2Spec } from '../../../model/clouds/aws/instance-type.ts';
+import { eksKubeletSizing, nodeSizingOf } from '../../../model/clouds/aws/allocatable.ts';
 import { UserError } from '../../../model/text/errors.ts';
 import type { AwsCluster } from '../cluster.ts';
 import type { BootData } from '../launch/launch-templates.ts';
@@ -26,7 +27,7 @@ export async function bootDataFor(
   { kube, config }: Tools,
   { name: clusterName, eks }: AwsCluster,
   request: Pick<LaunchRequest, 'labels' | 'taints' | 'settings' | 'zone'>,
-  hardware: Ec2Hardware,
+  hardware: Ec2Spec,
 ): Promise<BootData> {
   const { cloud } = config();
   const { settings, zone } = request;

@@ -26,6 +26,32 @@ export const taintTable = ({ taints }: BootNode): Record<string, string[]> =>
     ]),
   );
 
+/** Without `--dirs`, releases before 1.46 bind nothing. */
+const INSTANCE_STORE = {
+  commands: [
+    ['apiclient', 'ephemeral-storage', 'init'],
+    ['apiclient', 'ephemeral-storage', 'bind', '--dirs', '/var/lib/containerd', '/var/lib/kubelet', '/var/log/pods'],
+  ],
+  mode: 'always',
+  essential: true,
+};
+
+/** Only those that the profile sets, so that `aws.userData` can set the others. */
+function tuningSettings({ tuning }: BootNode): Table {
+  const { clusterDNS, evictionMaxPodGracePeriod: seconds } = tuning;
+  const settings = {
+    'eviction-hard': tuning.evictionHard,
+    'eviction-soft': tuning.evictionSoft,
+    'eviction-soft-grace-period': tuning.evictionSoftGracePeriod,
+    'eviction-max-pod-grace-period': seconds === undefined ? undefined : BigInt(seconds),
+    'cluster-dns-ip': clusterDNS?.length === 1 ? clusterDNS[0] : clusterDNS,
+    'image-gc-high-threshold-percent': tuning.imageGCHighThresholdPercent?.toString(),
+    'image-gc-low-threshold-percent': tuning.imageGCLowThresholdPercent?.toString(),
+    'cpu-cfs-quota-enforced': tuning.cpuCFSQuota,
+  };
+  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+}
+
 export function bottlerocketBootData(cluster: EksCluster, node: BootNode): string {
   const defaults: Table = { settings: { kubernetes: { 'cluster-dns-ip': clusterDnsOf(cluster.serviceCidr) } } };
   const kubernetes = {
@@ -37,7 +63,14 @@ export function bottlerocketBootData(cluster: EksCluster, node: BootNode): strin
     'system-reserved': node.systemReserved,
     'node-labels': node.labels,
     'node-taints': taintTable(node),
+    ...tuningSettings(node),
   };
-  const ours = { settings: { kubernetes, ...(node.sysctls && { kernel: { sysctl: node.sysctls } }) } };
+  const ours = {
+    settings: {
+      kubernetes,
+      ...(node.sysctls && { kernel: { sysctl: node.sysctls } }),
+      ...(node.instanceStore && { 'bootstrap-commands': { '000-neap-instance-store': INSTANCE_STORE } }),
+    },
+  };
   return stringify([...node.userData.map(readToml), ours].reduce(merged, defaults), { numbersAsFloat: true });
 }

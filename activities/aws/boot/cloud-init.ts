@@ -48,13 +48,18 @@ function mimePart(part: string): string[] {
   return [`${type}; charset="utf-8"`, 'Content-Transfer-Encoding: base64', '', ...lines];
 }
 
-export function multipart(parts: readonly string[]): string {
-  const boundary = absentFrom(parts.join('\n'), 'neap-boot-data');
+/** cloud-init runs its scripts in the order of their names: `part-001` and so on, and after those `runcmd`. */
+const RUNS_LAST = 'Content-Disposition: attachment; filename="zz-neap"';
+
+/** `last` is a script that runs after all others. */
+export function multipart(parts: readonly string[], last?: string): string {
+  const written = [...parts.map(mimePart), ...(last === undefined ? [] : [[RUNS_LAST, ...mimePart(last)]])];
+  const boundary = absentFrom(written.flat().join('\n'), 'neap-boot-data');
   return [
     'MIME-Version: 1.0',
     `Content-Type: multipart/mixed; boundary="${boundary}"`,
     '',
-    ...parts.flatMap((part) => [`--${boundary}`, ...mimePart(part)]),
+    ...written.flatMap((lines) => [`--${boundary}`, ...lines]),
     `--${boundary}--`,
     '',
   ].join('\n');

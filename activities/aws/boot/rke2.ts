@@ -1,12 +1,44 @@
 /** The script that makes an RKE2 agent of any image with cloud-init and systemd. */
+import { EVICTION_HARD } from '../../../model/clouds/aws/allocatable.ts';
 import { describeTaint } from '../../../model/kubernetes/taint.ts';
 import { quoted } from '../../boot-scripts.ts';
 import type { Rke2JoinSettings } from '../rke2/join-settings.ts';
 import { kernelCommands, multipart, script, toYaml, withInput } from './cloud-init.ts';
+import { INSTANCE_STORE_COMMANDS } from './instance-store.ts';
 import { type BootNode, pairsOf } from './kubelet.ts';
 
 const DROP_INS = '/etc/rancher/rke2/config.yaml.d';
 const TOKEN_FILE = '/etc/rancher/rke2/neap-token';
+
+/**
+ * On RHEL and its like, this service adds routing rules that break the CNI's, and many releases of the agent refuse to
+ * start beside it.
+ */
+const WITHOUT_NM_CLOUD_SETUP = [
+  'if systemctl is-enabled --quiet nm-cloud-setup.service 2>/dev/null; then',
+  '  systemctl disable --now nm-cloud-setup.timer nm-cloud-setup.service',
+  'fi',
+];
+
+const thresholds = (bySignal: object) =>
+  Object.entries(bySignal)
+    .map((pair) => pair.join('<'))
+    .join(',');
+
+function tuningFlags({ tuning }: BootNode): string[] {
+  const flags = {
+    // RKE2's default eviction thresholds do not cover memory.
+    'eviction-hard': thresholds(tuning.evictionHard ?? EVICTION_HARD),
+    'eviction-soft': thresholds(tuning.evictionSoft ?? {}),
+    'eviction-soft-grace-period': pairsOf(tuning.evictionSoftGracePeriod).join(','),
+    'eviction-max-pod-grace-period': tuning.evictionMaxPodGracePeriod,
+    'cluster-dns': tuning.clusterDNS?.join(','),
+    'image-gc-high-threshold': tuning.imageGCHighThresholdPercent,
+    'image-gc-low-threshold': tuning.imageGCLowThresholdPercent,
+    'cpu-cfs-quota': tuning.cpuCFSQuota,
+  };
+  return Object.entries(flags).flatMap(([flag, value = '']) => (value === '' ? [] : `${flag}=${value}`));
+}
 
 /** A key that ends in `+` adds to what the image or the user's own files set. */
 function agentConfig(server: string, node: BootNode): object {
@@ -19,8 +51,7 @@ function agentConfig(server: string, node: BootNode): object {
       `max-pods=${node.maxPods}`,
       `kube-reserved=${pairsOf(node.kubeReserved).join(',')}`,
       ...(node.systemReserved ? [`system-reserved=${pairsOf(node.systemReserved).join(',')}`] : []),
-      // RKE2's default eviction thresholds do not cover memory.
-      'eviction-hard=memory.available<100Mi,nodefs.available<10%,nodefs.inodesFree<5%',
+      ...tuningFlags(node),
     ],
   };
 }
@@ -29,6 +60,8 @@ export function rke2BootData(joining: Rke2JoinSettings, node: BootNode, zone: st
   const { server, version, installerUrl, tokenBase64 } = joining;
   const join = script([
     ...kernelCommands(node),
+    ...WITHOUT_NM_CLOUD_SETUP,
+    ...(node.instanceStore ? INSTANCE_STORE_COMMANDS : []),
     `mkdir -p ${DROP_INS}`,
     `install -m 600 /dev/null ${TOKEN_FILE}`,
     withInput(`base64 -d >${TOKEN_FILE}`, tokenBase64),
@@ -43,5 +76,5 @@ export function rke2BootData(joining: Rke2JoinSettings, node: BootNode, zone: st
     'systemctl enable rke2-agent.service',
     'systemctl start --no-block rke2-agent.service',
   ]);
-  return multipart([...node.userData, join]);
+  return multipart(node.userData, join);
 }

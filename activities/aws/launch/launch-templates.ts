@@ -6,10 +6,12 @@ import {
   type EC2Client,
   type LaunchTemplate,
   type LaunchTemplateBlockDeviceMappingRequest,
+  type LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
   paginateDescribeLaunchTemplates,
   type RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
 import type { Logger } from 'pino';
+import type { AwsNode } from '../../../model/clouds/aws/config.ts';
 import type { Millis } from '../../../model/text/duration.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { TAG } from '../../../model/kubernetes/keys.ts';
@@ -21,11 +23,13 @@ import { ownedBy, tagList, ec2TagOf } from '../tags.ts';
 /** EC2 puts it on every instance that is made from a template. */
 const TEMPLATE_TAG = 'aws:ec2launchtemplate:id';
 
-export interface TemplateContent {
+export interface TemplateContent extends Pick<AwsNode, 'metadata' | 'detailedMonitoring'> {
   imageId: string;
   instanceProfile?: string;
   securityGroups: readonly string[];
   disks: LaunchTemplateBlockDeviceMappingRequest[];
+  interfaces?: LaunchTemplateInstanceNetworkInterfaceSpecificationRequest[];
+  placementGroupId?: string;
   /** EC2 adds these to the tags that the CreateFleet request gives. */
   instanceTags?: Record<string, string>;
   reservation?: ReservationTarget;
@@ -40,16 +44,32 @@ export interface BootData {
 
 const namePrefix = (cluster: string) => `neap-${cluster}-`;
 
+/** A hop limit of 1 keeps pods that are not on the host's network from getting the node's IAM role. */
+function metadataOptions({ hopLimit = 1, tokens = 'required', ipv6 }: AwsNode['metadata'] = {}) {
+  return {
+    HttpEndpoint: 'enabled',
+    HttpTokens: tokens,
+    HttpPutResponseHopLimit: hopLimit,
+    ...(ipv6 && { HttpProtocolIpv6: 'enabled' as const }),
+    // An account may turn this on by default, and EC2 then refuses every tag key that holds a slash.
+    InstanceMetadataTags: 'disabled',
+  } as const;
+}
+
 export function templateData(content: TemplateContent, userData?: string): RequestLaunchTemplateData {
-  const { imageId, instanceProfile: profile, securityGroups, disks, instanceTags, reservation } = content;
+  const { imageId, instanceProfile: profile, interfaces, disks, placementGroupId, instanceTags, reservation } = content;
+  const Groups = content.securityGroups.toSorted();
   return {
     ImageId: imageId,
     IamInstanceProfile: profile ? { [profile.startsWith('arn:') ? 'Arn' : 'Name']: profile } : undefined,
-    SecurityGroupIds: securityGroups.toSorted(),
+    ...(interfaces
+      ? { NetworkInterfaces: interfaces.map((each) => ({ ...each, Groups })) }
+      : { SecurityGroupIds: Groups }),
     UserData: userData,
-    // A hop limit of 1 keeps pods that are not on the host's network from getting the node's IAM role.
-    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: 1 },
+    MetadataOptions: metadataOptions(content.metadata),
     BlockDeviceMappings: disks,
+    ...(placementGroupId && { Placement: { GroupId: placementGroupId } }),
+    ...(content.detailedMonitoring && { Monitoring: { Enabled: true } }),
     ...(instanceTags && { TagSpecifications: [{ ResourceType: 'instance', Tags: tagList(instanceTags) }] }),
     ...(reservation && {
       // Where the reservation has no room, the launch fails, and does not buy at the on-demand price.

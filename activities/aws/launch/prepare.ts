@@ -1,5 +1,6 @@
 import type { LaunchRequest, Preparation, Shortfall } from '../../../model/clouds/provider.ts';
 import type { NodeSettings } from '../../../model/config/config.ts';
+import { EFA_LABEL } from '../../../model/clouds/aws/attachments.ts';
 import { flavourOf, imageSourceOf } from '../../../model/clouds/aws/images.ts';
 import { messageOf, UserError } from '../../../model/text/errors.ts';
 import { bootDataFor } from '../boot/boot-data.ts';
@@ -8,8 +9,10 @@ import { disksOf } from './disks.ts';
 import { AwsFault } from '../errors.ts';
 import { type FleetCall, type FleetChoice, fleetInput, priceTag } from './fleet.ts';
 import { imageIdAt } from '../images.ts';
+import { interfacesOf } from './interfaces.ts';
 import { ensureTemplate, type TemplateContent, templateInput } from './launch-templates.ts';
 import { addressesNeeded, securityGroupsOf, type Subnet, usableSubnets } from '../network.ts';
+import { withPodNetwork } from '../pod-network.ts';
 import { reservationTargetOf } from './reservation-target.ts';
 import type { SoldSpec } from '../catalog/specs.ts';
 import type { Tools } from '../tools.ts';
@@ -42,15 +45,25 @@ async function imageFor({ discovery, config }: Tools, { cluster, aws, spec, from
 }
 
 export async function templateContentFor(tools: Tools, inputs: TemplateInputs): Promise<TemplateContent> {
-  const { cluster, aws, subnet } = inputs;
+  const { cluster, aws, spec, subnet } = inputs;
   const { discovery } = tools;
-  const [image, securityGroups, instanceProfile] = await Promise.all([
+  const [image, securityGroups, instanceProfile, group] = await Promise.all([
     imageFor(tools, inputs),
     securityGroupsOf(cluster, aws, discovery.securityGroups(subnet.vpc)),
     // An RKE2 agent needs no role, and must not be given that of a server.
     aws.instanceProfile ?? (cluster.eks && discovery.instanceProfile()),
+    aws.placementGroup === undefined ? undefined : discovery.placementGroup(aws.placementGroup)(),
   ]);
-  return { imageId: image.id, instanceProfile, securityGroups, disks: disksOf(aws, image.rootDevice) };
+  return {
+    imageId: image.id,
+    instanceProfile,
+    securityGroups,
+    disks: disksOf(aws, image.rootDevice),
+    interfaces: interfacesOf(aws, spec),
+    placementGroupId: group?.id,
+    metadata: { ipv6: aws.ipv6, ...aws.metadata },
+    detailedMonitoring: aws.detailedMonitoring,
+  };
 }
 
 async function subnetFor({ discovery }: Tools, cluster: AwsCluster, request: LaunchRequest, addressesEach: number) {
@@ -86,16 +99,23 @@ async function choiceOf(
   return { instanceType, template: template.LaunchTemplateName };
 }
 
-async function resolve(tools: Tools, request: LaunchRequest): Promise<Preparation> {
+/** The request with the settings that follow from the cluster, and from the pods that it is for. */
+async function completed(tools: Tools, cluster: AwsCluster, request: LaunchRequest): Promise<LaunchRequest> {
+  const settings = await withPodNetwork(tools, cluster, request.settings);
+  return { ...request, settings: { ...settings, aws: { efa: EFA_LABEL in request.labels, ...settings.aws } } };
+}
+
+async function resolve(tools: Tools, asked: LaunchRequest): Promise<Preparation> {
   const { discovery, log } = tools;
-  const { aws } = request.settings;
   // With the image, which is read afresh too, its version decides whether the node is outdated from the start.
   const [cluster, specs, { target, refusal }] = await Promise.all([
     discovery.cluster.latest(),
     discovery.specs(),
-    reservationTargetOf(tools, request),
+    reservationTargetOf(tools, asked),
   ]);
   if (refusal) return { kind: 'refused', shortfall: refusal };
+  const request = await completed(tools, cluster, asked);
+  const { aws } = request.settings;
   const spec = specs.get(request.instanceType);
   if (!spec) throw new UserError(`${request.instanceType} is not an instance type that Neap can launch in this region`);
 
@@ -117,7 +137,8 @@ async function resolve(tools: Tools, request: LaunchRequest): Promise<Preparatio
   });
   const shared = { ...(await templateContentFor(tools, { cluster, aws, spec, subnet })), reservation: target };
   const choose = (candidate: Candidate) => {
-    const content = alternatives.length > 0 ? { ...shared, instanceTags: priceTag(candidate.priceMicros) } : shared;
+    const instanceTags = alternatives.length > 0 ? priceTag(candidate.priceMicros) : undefined;
+    const content = { ...shared, interfaces: interfacesOf(aws, candidate.spec), instanceTags };
     return choiceOf(tools, { cluster, request, content }, candidate);
   };
   // The launch can do without an alternative, so throttling or a full quota of templates does not hold it up.

@@ -15,14 +15,33 @@ import {
 
 const MAX_USER_DATA_BYTES = 16 * 1024;
 
+const whole = z.coerce.number().int().min(0);
+const state = z.enum(['enabled', 'disabled']);
+
+const networkInterface = z.strictObject({
+  NetworkCardIndex: whole.default(0),
+  DeviceIndex: whole,
+  InterfaceType: z.enum(['interface', 'efa', 'efa-only']).default('interface'),
+  SecurityGroupId: z.array(z.string()).default([]),
+  AssociatePublicIpAddress: z.stringbool().optional(),
+  Ipv6AddressCount: whole.default(0),
+  PrimaryIpv6: z.stringbool().optional(),
+  DeleteOnTermination: z.stringbool().optional(),
+});
+
 const templateData = z.strictObject({
   ImageId: z.string(),
   IamInstanceProfile: z.union([z.strictObject({ Arn: z.string() }), z.strictObject({ Name: z.string() })]).optional(),
   SecurityGroupId: z.array(z.string()).default([]),
+  NetworkInterface: z.array(networkInterface).default([]),
+  Placement: z.strictObject({ GroupId: z.string() }).optional(),
+  Monitoring: z.strictObject({ Enabled: z.stringbool() }).optional(),
   UserData: z.string().default(''),
   MetadataOptions: z
     .strictObject({
-      HttpEndpoint: z.enum(['enabled', 'disabled']),
+      HttpEndpoint: state,
+      HttpProtocolIpv6: state,
+      InstanceMetadataTags: state,
       HttpTokens: z.enum(['required', 'optional']),
       HttpPutResponseHopLimit: z.coerce.number().int().min(1).max(64),
     })

@@ -9,6 +9,12 @@ export interface Ec2Spec extends Ec2Hardware {
   name: string;
   /** Whole devices, NVIDIA's unless `kind` says otherwise. The model is as EC2 spells it. */
   gpus?: { count: number; model: string; kind?: Accelerator; coresEach?: number };
+  /** How many EBS volumes it takes, and whether further network interfaces count among them. */
+  ebs?: { attachments: number; shared: boolean };
+  networkCards?: number;
+  efaInterfaces?: number;
+  /** The strategies of the placement groups that it may be in. */
+  placementStrategies?: readonly string[];
 }
 
 /** The EKS images set it on machines with an NVIDIA GPU, and device plugins select by it. */

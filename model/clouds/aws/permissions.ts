@@ -34,6 +34,7 @@ export const AWS_PERMISSIONS = {
   'ec2:DescribeLaunchTemplates': { purpose: 'list launch templates', on: 'the region' },
   'ec2:DescribeCapacityReservations': { purpose: 'list capacity reservations', on: 'the region' },
   'ec2:DescribeImages': { purpose: 'read images of your own', on: 'the region' },
+  'ec2:DescribePlacementGroups': { purpose: 'find the placement group', on: 'the region' },
   'ssm:GetParameter': { purpose: "find the images' ids", on: "the images' parameters" },
   'pricing:GetProducts': { purpose: 'read on-demand prices', on: 'any resource' },
   'ec2:CreateLaunchTemplate': { purpose: 'make a launch template', on: "new templates with Neap's tag" },

@@ -1,6 +1,7 @@
 /** What a user may add to a machine's boot data, or put in its place. */
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { parseYaml } from '../../text/yaml.ts';
+import { tuningOf } from '../../config/kubelet.ts';
 import type { UnsupportedSetting } from '../definition.ts';
 import type { AwsProfile } from './config.ts';
 
@@ -76,10 +77,11 @@ function templateRefusals(
   const needed = Object.entries({
     labels: true,
     taints: true,
-    maxPods: kubelet.maxPods ?? aws.prefixDelegation,
+    maxPods: [kubelet.maxPods, kubelet.podsPerCore, aws.prefixDelegation, aws.reservedInterfaces].some(Boolean),
     kubeReserved: kubelet.kubeReserved,
     systemReserved: kubelet.systemReserved,
   }).flatMap(([name, set]) => (set && !used.includes(name) ? name : []));
+  const tuned = Object.keys(tuningOf(kubelet)).map((key) => [`kubelet.${key}`, true] as const);
   const messages = [
     ...used
       .filter((name) => !known.includes(name))
@@ -88,7 +90,7 @@ function templateRefusals(
   ];
   return [
     ...messages.map((message) => ({ path: ['aws', 'userDataTemplate'], message })),
-    ...Object.entries({ sysctls, sysfs, 'aws.userData': aws.userData }).flatMap(([key, set]) =>
+    ...[...Object.entries({ sysctls, sysfs, 'aws.userData': aws.userData }), ...tuned].flatMap(([key, set]) =>
       set ? { path: key.split('.'), message: 'cannot be set beside aws.userDataTemplate; put it in the template' } : [],
     ),
   ];

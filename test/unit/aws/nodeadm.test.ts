@@ -19,7 +19,9 @@ const sizing = eksKubeletSizing(type, { maxPods: 17 });
 function boot(changes: Partial<typeof cluster>, arch = type.arch) {
   const [image] = imagesFor(cluster).filter((each) => each.arch === arch);
   const told = { ...cluster, vpc: 'vpc-1', subnets: [], ...changes };
-  const node = bootNodeOf({ labels: { a: 'b' }, taints: [], settings: { aws: {} } }, sizing, { onEks: true });
+  const node = bootNodeOf({ labels: { a: 'b' }, taints: [], settings: { kubelet: {}, aws: {} } }, sizing, {
+    onEks: true,
+  });
   const userData = Buffer.from(al2023BootData(told, node)).toString('base64');
   const access = {
     instanceProfile: 'nodes',

@@ -146,6 +146,13 @@ describe('the boot script', () => {
     expect([status, calls.filter((call) => call.startsWith('curl'))]).toEqual([0, []]);
   });
 
+  test('disables nm-cloud-setup before the agent starts, on an image where it is enabled', async () => {
+    const disabling = 'systemctl disable --now nm-cloud-setup.timer nm-cloud-setup.service';
+    expect((await run({})).calls.slice(0, -1)).toContain(disabling);
+    const { status, calls } = await run({ systemctl: '[ "$1" != is-enabled ]' });
+    expect([status, calls.includes(disabling)]).toEqual([0, false]);
+  });
+
   test.each(['curl', 'sysctl'])('starts no agent if %s fails', async (program) => {
     const { status, calls } = await run({ ...NOT_INSTALLED, [program]: 'exit 22' });
     expect([status, calls.filter((call) => call.includes('start'))]).toEqual([22, []]);

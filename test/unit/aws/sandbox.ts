@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach } from '@jest/globals';
 
-const REAL = ['sh', 'cat', 'mkdir', 'chmod', 'install', 'base64'];
+const REAL = ['sh', 'cat', 'mkdir', 'chmod', 'install', 'base64', 'cp', 'readlink', 'sort'];
 const roots: string[] = [];
 
 afterEach(() => roots.splice(0).forEach((root) => rmSync(root, { recursive: true })));
@@ -19,13 +19,13 @@ export function runScript(script: string, files: Record<string, string>, stubs: 
     writeFileSync(join(root, path), text, { mode: 0o755 });
   };
   for (const [path, text] of Object.entries({ '/calls': '', '/etc/sysctl.d/.keep': '', ...files })) put(path, text);
-  for (const name of ['curl', 'systemctl', 'sysctl'])
+  for (const name of ['curl', 'systemctl', 'sysctl', 'mdadm', 'mkfs.xfs', 'mount'])
     put(`/bin/${name}`, `#!/bin/sh\necho "${name} $*" >>${root}/calls\n${stubs[name] ?? ''}\n`);
   for (const name of REAL)
     symlinkSync(execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(), join(root, 'bin', name));
   mkdirSync(join(root, 'cwd'));
 
-  const moved = script.replace(/(?<![\w./])\/(etc|sys|var)\//g, `${root}/$1/`);
+  const moved = script.replace(/(?<![\w./])\/(etc|sys|var|dev\/disk|dev\/md)\//g, `${root}/$1/`);
   const options = { env: { PATH: join(root, 'bin') }, cwd: join(root, 'cwd'), encoding: 'utf8' } as const;
   const { status, stdout, stderr } = spawnSync(join(root, 'bin/sh'), ['-c', moved], options);
   const read = (path: string) => readFileSync(join(root, path), 'utf8').replaceAll(root, '');

@@ -1,0 +1,45 @@
+/** What the cluster's pod network means for its nodes, where the configuration does not say. */
+import type { V1DaemonSetList, V1NodeList } from '@kubernetes/client-node';
+import type { AwsNode } from '../../model/clouds/aws/config.ts';
+import { UserError } from '../../model/text/errors.ts';
+import type { AwsCluster } from './cluster.ts';
+import type { Tools } from './tools.ts';
+
+export type PodNetwork = Pick<AwsNode, 'reservedInterfaces' | 'addressesPerNode' | 'ipv6'>;
+
+const VPC_CNI = '/apis/apps/v1/namespaces/kube-system/daemonsets?fieldSelector=metadata.name%3Daws-node';
+
+/** Custom networking gives pods no address of the first interface, and security groups for pods take one as a trunk. */
+async function readVpcCni(kube: Tools['kube']): Promise<PodNetwork> {
+  const [daemonSet] = (await kube.get<V1DaemonSetList>(VPC_CNI))?.items ?? [];
+  const { env = [] } = daemonSet?.spec?.template.spec?.containers.find(({ name }) => name === 'aws-node') ?? {};
+  const isOn = (setting: string) => env.some(({ name, value = '' }) => name === setting && /^(1|t|true)$/i.test(value));
+  const [custom, trunk] = [isOn('AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG'), isOn('ENABLE_POD_ENI')];
+  return { reservedInterfaces: Number(custom) + Number(trunk), ...(custom && { addressesPerNode: 1 }) };
+}
+
+/** Every Node has a range of pod addresses in each of the cluster's IP families. */
+async function readFamilies(kube: Tools['kube']): Promise<PodNetwork> {
+  const nodes = (await kube.get<V1NodeList>('/api/v1/nodes?limit=5'))?.items ?? [];
+  return { ipv6: nodes.some(({ spec }) => spec?.podCIDRs?.some((range) => range.includes(':'))) };
+}
+
+export const readPodNetwork = (kube: Tools['kube'], cloud: string): Promise<PodNetwork> =>
+  cloud === 'rke2' ? readFamilies(kube) : readVpcCni(kube);
+
+/** In an IPv6 cluster on EKS, each node's pods get one prefix, and the node takes a single IPv4 address. */
+const EKS_IPV6 = { ipv6: true, prefixDelegation: true, addressesPerNode: 1 };
+
+/** `settings` with what the cluster implies filled in. Hashes are of the written settings, so this drifts no node. */
+export async function withPodNetwork<Settings extends { aws: AwsNode }>(
+  { kube, config }: Tools,
+  { eks }: AwsCluster,
+  settings: Settings,
+): Promise<Settings> {
+  if (eks?.ipv6 && settings.aws.ipv6 === false)
+    throw new UserError(`aws.ipv6 cannot be false, since EKS cluster "${eks.name}" uses IPv6`);
+  return {
+    ...settings,
+    aws: { ...(eks?.ipv6 ? EKS_IPV6 : await readPodNetwork(kube, config().cloud).catch(() => ({}))), ...settings.aws },
+  };
+}

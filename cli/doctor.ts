@@ -5,12 +5,14 @@ import { pino } from 'pino';
 import { checkBinding } from '../activities/binding/check.ts';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
+import { quotaReader } from '../activities/quotas.ts';
 import type { Finding } from '../model/clouds/provider.ts';
 import { forLiveCluster } from '../model/config/document.ts';
 import type { LiveConfig } from '../model/config/config.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { type Permission, PERMISSIONS } from '../model/kubernetes/rbac.ts';
 import { allowedTypes, profileCatalogOf } from '../model/catalog/profile-catalog.ts';
+import { quotaFindings } from '../model/quotas/summary.ts';
 import { counted } from '../model/text/wording.ts';
 import { SEARCH_ATTRIBUTE } from '../model/messages/names.ts';
 import { readConfig } from '../workers/config-file.ts';
@@ -85,7 +87,14 @@ async function examineCloud(kube: KubeClient, config: LiveConfig, buys: boolean)
       findingOf(`find ${length > 0 ? counted(length, 'type') : 'a type'} for profile ${profile.name}`, problem),
     );
   }
-  return findings;
+  const unread = (error: unknown) => [
+    findingOf(
+      'read the quotas',
+      `Neap buys without them, and learns of a quota only when it is refused: ${messageOf(error)}`,
+      'warning',
+    ),
+  ];
+  return [...findings, ...(await quotaReader(cloud)(config).then(quotaFindings, unread))];
 }
 
 async function examineBinding(kube: KubeClient, config: LiveConfig, temporal: Client): Promise<Finding[]> {

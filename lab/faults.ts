@@ -1,4 +1,5 @@
 import type { CapacityType, OfferingKey } from '../model/catalog/offering.ts';
+import { SimQuotas } from './quotas.ts';
 
 export class ApiError extends Error {
   readonly code: string;
@@ -17,7 +18,9 @@ export interface Faults {
   stockOut(scope: Partial<OfferingKey>, remaining?: number): void;
   /** No spot machine can be had, until the function that is returned is called. Those that run go on. */
   sellOutSpot(): () => void;
-  /** Caps the vCPUs of all live instances. */
+  /** Sets a quota that the cloud's API tells. Each cloud's `quotas.ts` has the names. */
+  setQuota(name: string, limit: number, usedByOthers?: number): void;
+  /** Caps the vCPUs of all live instances. The API does not tell this cap, nor the next. */
   quota(vcpus: number): void;
   /** Caps the vCPUs of the live spot instances. */
   spotQuota(vcpus: number): void;
@@ -57,6 +60,7 @@ const PRICE_ACTIONS = ['GetProducts', 'DescribeSpotPriceHistory', 'SpotAdvisor',
 /** The faults that were asked for, and the simulator's side of each. */
 export class FaultPlan implements Faults {
   readonly hidden = new Set<string>();
+  readonly quotas = new SimQuotas();
   #stocks: { scope: Partial<OfferingKey>; remaining: number }[] = [];
   #vcpuQuota = Infinity;
   #spotQuota = Infinity;
@@ -74,6 +78,10 @@ export class FaultPlan implements Faults {
     const stock = { scope: { capacityType: 'spot' } as const, remaining: 0 };
     this.#stocks.push(stock);
     return () => void (stock.remaining = Infinity);
+  }
+
+  setQuota(name: string, limit: number, usedByOthers?: number) {
+    this.quotas.set(name, limit, usedByOthers);
   }
 
   quota(vcpus: number) {
@@ -133,6 +141,7 @@ export class FaultPlan implements Faults {
 
   clear() {
     this.hidden.clear();
+    this.quotas.clear();
     for (const hold of this.#holds) hold.released.resolve();
     this.#stocks = [];
     this.#vcpuQuota = this.#spotQuota = Infinity;

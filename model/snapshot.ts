@@ -15,6 +15,7 @@ import type { DaemonSetRecord, PodRecord } from './kubernetes/pods/pod.ts';
 import type { Resources } from './kubernetes/quantity.ts';
 import type { SupportingObjects } from './kubernetes/supporting-objects.ts';
 import type { Taint } from './kubernetes/taint.ts';
+import type { QuotaRoom } from './quotas/quota.ts';
 import type { ZoneCordon } from './stored/zone-cordon.ts';
 
 /** The pods that a node was bought for: how many of each `PodShape.key`. */
@@ -108,6 +109,8 @@ export interface Snapshot {
   limits: Scoped<Limits>;
   /** What Neap's machines, existing and ordered, use of the limits. */
   used: Scoped<Usage>;
+  /** The cloud's quotas, if they were read lately. */
+  quotaRoom?: QuotaRoom;
   /** By id: how many more machines each capacity reservation may be given. Default: what its offering has available. */
   reservationRoom?: ReadonlyMap<string, number>;
   /** The names of the nodes that are still labelled `reserved`, although they now run at the on-demand price. */
@@ -147,7 +150,7 @@ export interface Unschedulable {
   cause: 'limit' | 'backoff' | 'no-fit' | 'ineligible' | 'disabled';
   /** For the pod's owner: "needs 900 CPUs; the largest allowed type has 192". */
   reason: string;
-  /** The setting under `limits` that a node for the pod would exceed, by the `name` that `limitsInUse` gives it. */
+  /** What a node for the pod would exceed: a setting by the `name` that `limitsInUse` gives it, or a `describeQuota`. */
   limit?: string;
 }
 

@@ -7,6 +7,7 @@ import { withinPodLimit } from '../model/catalog/pod-limit.ts';
 import { podId, without } from '../model/kubernetes/pods/pod.ts';
 import type { Plan, PlannedNode, Snapshot, SnapshotNode } from '../model/snapshot.ts';
 import { poolsAfter } from './provisioning/pools.ts';
+import { quotaRoomAfter } from './quotas/room.ts';
 import { reservationRoomAfter } from './reservations/room.ts';
 
 /**
@@ -36,6 +37,7 @@ export function applyPlan(snapshot: Snapshot, plan: Plan): Snapshot {
     ),
     nodes: [...snapshot.nodes, ...bought.map(({ node }) => node)],
     used,
+    quotaRoom: snapshot.quotaRoom && quotaRoomAfter(snapshot.quotaRoom, plan),
     reservationRoom: reservationRoomAfter(snapshot, plan),
     pools: snapshot.pools && poolsAfter(snapshot.pools, plan),
   };

@@ -40,7 +40,7 @@ function estimateFor(pods: readonly PodRecord[], world: Snapshot): Estimate[] {
 }
 
 /**
- * Each workload among `snapshot.pending` is priced separately. Free capacity, limits, pools and unused
+ * Each workload among `snapshot.pending` is priced separately. Free capacity, limits, quotas, pools and unused
  * commitments change too fast to count.
  */
 export function estimates(snapshot: Snapshot): Estimate[] {
@@ -48,6 +48,7 @@ export function estimates(snapshot: Snapshot): Estimate[] {
     ...withNodesTainted(snapshot, new Set(snapshot.nodes.map(({ name }) => name))),
     limits: { cluster: {}, profiles: {} },
     used: noUsage(),
+    quotaRoom: undefined,
     pools: undefined,
     commitments: undefined,
   };

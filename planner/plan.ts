@@ -57,8 +57,7 @@ function planAt(snapshot: Snapshot, placeFirst: PlaceFirst | undefined, bill?: B
       snapshot.backoffs,
     );
   const offerings = placed.waiting.length > 0 ? offeringsOf(snapshot, demand, priced) : [];
-  const availableAfter = (orders: readonly NodeOrder[]) =>
-    new AvailableOfferings(offerings, snapshot.limits, snapshot.used, orders);
+  const availableAfter = (orders: readonly NodeOrder[]) => new AvailableOfferings(offerings, snapshot, orders);
   const cluster = buyGivingWay(base, placed, availableAfter([]), (base, placed) => {
     const buy = (start: Simulator) =>
       buyAroundGuesses(offerings, snapshot.backoffs, {

@@ -1,6 +1,7 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { PricingClient } from '@aws-sdk/client-pricing';
+import { ServiceQuotasClient } from '@aws-sdk/client-service-quotas';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { STSClient } from '@aws-sdk/client-sts';
@@ -15,6 +16,7 @@ export interface AwsClients {
   sqs: SQSClient;
   sts: STSClient;
   pricing: PricingClient;
+  serviceQuotas: ServiceQuotasClient;
 }
 
 /** Node's default offers X25519MLKEM768 too, whose ClientHello does not fit one packet. */
@@ -45,6 +47,7 @@ export function createAwsClients(aws: Config['aws']): AwsClients {
   return {
     ec2,
     eks: new EKSClient(shared),
+    serviceQuotas: new ServiceQuotasClient(shared),
     ssm: new SSMClient(shared),
     sts: new STSClient({ ...shared, useGlobalEndpoint: false }),
     // By default a signed request goes to whatever host the queue's URL names.

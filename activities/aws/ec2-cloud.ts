@@ -17,6 +17,7 @@ import { removeUnusedTemplates } from './launch/launch-templates.ts';
 import { prepareLaunch } from './launch/prepare.ts';
 import { createProfileCheck } from './profile-check.ts';
 import { createReceiver } from './notices/queue.ts';
+import { readEc2Quotas } from './quotas.ts';
 import { readRke2JoinSettings } from './rke2/join-settings.ts';
 import type { Tools } from './tools.ts';
 
@@ -64,6 +65,7 @@ export function createEc2Cloud(
     },
     checkProfile: createProfileCheck(tools, instanceTypes),
     instanceTypes,
+    quotas: (types) => readEc2Quotas(tools, types),
     currentImage: followImages(clients, discovery, currentConfig, log),
     prepare: (request) => prepareLaunch(tools, request),
     create: (request, call) => createFleet(ec2, request, call as FleetCall, templateLag),

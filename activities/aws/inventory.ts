@@ -15,11 +15,11 @@ import { parsePrice } from './catalog/prices.ts';
 import { ownedBy, ec2TagOf } from './tags.ts';
 
 /** The SDK parses a page in one go, which for EC2's largest, 1,000, holds up the process for half a second. */
-const PAGE_SIZE = 100;
+export const PAGE_SIZE = 100;
 
 export const providerIdOf = (zone: string, id: string): string => `aws:///${zone}/${id}`;
 
-const instancesIn = (reply: { Reservations?: Reservation[] }) =>
+export const instancesIn = (reply: { Reservations?: Reservation[] }) =>
   (reply.Reservations ?? []).flatMap(({ Instances = [] }) => Instances);
 
 export function describeInstances(ec2: EC2Client, filters: Record<string, string>): Promise<Instance[]> {

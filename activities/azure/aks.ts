@@ -17,6 +17,7 @@ import { readEvictionRates } from './eviction-rates.ts';
 import { AksInventory } from './inventory.ts';
 import { follow } from './operations.ts';
 import { priceReader } from './prices.ts';
+import { readAzureQuotas } from './quotas.ts';
 import { readAzureReservations, selectAzureReservations } from './reservations.ts';
 import { readVmSizes, soldSizeSchema } from './sizes.ts';
 
@@ -28,8 +29,15 @@ function assemble(config: LiveConfig, log: Logger, store: CatalogStore | undefin
   const region = async () => (await cluster()).region;
   const readPrices = priceReader(config.azure.pricesEndpoint);
   const inventory = new AksInventory(azure, cluster);
+  const sizes = cached(log, {
+    what: 'VM sizes',
+    maxAge: 6 * HOUR,
+    load: async () => readVmSizes(azure, await region()),
+    stored: store?.entry('azure-sizes', z.array(soldSizeSchema), region),
+  });
   return {
     azure,
+    sizes,
     cluster,
     inventory,
     reservationsIn: cachedListings(log, (groupId) => readAzureReservations(azure, groupId)),
@@ -37,12 +45,7 @@ function assemble(config: LiveConfig, log: Logger, store: CatalogStore | undefin
     catalog: createAksCatalog({
       cluster,
       evictionRates: cachedInterruptionRates(log, async () => readEvictionRates(azure, await region())),
-      sizes: cached(log, {
-        what: 'VM sizes',
-        maxAge: 6 * HOUR,
-        load: async () => readVmSizes(azure, await region()),
-        stored: store?.entry('azure-sizes', z.array(soldSizeSchema), region),
-      }),
+      sizes,
       prices: cached(log, {
         what: 'prices',
         maxAge: HOUR,
@@ -102,6 +105,10 @@ export function createAksApi(config: () => LiveConfig, log: Logger, store?: Cata
     describeCluster: async () => describeCluster(await parts().cluster()),
     diagnose: () => diagnoseAzure(() => parts().azure, config(), instanceTypes),
     instanceTypes,
+    async quotas(types) {
+      const { azure, cluster, sizes } = parts();
+      return readAzureQuotas(azure, { region: (await cluster()).region, sizes: await sizes() }, types);
+    },
     // Deleting a pool deletes all of its resources, so there are no leftovers.
     removeLeftovers: () => Promise.resolve([]),
     maxPools: async () => POOLS_PER_CLUSTER - (await parts().othersPools()).length,

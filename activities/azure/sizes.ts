@@ -12,6 +12,8 @@ export interface SoldSize extends AksSize {
   spot: boolean;
   /** The largest ephemeral OS disk that fits on it. */
   ephemeralGiB: number;
+  /** A size with constrained vCPUs takes as much quota as the full one. Release 0.1.0 did not store this. */
+  quota?: { family: string; vcpus: number };
 }
 
 /** A stored format, in the catalog's ConfigMap. Only optional fields may be added. */
@@ -25,6 +27,7 @@ export const soldSizeSchema: z.ZodType<SoldSize> = z.object({
   ultraSsdZones: z.array(z.string()),
   spot: z.boolean(),
   ephemeralGiB: z.number(),
+  quota: z.object({ family: z.string(), vcpus: z.number() }).optional(),
 });
 
 /** Azure reports how many GPUs a size has, but not their vendor. Sizes with a fraction of a GPU match none of these. */
@@ -76,6 +79,7 @@ export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined
     vcpus,
     memoryMiB,
     ...(model && { gpus: { count, model } }),
+    ...(sku.family && { quota: { family: sku.family, vcpus: amount('vCPUs') } }),
     ...zonesOf(sku, region),
     spot: text('LowPriorityCapable') === 'True',
     ephemeralGiB: text('EphemeralOSDiskSupported') === 'True' ? Math.floor(Math.max(...localMiB) / 1024) : 0,

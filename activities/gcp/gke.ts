@@ -11,6 +11,7 @@ import { diagnoseGcp } from './diagnose.ts';
 import { Google } from './google.ts';
 import { readPool, readPools } from './inventory.ts';
 import { followOperation } from './operations.ts';
+import { readGceQuotas } from './quotas.ts';
 import { removeOrphanedTemplates } from './templates.ts';
 
 export function createGkeApi(config: () => LiveConfig, log: Logger, store?: CatalogStore): PoolApi {
@@ -26,6 +27,7 @@ export function createGkeApi(config: () => LiveConfig, log: Logger, store?: Cata
     checkProfile: async (profile) => checkProfile(profile, await catalog.cluster()),
     diagnose: () => diagnoseGcp(google, config(), catalog),
     instanceTypes: (profile) => catalog.instanceTypes(profile),
+    quotas: (types) => readGceQuotas(google, types),
     // GKE sets no limit of its own. An exhausted quota of instance groups or templates shows when a pool is created.
     maxPools: () => Promise.resolve(Number.MAX_SAFE_INTEGER),
     pools: async () => withReservationState(await readPools(google), catalog.reservationsIn),

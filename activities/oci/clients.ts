@@ -5,6 +5,7 @@ import { ComputeClient } from 'oci-core';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { describeOciError } from './errors.ts';
+import { limitsClient } from './limits-client.ts';
 
 const CALL_TIMEOUT_MS = 20_000;
 /** The SDK reads the service account's token, or the key, only once. Both are rotated. */
@@ -16,6 +17,7 @@ const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 export interface OciClients {
   engine: ContainerEngineClient;
   compute: ComputeClient;
+  limits: ReturnType<typeof limitsClient>;
   clusterId: string;
   /** As OCIDs and Nodes spell it: `iad`, `phx`, `eu-frankfurt-1`. */
   region: string;
@@ -76,7 +78,7 @@ function connect(oci: LiveConfig['oci']): OciClients {
     if (endpoint) client.endpoint = endpoint.replace(/\/+$/, '');
     else client.regionId = common.Region.getRegionIdFromShortCode(region);
   }
-  return { engine, compute, clusterId, region };
+  return { engine, compute, limits: limitsClient(httpClient, region, endpoint), clusterId, region };
 }
 
 /** Nothing is read until the first call, so that `check` is the one to say what is missing. */

@@ -12,6 +12,7 @@ import { hasAnyNode, readOkeCluster } from './cluster.ts';
 import { diagnoseOci } from './diagnose.ts';
 import { ReadError } from './errors.ts';
 import { createInventory } from './inventory.ts';
+import { okeQuotaReader } from './quotas.ts';
 import { followWork } from './work-requests.ts';
 
 export function createOkeApi(config: () => LiveConfig, log: Logger, store?: CatalogStore): PoolApi {
@@ -20,6 +21,12 @@ export function createOkeApi(config: () => LiveConfig, log: Logger, store?: Cata
   const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE, load: () => readOkeCluster(clients()) });
   const catalog = createOkeCatalog({ clients, cluster, log, store, pricesUrl: () => config().oci.pricesUrl });
   const inventory = createInventory({ owner, clients, cluster });
+
+  async function domains() {
+    // A profile that has no place is disabled, and says why.
+    const places = await Promise.all(config().profiles.map(({ oci }) => catalog.placements(oci).catch(() => [])));
+    return [...new Set(places.flat().map(({ availabilityDomain }) => availabilityDomain))];
+  }
 
   return {
     ...poolChanges({ owner, clients, cluster, catalog, inventory }),
@@ -42,6 +49,7 @@ export function createOkeApi(config: () => LiveConfig, log: Logger, store?: Cata
     checkProfile: async ({ oci }) => void (await catalog.placements(oci)),
     diagnose: () => diagnoseOci(config(), clients),
     instanceTypes: (profile) => catalog.instanceTypes(profile),
+    quotas: okeQuotaReader({ clients, cluster, domains, log }),
     // A pool takes its instances and boot volumes with it.
     removeLeftovers: () => Promise.resolve([]),
     // OKE limits a cluster's nodes, and not its pools.

@@ -10,6 +10,7 @@ export function poolCloud(api: PoolApi): PoolCloud {
     checkProfile: (profile) => api.checkProfile(profile),
     diagnose: () => api.diagnose(),
     instanceTypes: (profile) => api.instanceTypes(profile),
+    quotas: (types) => api.quotas(types),
     removeLeftovers: (minAge) => api.removeLeftovers(minAge),
     // A pool's machines have no tag for the launch that asked for them.
     list: async (launchId) => (launchId === undefined ? (await api.pools()).flatMap(({ machines }) => machines) : []),

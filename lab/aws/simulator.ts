@@ -1,4 +1,4 @@
-/** EC2, EKS, SSM, SQS, STS, Pricing and the Spot Advisor on one loopback port, for the real SDKs to talk to. */
+/** EC2, EKS, SSM, SQS, STS, Pricing, Service Quotas and the Spot Advisor on one loopback port, for the real SDKs to talk to. */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -21,6 +21,7 @@ import { announceState, type Incidents, incidentsIn } from './incidents.ts';
 import { jsonActions } from './json-services.ts';
 import { Ledger, type SimInstance } from './ledger.ts';
 import { decodeCall, type Reply } from './protocols.ts';
+import { quotaActions } from './quotas.ts';
 import { ADVISOR_PATH, advisorFile } from './spot-advisor.ts';
 import { Queue } from './sqs.ts';
 import { type Action, ApiError, type Tags } from './wire.ts';
@@ -114,6 +115,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
       ...templates.actions,
       ...reservations.actions,
       ...queue.actions,
+      ...quotaActions(faults),
       ...jsonActions(settings, images),
       CreateFleet: createFleetAction(settings, { ledger, templates, images, faults, reservations }),
       GetCallerIdentity: () => ({ Account: ACCOUNT, Arn: `arn:aws:sts::${ACCOUNT}:assumed-role/neap/lab` }),

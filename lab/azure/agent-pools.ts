@@ -5,6 +5,7 @@ import { ApiError, type FaultPlan } from '../faults.ts';
 import type { Machines, PoolMachine } from '../pools/machines.ts';
 import { dollarsOf, REGION, SUBSCRIPTION } from './market.ts';
 import { countOf, NODE_GROUP, nodeOf, setCount, type Settings, sizeOf, zoneOf } from './pool-settings.ts';
+import { quotaRefusal } from './quotas.ts';
 import { ReservationGroups } from './reservations.ts';
 
 const OPERATION_MS = 150;
@@ -106,6 +107,9 @@ export class AgentPools {
     const reserved = this.reservations.free(this.reservations.of(settings));
     const more = (countOf(settings) - has - reserved) * sizeOf(settings).vcpus;
     const capacityType = settings.scaleSetPriority === 'Spot' ? 'spot' : 'on-demand';
+    const told =
+      more > 0 && quotaRefusal(this.#machines, { instanceType: sizeOf(settings).name, capacityType, vcpus: more });
+    if (told) throw told;
     const quota = more > 0 && this.#faults.quotaCrossed({ capacityType, vcpus: more }, this.#machines.live());
     if (quota === 'spot-quota') throw new ApiError('OperationNotAllowed', SPOT_QUOTA);
     if (quota)

@@ -41,6 +41,10 @@ export const SIZES: Size[] = [
 export const dollarsOf = (size: Size, spot: boolean): number =>
   Number((size.dollars * (spot ? SPOT_SHARE : 1)).toFixed(6));
 
+/** `Standard_D4s_v5` is of `standardDSv5Family`. */
+export const familyOf = (size: string): string =>
+  `standard${size.replace(/^Standard_([A-Z]+)\d+([a-z]*)_/, (_all, series: string, traits: string) => series + traits.toUpperCase())}Family`;
+
 const named = (values: object) => Object.entries(values).map(([name, value]) => ({ name, value: String(value) }));
 
 /** As `Microsoft.Compute/skus` lists them, among things that are not VMs. Ultra Disks are in two zones. */
@@ -49,6 +53,7 @@ export const skus = (): object[] => [
   ...SIZES.map(({ name, arch, vcpus, memoryGiB, localGiB, gpus }) => ({
     resourceType: 'virtualMachines',
     name,
+    family: familyOf(name),
     locations: [REGION],
     locationInfo: [
       {

@@ -10,6 +10,7 @@ import type { PoolSimulator, SimulatorOptions } from '../simulator.ts';
 import { type AgentPool, AgentPools } from './agent-pools.ts';
 import { ACTIONS, aksRoutes, RESOURCE_GROUP } from './aks-routes.ts';
 import { computeRoutes } from './compute-routes.ts';
+import { usagesRoute } from './quotas.ts';
 import { priceRows, SIZES, SUBSCRIPTION } from './market.ts';
 import { admit, countOf, NODE_GROUP, setCount, taintsOf } from './pool-settings.ts';
 import { type AzureReservation, groupIdOf } from './reservations.ts';
@@ -85,6 +86,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
     ...aksRoutes({ cluster, pools, prepare }),
     ...computeRoutes(pools),
     ...pools.reservations.routes(),
+    usagesRoute(machines),
     permissions,
     evictionRates,
   ];

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Machines, PoolMachine } from '../pools/machines.ts';
 import { orderOf, type WirePool } from './node-pool.ts';
+import { exceededMetric } from './quotas.ts';
 import type { Reservations } from './reservations.ts';
 import { REGION } from './stock.ts';
 
@@ -79,6 +80,8 @@ export class InstanceGroup {
     const allocatedTo = this.#reservations.admit(this.pool, this.zone);
     if (typeof allocatedTo === 'string') return this.#fail(place, 'CONDITION_NOT_MET', allocatedTo);
     const order = orderOf(this.pool, this.zone, place.name);
+    const metric = !allocatedTo && exceededMetric(this.#machines, order);
+    if (metric) return this.#fail(place, 'QUOTA_EXCEEDED', `Quota '${metric}' exceeded in region ${REGION}.`);
     const made = this.#machines.make(allocatedTo ? { ...order, capacityType: 'reserved', allocatedTo } : order);
     if (typeof made === 'object') return void Object.assign(place, { action: 'NONE', machine: made, error: undefined });
     const [code, why] =

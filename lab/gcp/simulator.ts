@@ -9,6 +9,7 @@ import { type Route, startRestServer } from '../pools/rest-server.ts';
 import type { PoolSimulator, SimulatorOptions } from '../simulator.ts';
 import { computeRoutes } from './compute-routes.ts';
 import { containerRoutes } from './container-routes.ts';
+import { regionRoute } from './quotas.ts';
 import { Project, STATUS } from './project.ts';
 import type { GceReservation } from './reservations.ts';
 import { PROJECT, REGION, ZONES } from './stock.ts';
@@ -58,7 +59,9 @@ export async function startGkeSimulator(options: GkeOptions): Promise<GkeSimulat
 
   const [token, accessTokenFile] = [randomUUID(), join(options.directory, 'gcp-token')];
   await writeFile(accessTokenFile, token);
-  const routes = [...containerRoutes(project), ...computeRoutes(project, faults.hidden)].map(guarded(token));
+  const routes = [...containerRoutes(project), ...computeRoutes(project, faults.hidden), regionRoute(machines)].map(
+    guarded(token),
+  );
   const server = await startRestServer({ routes, faults, refusal });
 
   function find(id: string) {

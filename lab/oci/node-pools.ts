@@ -5,6 +5,7 @@ import { ApiError } from '../faults.ts';
 import type { Machines, PoolMachine } from '../pools/machines.ts';
 import { ocid } from './catalog.ts';
 import { orderFor } from './pool-settings.ts';
+import { exceedsLimit } from './quotas.ts';
 
 const STEP_MS = 50;
 /** A launch that failed is tried once more, this much later, before its work request fails. */
@@ -141,7 +142,8 @@ export class NodePools {
       const number = this.#addresses++;
       const address = `10.0.${10 + Math.floor(number / 250)}.${2 + (number % 250)}`;
       const ids = { pool: pool.details.name, instance: newId('instance'), address };
-      const made = this.#machines.make(orderFor(pool.details, ids));
+      const order = orderFor(pool.details, ids);
+      const made = exceedsLimit(this.#machines, order) ? 'quota' : this.#machines.make(order);
       Object.assign(
         place,
         typeof made === 'string'

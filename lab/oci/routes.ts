@@ -1,10 +1,12 @@
-/** The part of the OKE and Compute APIs that Neap uses, and the public price list. */
+/** The part of the OKE, Compute and Limits APIs that Neap uses, and the public price list. */
 import type { models } from 'oci-containerengine';
 import { ApiError } from '../faults.ts';
+import type { Machines } from '../pools/machines.ts';
 import type { Call, Reply, Route } from '../pools/rest-server.ts';
 import { DOMAINS, imagesFor, ocid, priceList, SHAPES } from './catalog.ts';
 import type { NodePools, Place, SimPool, Work } from './node-pools.ts';
 import { validate } from './pool-settings.ts';
+import { availabilityRoute, LIMIT_NAMES } from './quotas.ts';
 
 export const CLUSTER_ID = ocid('cluster', 'aaaaaaaalab');
 export const COMPARTMENT_ID = 'ocid1.compartment.oc1..aaaaaaaalab';
@@ -122,7 +124,12 @@ function workRoutes(pools: NodePools): Route[] {
   ];
 }
 
-export function okeRoutes(pools: NodePools, name: string, version: string, verify: (call: Call) => void): Route[] {
+export function okeRoutes(
+  { pools, machines }: { pools: NodePools; machines: Machines },
+  name: string,
+  version: string,
+  verify: (call: Call) => void,
+): Route[] {
   const cluster = {
     id: CLUSTER_ID,
     name,
@@ -132,10 +139,11 @@ export function okeRoutes(pools: NodePools, name: string, version: string, verif
     type: 'ENHANCED_CLUSTER',
     clusterPodNetworkOptions: [{ cniType: 'OCI_VCN_IP_NATIVE' }],
   };
-  const shapes = SHAPES.map(({ described }) => described);
+  const shapes = SHAPES.map(({ described }) => ({ ...described, quotaNames: LIMIT_NAMES[described.shape] ?? null }));
   const signed: Route[] = [
     ...poolRoutes(pools, version),
     ...workRoutes(pools),
+    availabilityRoute(machines),
     route('GetCluster', 'GET', 'clusters/:id', ({ params }) => ({ json: found(params.id === CLUSTER_ID && cluster) })),
     route('GetNodePoolOptions', 'GET', 'nodePoolOptions/:id', () => ({
       json: { kubernetesVersions: [version], shapes: shapes.map(({ shape }) => shape), sources: imagesFor(version) },

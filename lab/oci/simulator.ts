@@ -76,7 +76,7 @@ export async function startOkeSimulator(options: SimulatorOptions): Promise<OkeS
   const version = `v${/\d+\.\d+/.exec(options.cluster.version)?.[0]}.1`;
   const configFile = await writeCredentials(options.directory);
   const server = await startRestServer({
-    routes: okeRoutes(pools, options.cluster.name, version, verify),
+    routes: okeRoutes({ pools, machines }, options.cluster.name, version, verify),
     faults,
     refusal: ({ code, message, status }) =>
       code === THROTTLED

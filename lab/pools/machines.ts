@@ -4,6 +4,7 @@ import type { PriceMicros } from '../../model/catalog/money.ts';
 import type { OfferingKey } from '../../model/catalog/offering.ts';
 import type { FaultPlan } from '../faults.ts';
 import type { BootedMachine } from '../machine-host.ts';
+import type { SimQuotas } from '../quotas.ts';
 import type { SimMachine, SimulatorOptions } from '../simulator.ts';
 import type { SimReservation } from './reservations.ts';
 
@@ -30,6 +31,10 @@ export class Machines {
   constructor(options: SimulatorOptions, faults: FaultPlan) {
     this.#options = options;
     this.#faults = faults;
+  }
+
+  get quotas(): SimQuotas {
+    return this.#faults.quotas;
   }
 
   live(pool?: string): PoolMachine[] {

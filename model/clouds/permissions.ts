@@ -8,6 +8,8 @@ export interface CloudPermission<Scope extends string = string> {
   on: Scope;
   /** The calls that need it, on a cloud where a permission is not named after its call. */
   calls?: readonly string[];
+  /** Neap buys without it, so `neap doctor` only warns if it is missing. */
+  optional?: true;
   /** Default: it is always needed. */
   when?: (config: Config) => boolean;
 }

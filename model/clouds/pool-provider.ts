@@ -59,7 +59,7 @@ export type Operation = { over: false } | { over: true; failure?: Shortfall };
  */
 export interface PoolApi extends Pick<
   Cloud,
-  'check' | 'checkProfile' | 'describeCluster' | 'diagnose' | 'instanceTypes' | 'removeLeftovers'
+  'check' | 'checkProfile' | 'describeCluster' | 'diagnose' | 'instanceTypes' | 'quotas' | 'removeLeftovers'
 > {
   /** How many pools of ours the cluster can have, beside those of others. */
   maxPools(): Promise<number>;

@@ -4,6 +4,7 @@ import type { Millis } from '../text/duration.ts';
 import type { PriceMicros } from '../catalog/money.ts';
 import type { InstanceType, Labels, OfferingKey } from '../catalog/offering.ts';
 import type { Taint } from '../kubernetes/taint.ts';
+import type { Quota } from '../quotas/quota.ts';
 
 /** A machine that carries this cluster's ownership tag. Everything here can be read back from the cloud. */
 export interface Machine extends OfferingKey {
@@ -174,6 +175,11 @@ export interface Cloud {
   diagnose(): Promise<Finding[]>;
   /** The types that `profile` could be launched as, before its requirements. The same array until something changes. */
   instanceTypes(profile: Profile): Promise<readonly InstanceType[]>;
+  /**
+   * The quotas that count any of `types`, never from a cache. One whose figures or reach are in doubt is left out, since
+   * it would bar purchases that the cloud allows.
+   */
+  quotas(types: readonly InstanceType[]): Promise<Quota[]>;
   /**
    * The image that a launch would use now, or undefined if that is not known. Judge a machine by `hasOutdatedImage`,
    * never by comparing ids. It answers from memory, reads again in the background after `sweep.interval`, and does not

@@ -5,6 +5,8 @@ import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import { formatLimited } from '../catalog/limits.ts';
 import { formatCost } from '../catalog/money.ts';
 import { summaryLines } from '../commitments/summary.ts';
+import { quotaName, usedShareOf } from '../quotas/quota.ts';
+import type { QuotaRow } from '../quotas/summary.ts';
 import { type Status, workflowLink } from './status.ts';
 import { counted, paragraphs, formatPercent, toTheSecond } from '../text/wording.ts';
 
@@ -42,6 +44,15 @@ const LIMITS: TableColumn<Row<'limits'>>[] = [
   right('USED', ({ limit, used }) => formatLimited(limit, used)),
   right('MAX', ({ limit, max }) => formatLimited(limit, max)),
   right('SHARE', ({ share }) => formatPercent(share)),
+  left('STATE', ({ reached }) => (reached ? 'reached' : '')),
+];
+
+const QUOTAS: TableColumn<QuotaRow>[] = [
+  left('CLOUD QUOTA', quotaName),
+  right('USED', ({ used }) => String(used)),
+  right('MAX', ({ max }) => String(max)),
+  left('UNIT', ({ unit }) => unit),
+  right('SHARE', ({ used, max: limit }) => formatPercent(usedShareOf({ used, limit }))),
   left('STATE', ({ reached }) => (reached ? 'reached' : '')),
 ];
 
@@ -96,5 +107,7 @@ export function statusText(status: Status): string {
     [...inColumns(BACKOFFS, status.backoffs), ...more(unlisted.backoffs)],
     summaryLines('All nodes of the cluster cost', status.commitments),
     inColumns(LIMITS, status.limits),
+    inColumns(QUOTAS, status.quotas ?? []),
+    status.quotasUnread ? [`The cloud's quotas cannot be read, which stops no purchase: ${status.quotasUnread}`] : [],
   ]);
 }

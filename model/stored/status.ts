@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { backoffScopeSchema } from '../catalog/backoff.ts';
 import { billSummarySchema } from '../commitments/summary.ts';
+import { quotaRowSchema } from '../quotas/summary.ts';
 
 const offering = { profile: z.string(), instanceType: z.string(), zone: z.string(), capacityType: z.string() };
 
@@ -51,6 +52,10 @@ export const statusSchema = z.object({
       reached: z.boolean(),
     }),
   ),
+  /** The fullest of the cloud's quotas. Absent while Neap has no recent figures. */
+  quotas: z.array(quotaRowSchema).optional(),
+  /** Why the last read of the quotas failed. */
+  quotasUnread: z.string().optional(),
   /** The profiles that buy nothing now. Absent from a status of release 0.1.0. */
   disabledProfiles: z.array(z.object({ profile: z.string(), cause: z.string(), message: z.string() })).optional(),
   /** The zones in which the profiles' catalogs have offerings. Absent from a status of release 0.1.0, as is the next. */

@@ -1,6 +1,5 @@
 /** Nodes that are launched to reach a node count: a profile's `replicas` or `minNodes`. */
 import { LABEL } from '../../model/kubernetes/keys.ts';
-import { allowanceFor } from '../../model/catalog/limits.ts';
 import type { PlannedNode, Snapshot, SnapshotNode } from '../../model/snapshot.ts';
 import { settledBillOf, withEffectivePrices } from '../commitments/cluster-bill.ts';
 import { machineOf, marginalPrices } from '../commitments/marginal-prices.ts';
@@ -10,7 +9,7 @@ import { lastResorts, surchargedForGuesses } from '../provisioning/widened-backo
 import { type OfferingOption, offeringsOf } from '../provisioning/offerings.ts';
 import { plannedNode } from '../plan.ts';
 import { poolKey, surcharged } from '../provisioning/pools.ts';
-import { hasRoom, AvailableOfferings, usageOfOption } from '../provisioning/available-offerings.ts';
+import { hasRoom, AvailableOfferings } from '../provisioning/available-offerings.ts';
 import { noRoomIn } from '../reservations/options.ts';
 import { outsideFullPools, poolOfOption } from '../spot/fixed-nodes.ts';
 import { SPARE_NODE_POOLS } from '../spot/pool-capacity.ts';
@@ -74,15 +73,14 @@ export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Flo
   );
   const resorts = lastResorts(offerings, backoffs);
   const penalty = (option: OfferingOption) => resorts.get(option)?.penalty ?? 0;
-  const available = new AvailableOfferings(offerings, snapshot.limits, snapshot.used);
+  const available = new AvailableOfferings(offerings, snapshot);
   const inUse = new Set(pools?.existing);
   const poolOf = ({ profile, type, offering }: OfferingOption) =>
     poolKey({ profile: profile.name, instanceType: type.name, ...offering });
   const hasPool = (option: OfferingOption, spare = 0) =>
     !pools || inUse.has(poolOf(option)) || inUse.size + spare < pools.existing.size + pools.room;
   const isOpen = (option: OfferingOption) => !option.backoff && available.roomFor(option) > 0;
-  const allowanceOf = (option: OfferingOption) =>
-    allowanceFor(available.limits, available.used, option.profile.name, usageOfOption(option));
+  const allowanceOf = (option: OfferingOption) => available.withinLimits(option);
   const before = settledBillOf(snapshot);
   let bill = before;
   for (const { profile, options, emptyReason } of available.offerings.filter(

@@ -45,7 +45,7 @@ export function provisionInBulk(
     const { items, tiers } = problemOf(domainGroups, available.offerings, cluster);
     const evenly = domainGroups.length > new Set(domainGroups.map(({ podClass }) => podClass)).size;
     const packedNodes = packReservedFirst(items, tiers, available, evenly);
-    const drafts = chooseZones(packedNodes, domainGroups, cluster, available.offerings);
+    const drafts = chooseZones(packedNodes, domainGroups, cluster, available);
     evenOut(drafts, cluster);
     return drafts.map(orderOf);
   };

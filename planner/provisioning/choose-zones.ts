@@ -6,6 +6,8 @@ import type { TopologyCounts, TopologyNode } from '../rules/topology/counts.ts';
 import type { TopologyGroup } from '../rules/topology/groups.ts';
 import { compareRanks } from '../scheduling/place-replicas.ts';
 import type { Simulator } from '../scheduling/simulator.ts';
+import { QuotaLedger } from '../quotas/ledger.ts';
+import { type AvailableOfferings, quotaUserOf } from './available-offerings.ts';
 import type { DomainGroup } from './domain-group.ts';
 import type { OfferingOption, ProfileOfferings } from './offerings.ts';
 import type { PackedNode } from './pack-within-limits.ts';
@@ -83,13 +85,21 @@ function crowdingAt(counts: TopologyCounts, onNode: readonly Replicas[], place: 
   return { excess, joined };
 }
 
+/** Moves a node's share of the quotas to another zone, and says whether they had room for it there. */
+function quotaMover(packedNodes: readonly PackedNode[], { quotas }: AvailableOfferings) {
+  const ledger = quotas?.isZonal ? new QuotaLedger(quotas) : undefined;
+  if (ledger) for (const { option } of packedNodes) ledger.charge(quotaUserOf(option));
+  return (from: OfferingOption, to: OfferingOption) => ledger?.swap(quotaUserOf(from), quotaUserOf(to)) ?? true;
+}
+
 /** Each node goes where its replicas have the least company and, where that leaves a choice, to the fewest nodes. */
 export function chooseZones(
   packedNodes: readonly PackedNode[],
   domainGroups: readonly DomainGroup[],
   cluster: Simulator,
-  offerings: readonly ProfileOfferings[],
+  available: AvailableOfferings,
 ): DraftNode[] {
+  const moves = quotaMover(packedNodes, available);
   const nodesIn = new Map<string | undefined, number>();
   const count = (zone: string | undefined) => nodesIn.get(zone) ?? 0;
   const note = (zone: string | undefined, nodes = 1) => nodesIn.set(zone, count(zone) + nodes);
@@ -97,9 +107,10 @@ export function chooseZones(
   // Nodes with little choice go first, so that the others can even things out.
   const drafts = packedNodes
     .toSorted((a, b) => a.binType.options.length - b.binType.options.length)
-    .map(({ binType, counts }): DraftNode => {
-      const option = binType.options.reduce((best, next) =>
-        count(next.offering.zone) < count(best.offering.zone) ? next : best,
+    .map(({ binType, option: charged, counts }): DraftNode => {
+      const option = binType.options.reduce(
+        (best, next) => (count(next.offering.zone) < count(best.offering.zone) && moves(best, next) ? next : best),
+        charged,
       );
       note(option.offering.zone);
       const pods = new Map<DomainGroup, number>();
@@ -110,7 +121,7 @@ export function chooseZones(
   const spread = drafts.map((draft) => ({ draft, onNode: replicasOn(draft) })).filter(({ onNode }) => onNode[0]);
   if (spread.length === 0) return drafts;
   const counts = cluster.replicaCounts.fork();
-  const alternativesTo = alternativesIn(offerings);
+  const alternativesTo = alternativesIn(available.offerings);
   const countAll = (onNode: readonly Replicas[], { template }: OfferingOption, sign: 1 | -1) => {
     for (const replicas of onNode) countIn(counts, replicas, template, sign);
   };
@@ -126,7 +137,7 @@ export function chooseZones(
     for (const option of alternativesTo(draft.option)) {
       if (option === draft.option || !groups.every(({ allowed }) => allowed.has(option.template))) continue;
       const rank = rankOf(onNode, option);
-      if (compareRanks(rank, best) < 0) [draft.option, best] = [option, rank];
+      if (compareRanks(rank, best) < 0 && moves(draft.option, option)) [draft.option, best] = [option, rank];
     }
     countAll(onNode, draft.option, 1);
     note(draft.option.offering.zone);

@@ -1,15 +1,19 @@
-/** Has the search pack the items, and turns its answer into nodes within the limits. */
+/** Has the search pack the items, and turns its answer into nodes within the limits and the quotas. */
 import { allowanceFor, USAGE_KEYS, type Limits, type Usage } from '../../model/catalog/limits.ts';
+import type { Quota } from '../../model/quotas/quota.ts';
 import type { BinType } from './packing-problem.ts';
+import type { OfferingOption } from './offerings.ts';
 import { TagCounts } from '../packing/conflicts.ts';
 import { pack } from '../packing/pack.ts';
 import type { Batch, Item } from '../packing/problem.ts';
 import { deduct, fits, timesFitting } from '../rules/resources.ts';
-import { usageOfOption, type AvailableOfferings } from './available-offerings.ts';
+import { quotaUserOf, usageOfOption, type AvailableOfferings } from './available-offerings.ts';
 
 /** One node, with a count by the index of each item on it. */
 export interface PackedNode {
   binType: BinType;
+  /** The one among the bin type's options that it was charged as. */
+  option: OfferingOption;
   counts: Map<number, number>;
 }
 
@@ -63,10 +67,13 @@ export function packAndTrim(input: PackingInput, price: (binType: BinType) => nu
   const left = input.items.map(({ count }) => count);
   const available = input.available.fork();
   const packing: LimitedPacking = { packedNodes: [], left, available, refused: [] };
-  const allowedCount = ({ option }: BinType) => available.countAllowed(option);
+  // The options of a bin type differ only in their zone.
+  const isZonal = available.quotas?.isZonal;
+  const optionsOf = ({ option, options }: BinType) => (isZonal ? options : [option]);
+  const isOpen = (binType: BinType) => optionsOf(binType).some((option) => available.countAllowed(option) > 0);
   for (let trimmed = true; trimmed; effort = REPEAT_EFFORT) {
     trimmed = false;
-    const open = input.binTypes.filter((binType) => allowedCount(binType) > 0);
+    const open = input.binTypes.filter(isOpen);
     const bins = open.map((binType) => ({
       price: price(binType),
       capacity: binType.option.capacityForPods,
@@ -78,12 +85,15 @@ export function packAndTrim(input: PackingInput, price: (binType: BinType) => nu
     batches.sort((a, b) => yieldOf(b) - yieldOf(a));
     for (const { bin, items, counts, copies } of input.evenly ? inTurns(batches, open) : batches) {
       const binType = open[bin]!;
-      const granted = Math.min(copies, allowedCount(binType));
-      available.charge(binType.option, granted);
-      items.forEach((i, k) => (left[i]! -= counts[k]! * granted));
-      for (let n = 0; n < granted; n++) {
-        packing.packedNodes.push({ binType, counts: new Map(items.map((i, k) => [i, counts[k]!])) });
+      let granted = 0;
+      for (const option of optionsOf(binType)) {
+        const count = Math.min(copies - granted, available.countAllowed(option));
+        available.charge(option, count);
+        granted += count;
+        for (let n = 0; n < count; n++)
+          packing.packedNodes.push({ binType, option, counts: new Map(items.map((i, k) => [i, counts[k]!])) });
       }
+      items.forEach((i, k) => (left[i]! -= counts[k]! * granted));
       if (granted === copies) continue;
       packing.refused.push(binType);
       trimmed = true;
@@ -126,8 +136,17 @@ export function topUp({ packedNodes, left }: LimitedPacking, items: readonly Ite
   }
 }
 
-/** The limits, other than price, that kept a wanted node out of the packing. */
-function exhausted({ refused, available }: LimitedPacking): (keyof Usage)[] {
+const COUNTED_IN: Record<Quota['unit'], keyof Usage> = {
+  vCPUs: 'milliCpu',
+  OCPUs: 'milliCpu',
+  GPUs: 'gpus',
+  GB: 'memoryBytes',
+};
+
+/** What the limits, other than price, had too little of for a wanted node, and what the quotas had if pods are left. */
+function exhausted({ refused, available, left }: LimitedPacking): (keyof Usage)[] {
+  const quotas =
+    sum(left) > 0 ? refused.flatMap(({ option }) => available.quotas?.exceededBy(quotaUserOf(option)) ?? []) : [];
   const { cluster, profiles } = available.limits;
   return USAGE_KEYS.filter((key) => {
     const only = (limits: Limits): Limits => ({ [key]: limits[key] });
@@ -135,7 +154,7 @@ function exhausted({ refused, available }: LimitedPacking): (keyof Usage)[] {
     const limits = { cluster: only(cluster), profiles: ofProfiles };
     const barred = (binType: BinType) =>
       allowanceFor(limits, available.used, binType.option.profile.name, usageOfBinType(binType)).count === 0;
-    return key !== 'priceMicros' && refused.some(barred);
+    return (key !== 'priceMicros' && refused.some(barred)) || quotas.some(({ unit }) => COUNTED_IN[unit] === key);
   });
 }
 

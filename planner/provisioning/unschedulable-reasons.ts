@@ -7,6 +7,7 @@ import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import { describeExpression, holds } from '../../model/kubernetes/selector.ts';
 import type { Snapshot, Unschedulable } from '../../model/snapshot.ts';
 import { DEFAULT_MIN_PRIORITY } from '../../model/config/config.ts';
+import { overQuota } from '../quotas/reason.ts';
 import { noRoomIn } from '../reservations/options.ts';
 import { admits, sizeOn, type Simulator } from '../scheduling/simulator.ts';
 import type { Demand, PodClass } from '../scheduling/pod-classes.ts';
@@ -14,7 +15,7 @@ import { isDeviceResource } from '../devices/dimensions.ts';
 import type { OfferingOption, NodeTemplate, ProfileOfferings } from './offerings.ts';
 import { accepts, firstRejection } from '../rules/node-rules.ts';
 import { describeShortage, fits, type Space } from '../rules/resources.ts';
-import { hasRoom, type AvailableOfferings } from './available-offerings.ts';
+import { hasRoom, quotaUserOf, type AvailableOfferings } from './available-offerings.ts';
 
 function whyEmpty({ profile, excluded, emptyReason }: ProfileOfferings): string {
   if (emptyReason) return emptyReason;
@@ -119,7 +120,10 @@ function whyNotBought(
 
   const onSale = suitable.filter((option) => !option.backoff && available.roomFor(option) > 0);
   if (onSale.length > 0) {
-    const { count, limit } = available.allowanceOf(cheapest(onSale));
+    const withinQuota = onSale.filter((option) => available.quotaFor(option) > 0);
+    if (available.quotas && withinQuota.length === 0)
+      return overQuota(available.quotas, quotaUserOf(cheapest(onSale)), onSale.map(quotaUserOf));
+    const { count, limit } = available.allowanceOf(cheapest(withinQuota));
     if (count === 0) return { cause: 'limit', reason: `a node for it would exceed ${limit}`, limit };
     return {
       cause: 'no-fit',

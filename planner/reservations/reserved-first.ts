@@ -55,8 +55,8 @@ function fillFirst(
     if (reserved.length > 0) for (const due of [hasNoOther, () => true]) fill(packing, reserved, due, evenly);
     const bought = packWithinLimits(packing.items, [notReserved(binTypes)], packing.available, evenly);
     packing.items = packing.items.map((item) => ({ ...item }));
-    for (const { binType, counts } of bought) {
-      packing.available.charge(binType.option);
+    for (const { option, counts } of bought) {
+      packing.available.charge(option);
       for (const [i, count] of counts) packing.items[i]!.count -= count;
     }
     packing.packedNodes.push(...bought);

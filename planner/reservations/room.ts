@@ -4,13 +4,7 @@ import { sumOf } from '../../model/collections/sums.ts';
 import { reservedOfferingsIn } from '../../model/reservations/catalog.ts';
 import { takesLaunches } from '../../model/reservations/end.ts';
 import type { Plan, ProfileCatalog, Snapshot } from '../../model/snapshot.ts';
-import type { KnownMachine, ReservedLaunch, Unfilled } from '../snapshot/machines.ts';
-
-interface Users {
-  machines: ReadonlyMap<string, KnownMachine>;
-  launches: readonly ReservedLaunch[];
-  unclaimed: readonly Unfilled[];
-}
+import type { Buying } from '../snapshot/machines.ts';
 
 /** By id, the latest that any profile has read of each reservation. */
 function reservationsIn(supply: readonly ProfileCatalog[]): Map<string, CapacityReservation> {
@@ -25,7 +19,7 @@ function reservationsIn(supply: readonly ProfileCatalog[]): Map<string, Capacity
  * The cloud's figure counts everyone's machines, but not those that Neap has launched since it was read. Neap's own
  * figure is up to date, but knows nothing of other users. The lower of the two holds.
  */
-function roomIn(id: string, { count, available, readAtMs }: CapacityReservation, users: Users): number {
+function roomIn(id: string, { count, available, readAtMs }: CapacityReservation, users: Buying): number {
   const ours = [...users.machines.values().filter(({ reservationId }) => reservationId === id)];
   const since = ours.filter(({ launchedAtMs = 0 }) => launchedAtMs >= (readAtMs ?? 0));
   const ordered =
@@ -37,7 +31,7 @@ function roomIn(id: string, { count, available, readAtMs }: CapacityReservation,
 /** Undefined if no profile has a reservation. */
 export function reservationRoomOf(
   supply: readonly ProfileCatalog[],
-  users: () => Users,
+  users: () => Buying,
   nowMs: number,
 ): Snapshot['reservationRoom'] {
   const reservations = [...reservationsIn(supply)];

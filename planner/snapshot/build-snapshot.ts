@@ -3,6 +3,7 @@ import { limitsOf } from '../../model/config/config.ts';
 import { LABEL, ZONE_TAINT } from '../../model/kubernetes/keys.ts';
 import { neverAllows, type PdbRecord } from '../../model/kubernetes/pdb.ts';
 import type { Taint } from '../../model/kubernetes/taint.ts';
+import type { QuotaReading } from '../../model/quotas/quota.ts';
 import type { Snapshot, SnapshotHeader, SnapshotNode } from '../../model/snapshot.ts';
 import type { ZoneCordon } from '../../model/stored/zone-cordon.ts';
 import type { ClusterState } from './cluster-state.ts';
@@ -15,6 +16,7 @@ interface SnapshotParts extends Pick<
   /** The names of nodes that are being removed. They take no pods, even if they are not tainted yet. */
   leaving?: ReadonlySet<string>;
   budgets?: Iterable<PdbRecord>;
+  quotas?: QuotaReading;
 }
 
 /** Takes the zones out of use. Their nodes keep their pods, and still count towards their profiles' numbers of nodes. */
@@ -57,6 +59,7 @@ export function buildSnapshot(state: ClusterState, parts: SnapshotParts): Snapsh
     limits: limitsOf(config),
     used: state.usage().total,
     pools: parts.pools,
+    quotaRoom: parts.quotas && state.quotaRoom(parts.quotas),
     reservationRoom: state.reservationRoom(),
     lapsedNodes: state.lapsedNodes(),
     commitments: state.commitments,

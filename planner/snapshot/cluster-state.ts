@@ -14,8 +14,10 @@ import { poolName } from '../../model/clouds/pool-provider.ts';
 import type { PlannedPods, SnapshotNode, ProfileCatalog } from '../../model/snapshot.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { isStartupTaint } from '../../model/kubernetes/taint.ts';
+import type { QuotaReading, QuotaRoom } from '../../model/quotas/quota.ts';
+import { quotaRoomOf } from '../quotas/room.ts';
 import { reservationRoomOf } from '../reservations/room.ts';
-import type { KnownMachine, ReservedLaunch, Unfilled } from './machines.ts';
+import type { Buying, KnownMachine, ReservedLaunch, Unfilled } from './machines.ts';
 
 /**
  * Machines that a node pool is still trying to create and that no unfinished launch accounts for: `count` certainly,
@@ -155,12 +157,11 @@ export class ClusterState {
   }
 
   reservationRoom(): ReadonlyMap<string, number> | undefined {
-    const { supply, machines, nowMs } = this.#input;
-    return reservationRoomOf(
-      supply,
-      () => ({ machines, launches: this.#launches, unclaimed: this.unclaimed() }),
-      nowMs,
-    );
+    return reservationRoomOf(this.#input.supply, () => this.#buying(), this.#input.nowMs);
+  }
+
+  quotaRoom(reading: QuotaReading): QuotaRoom {
+    return quotaRoomOf(reading, this.#buying());
   }
 
   /** On AKS a Node's label outlasts its reservation. Undefined if there are none. */
@@ -267,6 +268,10 @@ export class ClusterState {
   #spentBy({ reservation: { each, alternatives }, machineIds, awaited }: ReservedLaunch): PriceMicros {
     const paid = (id: string) => (alternatives && this.#input.machines.get(id)?.priceMicros) || each.priceMicros;
     return machineIds.reduce((sum, id) => sum + paid(id), awaited * each.priceMicros);
+  }
+
+  #buying(): Buying {
+    return { machines: this.#input.machines, launches: this.#launches, unclaimed: this.unclaimed() };
   }
 
   #stillKnown(machineIds: readonly string[]): string[] {

@@ -37,3 +37,10 @@ export interface ReservedLaunch {
   /** How many machines may still come. */
   readonly awaited: number;
 }
+
+/** All that Neap has, and all that it is still to get. */
+export interface Buying {
+  machines: ReadonlyMap<string, KnownMachine>;
+  launches: readonly ReservedLaunch[];
+  unclaimed: readonly Unfilled[];
+}

@@ -4,15 +4,7 @@
  */
 import { acceleratorOf } from '../../model/catalog/accelerators.ts';
 import { spotPoolKey } from '../../model/catalog/interruptions.ts';
-import {
-  addUsage,
-  allowanceFor,
-  largestUsage,
-  NO_USAGE,
-  type Scoped,
-  type Usage,
-  USAGE_KEYS,
-} from '../../model/catalog/limits.ts';
+import { addUsage, allowanceFor, largestUsage, NO_USAGE, USAGE_KEYS } from '../../model/catalog/limits.ts';
 import { variantKey } from '../../model/catalog/node-variant.ts';
 import { paidFor, typeNameOf } from '../../model/catalog/offering.ts';
 import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
@@ -22,10 +14,11 @@ import { LABEL } from '../../model/kubernetes/keys.ts';
 import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Plan, PlannedNode, Snapshot } from '../../model/snapshot.ts';
 import { canonicalJson } from '../../model/stored/canonical-json.ts';
-import { usageOfOption } from '../provisioning/available-offerings.ts';
+import { quotaUserOf, usageOfOption } from '../provisioning/available-offerings.ts';
 import { type OfferingOption, offeringsOf, type ProfileOfferings } from '../provisioning/offerings.ts';
 import { poolKey } from '../provisioning/pools.ts';
 import { surchargedForGuesses } from '../provisioning/widened-backoffs.ts';
+import { QuotaLedger } from '../quotas/ledger.ts';
 import type { PlannedRound, Round } from '../round.ts';
 import { daemonSetsOn } from '../rules/daemon-sets.ts';
 import { preferredLabelKeys } from '../rules/preferences.ts';
@@ -121,21 +114,29 @@ function batchOf(
   return { planned, candidates, chosen: new Map() };
 }
 
-/** Counts the nodes as the largest and dearest of their types, if the limits allow that. Changes `used`. */
+/** Counts the nodes as the largest and dearest of their types, if the limits and quotas allow that. Changes `charged`. */
 function chargeFor(
   batch: Batch,
   { option, nodes }: Batch['candidates'][number],
   { limits }: Snapshot,
-  used: Scoped<Usage>,
+  charged: Pick<Snapshot, 'used' | 'quotaRoom'>,
 ) {
-  const extra = { ...NO_USAGE };
+  const { used, quotaRoom } = charged;
+  const [extra, quotas] = [{ ...NO_USAGE }, quotaRoom && new QuotaLedger(quotaRoom)];
+  const asAnyOf = (others: readonly OfferingOption[]) => ({
+    ...quotaUserOf(batch.planned),
+    alternatives: others.map(({ type }) => type.name),
+  });
   for (const node of nodes) {
-    const before = largestUsage([batch.planned, ...(batch.chosen.get(node) ?? [])].map(usageOfOption));
+    const chosen = batch.chosen.get(node) ?? [];
+    if (quotas?.swap(asAnyOf(chosen), asAnyOf([...chosen, option])) === false) return false;
+    const before = largestUsage([batch.planned, ...chosen].map(usageOfOption));
     const after = largestUsage([before, usageOfOption(option)]);
     for (const key of USAGE_KEYS) extra[key] += after[key] - before[key];
   }
   if (allowanceFor(limits, used, option.profile.name, extra).count === 0) return false;
   addUsage(used, option.profile.name, extra);
+  charged.quotaRoom = quotas;
   return true;
 }
 
@@ -144,12 +145,12 @@ function chargeFor(
  * than the plan gave to one.
  */
 function choose(batches: readonly Batch[], after: Snapshot): Map<PlannedNode, OfferingOption[]> {
-  const [taken, used] = [poolsToAvoid(after), structuredClone(after.used)];
+  const [taken, charged] = [poolsToAvoid(after), { used: structuredClone(after.used), quotaRoom: after.quotaRoom }];
   for (let turn = 0; turn < MAX_ALTERNATIVES; turn++) {
     for (const batch of batches) {
       for (const candidate of batch.candidates) {
         const { option, nodes } = candidate;
-        if (nodes.length === 0 || taken.has(poolOf(option)) || !chargeFor(batch, candidate, after, used)) continue;
+        if (nodes.length === 0 || taken.has(poolOf(option)) || !chargeFor(batch, candidate, after, charged)) continue;
         taken.add(poolOf(option));
         for (const node of nodes) getOrCreate(batch.chosen, node, () => []).push(option);
         break;

@@ -17,10 +17,12 @@ import type { Provisioner } from './provisioning/provisioner.ts';
 import type { ClusterView } from './state/cluster-view.ts';
 import type { LaunchTracker } from './state/launch-tracker.ts';
 import type { PlanSummary } from './state/plan-summary.ts';
+import type { QuotaFollower } from './state/quotas.ts';
 
 export interface RoundSources {
   tracker: Pick<LaunchTracker, 'pools'>;
   backoffs: Pick<OfferingBackoffs, 'inForce'>;
+  quotas?: Pick<QuotaFollower, 'current'>;
   interruptions: Pick<SpotInterruptions, 'pools'>;
   disruptions: Pick<InFlightDisruptions, 'all'>;
   gangs: Pick<Gangs, 'demands'>;
@@ -40,7 +42,7 @@ export interface PreparedRound {
 export function prepareRound(
   state: ClusterState,
   { cache, now }: { cache: Pick<ClusterView, 'daemonSets' | 'budgets' | 'cordonedZones'>; now: () => number },
-  { tracker, backoffs, interruptions, disruptions, gangs, provisioner, growth, lastPlan }: RoundSources,
+  { tracker, backoffs, quotas, interruptions, disruptions, gangs, provisioner, growth, lastPlan }: RoundSources,
 ): PreparedRound {
   const nowMs = now();
   const allLeaving = leavingGroupsOf(state, disruptions.all, nowMs);
@@ -56,6 +58,7 @@ export function prepareRound(
     backoffs: backoffs.inForce(),
     interruptions: interruptions.pools,
     pools: tracker.pools,
+    quotas: quotas?.current,
     cordonedZones: cordonsInForce(cache.cordonedZones, nowMs),
   });
   const snapshot = withoutZoneTaints(built);

@@ -16,6 +16,7 @@ import type { SimTemplate, Templates } from './templates.ts';
 import type { FaultPlan } from '../../faults.ts';
 import type { Images } from '../images.ts';
 import type { Ledger, Order } from '../ledger.ts';
+import { exceedsQuota } from '../quotas.ts';
 import { type Action, action, ApiError, tagSpecifications } from '../wire.ts';
 
 const IMAGE_DISK_GIB = 20;
@@ -133,7 +134,8 @@ export function createFleetAction(settings: Settings, account: Account): Action 
       const reservationId = reservations.placeFor(order);
       if (reservationId instanceof ApiError) return { ids, error: reservationId };
       // A reservation has had its share of the quota and of the stock since it was made.
-      if (!reservationId && faults.quotaCrossed({ capacityType, vcpus: (ids.length + 1) * type.vcpus }, live)) {
+      const capped = faults.quotaCrossed({ capacityType, vcpus: (ids.length + 1) * type.vcpus }, live);
+      if (!reservationId && (capped || exceedsQuota(faults, ledger, order))) {
         const code = capacityType === 'spot' ? 'MaxSpotInstanceCountExceeded' : 'VcpuLimitExceeded';
         return { ids, error: new ApiError(code, 'The request exceeds your limit of vCPUs') };
       }

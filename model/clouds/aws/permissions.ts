@@ -37,6 +37,7 @@ export const AWS_PERMISSIONS = {
   'ec2:DescribePlacementGroups': { purpose: 'find the placement group', on: 'the region' },
   'ssm:GetParameter': { purpose: "find the images' ids", on: "the images' parameters" },
   'pricing:GetProducts': { purpose: 'read on-demand prices', on: 'any resource' },
+  'servicequotas:GetServiceQuota': { purpose: 'read the quotas of vCPUs', on: 'any resource', optional: true },
   'ec2:CreateLaunchTemplate': { purpose: 'make a launch template', on: "new templates with Neap's tag" },
   'ec2:CreateFleet': { purpose: 'buy machines', on: "launches with Neap's tag" },
   'ec2:RunInstances': { purpose: 'start a machine', on: "launches with Neap's tag" },

@@ -53,6 +53,12 @@ export const AZURE_PERMISSIONS: PermissionTable<AzureScope> = {
     calls: ['virtualMachines.instanceView'],
   },
   'Microsoft.Compute/skus/read': { purpose: 'list VM sizes', ...ofSubscription, calls: ['resourceSkus.list'] },
+  'Microsoft.Compute/locations/usages/read': {
+    purpose: 'read the quotas of vCPUs',
+    ...ofSubscription,
+    calls: ['usage.list'],
+    optional: true,
+  },
   'Microsoft.ContainerService/locations/operations/read': {
     purpose: 'follow operations on pools',
     ...ofSubscription,

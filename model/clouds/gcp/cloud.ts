@@ -68,7 +68,7 @@ function driftFields({ gcp }: GcpProfile): object | undefined {
 }
 
 /** Compute Engine counts these families together, under the quota `CPUS`. */
-const SHARED_QUOTA = ['e2', 'n1'];
+export const SHARED_QUOTA = ['e2', 'n1'];
 
 const quotaGroupOf = ({ name, labels }: Pick<InstanceType, 'name' | 'labels'>) =>
   SHARED_QUOTA.includes(labels[LABEL.family] ?? name) ? SHARED_QUOTA.join(' and ') : undefined;

@@ -28,6 +28,7 @@ export const GCP_PERMISSIONS = {
   'compute.instances.list': { purpose: 'list instances', on, calls: ['instances.list'] },
   'compute.machineTypes.list': { purpose: 'list types', on, calls: ['machineTypes.list'] },
   'compute.acceleratorTypes.list': { purpose: 'list GPUs', on, calls: ['acceleratorTypes.list'] },
+  'compute.regions.get': { purpose: "read the region's quotas", on, calls: ['regions.get'], optional: true },
   'compute.instanceTemplates.list': { purpose: 'list templates', on, calls: ['instanceTemplates.list'] },
   'compute.instanceTemplates.delete': { purpose: 'delete orphaned templates', on, calls: ['instanceTemplates.delete'] },
   'compute.reservations.list': {

@@ -27,6 +27,12 @@ export const OCI_PERMISSIONS = {
     ...ofCluster,
     calls: ['listShapes'],
   },
+  'read resource-availability': {
+    purpose: 'read the limits on cores, memory and GPUs',
+    ...ofCluster,
+    calls: ['getResourceAvailability'],
+    optional: true,
+  },
   'inspect compartments': { purpose: 'have OKE find the compartment', ...ofCluster },
   'read virtual-network-family': { purpose: 'have OKE read the network', ...ofNetwork },
   'use subnets': { purpose: 'put machines into subnets', ...ofNetwork },

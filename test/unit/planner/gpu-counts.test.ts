@@ -1,3 +1,4 @@
+import { describe, expect, test } from '@jest/globals';
 import { coversType } from '../../../model/catalog/backoff.ts';
 import { parseCatalog } from '../../../model/catalog/catalog-file.ts';
 import { usageOf } from '../../../model/catalog/offering.ts';

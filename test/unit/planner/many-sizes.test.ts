@@ -32,7 +32,7 @@ const jobs = (count, specOf) => many(count, (n) => sized(n, specOf));
 function problemFor(pending) {
   const given = snapshot({ pending });
   const demand = demandOf(given);
-  const available = new AvailableOfferings(offeringsOf(given, demand), given.limits, given.used);
+  const available = new AvailableOfferings(offeringsOf(given, demand), given);
   const { items, tiers } = problemOf(
     domainGroupsOf(buildSimulator([], demand), available, demand.classes, true),
     available.offerings,

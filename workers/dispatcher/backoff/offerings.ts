@@ -2,6 +2,7 @@ import {
   type Backoff,
   type BackoffCause,
   type BackoffScope,
+  coversType,
   type ProfileOffering,
   sameSubject,
   type WidenedBackoff,
@@ -11,6 +12,7 @@ import type { TypeRefusal } from '../../../model/clouds/provider.ts';
 import type { Config } from '../../../model/config/config.ts';
 import type { LaunchResult } from '../../../model/messages/fleet.ts';
 import type { InstanceType } from '../../../model/catalog/offering.ts';
+import type { Quota } from '../../../model/quotas/quota.ts';
 import { LaunchPace } from './launch-pace.ts';
 import { ADMISSION_LIFE_MS, type Purchase } from '../state/admission.ts';
 import { ruledOutBy, scopeOfCause } from './refusal-scopes.ts';
@@ -55,9 +57,20 @@ export class OfferingBackoffs {
   }
 
   lift(profile: string, cause: BackoffCause): void {
-    this.#widened.lift(profile, cause);
-    this.#list = this.stored().filter((backoff) => backoff.scope.profile !== profile || backoff.cause !== cause);
-    this.#hooks.save(this.#list);
+    this.#lift((backoff) => backoff.scope.profile === profile && backoff.cause === cause);
+  }
+
+  /** Ends the back-offs after refusals that these quotas, which have been raised, may have caused. */
+  liftFor(raised: readonly Quota[]): void {
+    const isWithin = ({ capacityTypes, takes, zone }: Quota, scope: BackoffScope) =>
+      capacityTypes.some((each) => (scope.capacityType ?? each) === each) &&
+      (scope.zone === undefined || scope.zone === (zone ?? scope.zone)) &&
+      takes.keys().some((name) => {
+        const type = this.#hooks.typeOf(name);
+        return type !== undefined && coversType(scope, type);
+      });
+    if (raised.length > 0)
+      this.#lift(({ cause, scope }) => cause === 'quota' && raised.some((each) => isWithin(each, scope)));
   }
 
   avoid(offering: ProfileOffering, cause: BackoffCause, message: string, sinceMs = this.#hooks.now()): void {
@@ -143,6 +156,12 @@ export class OfferingBackoffs {
       message,
       atMs,
     );
+  }
+
+  #lift(ends: (backoff: Backoff) => boolean): void {
+    this.#widened.lift(ends);
+    this.#list = this.stored().filter((backoff) => !ends(backoff));
+    this.#hooks.save(this.#list);
   }
 
   #add(scope: BackoffScope, cause: BackoffCause, message: string, sinceMs: number): void {

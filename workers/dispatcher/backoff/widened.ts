@@ -1,6 +1,5 @@
 import {
   type Backoff,
-  type BackoffCause,
   type BackoffScope,
   coversOffering,
   coversType,
@@ -85,8 +84,8 @@ export class WidenedBackoffs {
     if (this.#list.some(isDisproved)) this.#replace(this.#list.filter((each) => !isDisproved(each)));
   }
 
-  lift(profile: string, cause: BackoffCause): void {
-    const kept = this.#list.filter((each) => each.scope.profile !== profile || each.cause !== cause);
+  lift(ends: (backoff: Backoff) => boolean): void {
+    const kept = this.#list.filter((each) => !ends(each));
     if (kept.length < this.#list.length) this.#replace(kept);
   }
 

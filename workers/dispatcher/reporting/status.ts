@@ -15,6 +15,7 @@ import { candidateReasonOf } from '../../../model/disruption/scale-in.ts';
 import { toDollars } from '../../../model/catalog/money.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import { describeOffering, type InstanceType } from '../../../model/catalog/offering.ts';
+import { quotaRows } from '../../../model/quotas/summary.ts';
 import type { ProfileCatalog } from '../../../model/snapshot.ts';
 import { type Status, STATUS_HEARTBEAT_MS } from '../../../model/stored/status.ts';
 import { cordonsInForce } from '../../../model/stored/zone-cordon.ts';
@@ -37,6 +38,7 @@ import type { OfferingBackoffs } from '../backoff/offerings.ts';
 import type { AdmittedGangs } from '../gangs/admitted-gangs.ts';
 import type { BlockedNodes } from './blocked-nodes.ts';
 import type { PlanSummary } from '../state/plan-summary.ts';
+import type { QuotaFollower } from '../state/quotas.ts';
 
 /** These keep the ConfigMap under its limit of 1 MiB, with names at their longest. */
 const MAX_NODES = 500;
@@ -55,6 +57,7 @@ type Context = Pick<
 interface Parts {
   tracker: Pick<LaunchTracker, 'launches' | 'machines'>;
   backoffs: Pick<OfferingBackoffs, 'inForce'>;
+  quotas?: Pick<QuotaFollower, 'current' | 'failure'>;
   admittedGangs: Pick<AdmittedGangs, 'all'>;
   disruptions: Pick<InFlightDisruptions, 'all'>;
   blockedNodes: Pick<BlockedNodes, 'count' | 'rows'>;
@@ -171,7 +174,8 @@ export class StatusPublisher {
 
   #status(state: ClusterState, used: Scoped<Usage>): Omit<Status, 'updatedAt'> {
     const { cache, config, temporal, temporalUi } = this.#context;
-    const { tracker } = this.#parts;
+    const { tracker, quotas, lastPlan } = this.#parts;
+    const reading = quotas?.current;
     const machines = [...tracker.machines.values()]
       .map((machine) => ({ machine, node: state.nodeOf(machine.id), price: state.priceOf(machine.id) }))
       .sort((a, b) => Number(isAtRest(a.node)) - Number(isAtRest(b.node)) || b.price - a.price);
@@ -187,6 +191,8 @@ export class StatusPublisher {
       pendingPods: cache.pending.size,
       nodes: machines.slice(0, MAX_NODES).map(({ machine, node, price }) => this.#row(machine, node, price)),
       limits: this.#limits(used),
+      quotas: reading && quotaRows(state.quotaRoom(reading), (quota) => lastPlan().limitsReached.has(quota)),
+      quotasUnread: quotas?.failure?.slice(0, LONGEST_MESSAGE),
       disabledProfiles: this.#disabled.slice(0, MAX_OTHERS),
       zones: [...new Set(this.#catalogs.flatMap(({ instanceTypes }) => zonesOnSale(instanceTypes)))].sort(),
       cordonedZones: cordonsInForce(cache.cordonedZones, this.#context.now()).map(({ zone, by, reason, untilMs }) => ({

@@ -42,6 +42,7 @@ import { WhyAnnotations } from './reporting/why-annotations.ts';
 import { prepareRound } from './round-input.ts';
 import { ScaleInFollower } from './scale-in/follower.ts';
 import type { PlanSummary } from './state/plan-summary.ts';
+import { QuotaFollower } from './state/quotas.ts';
 import { admitToCordonedZones } from './zones/last-resort.ts';
 
 const LAUNCHES_LOOK_MS = 1000;
@@ -95,6 +96,13 @@ export function createParts(context: TermContext) {
     derived: () => breaker.backoffs(),
     now,
   });
+  const quotas = new QuotaFollower(context, {
+    isReached: (quota) => lastPlan().limitsReached.has(quota),
+    onRead(raised) {
+      backoffs.liftFor(raised);
+      onChange();
+    },
+  });
   const interruptions = new SpotInterruptions(stored.interruptions, {
     save: store.saver('interruptions'),
     machines: () => tracker.machines.values(),
@@ -122,6 +130,7 @@ export function createParts(context: TermContext) {
     tracker,
     breaker,
     backoffs,
+    quotas,
     interruptions,
     gangs,
     disruptions,
@@ -163,6 +172,8 @@ export class Leader {
   async run({ onLeading, onScaling }: Callbacks): Promise<void> {
     const { cache, fleet, log, metrics, signal } = this.#context;
     const { loop, tracker, gangs, status, whyAnnotations, events, prepare } = this.#parts;
+    // Begun first, so that the first plan is likely to know the quotas. It ends with the term, also if catching up fails.
+    void this.#parts.quotas.run().catch(() => undefined);
     await this.#catchUp();
     log.info({ event: 'Leading', term: fleet.takeover.term }, 'Leading');
     signal.throwIfAborted();

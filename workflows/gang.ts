@@ -1,7 +1,7 @@
 /** One attempt to get nodes for a gang: keeps pods off its machines until all are usable, or terminates them all. */
 import { condition, log } from '@temporalio/workflow';
 import { formatDuration } from '../model/text/duration.ts';
-import { describeSubject, type Gang, type GangResult, gangSignal } from '../model/messages/gang.ts';
+import { describeSubject, type Gang, type GangReadiness, type GangResult, gangSignal } from '../model/messages/gang.ts';
 import type { RequestAnswer, RequestStage } from '../model/kubernetes/provisioning-request.ts';
 import { counted, someOf } from '../model/text/wording.ts';
 import { nodeWorkflowId } from '../model/messages/names.ts';
@@ -19,9 +19,9 @@ const SETTLE_MS = 5000;
 
 type Stage = RequestStage | 'gone';
 
-/** The stages that end the attempt in failure. `provisioned` and `expired` mean that the request has been met. */
+/** The stages that end the attempt in failure. The others but `open` mean that the request has been met. */
 const GONE: Partial<Record<Stage, string>> = { gone: 'the request was deleted', failed: 'the request has failed' };
-const isMet = (stage: Stage) => stage === 'provisioned' || stage === 'expired';
+const isMet = (stage: Stage) => stage === 'provisioned' || stage === 'expired' || stage === 'revoked';
 
 export async function gang(order: Gang): Promise<GangResult> {
   const gangMachines = new GangMachines();
@@ -67,7 +67,8 @@ async function awaitAllNodes(order: Gang, gangMachines: GangMachines): Promise<s
       if (subject.kind !== 'ProvisioningRequest' || order.machines === 0) return readiness.detail;
     } else if (readiness) {
       awaited = readiness.kind === 'whole' ? await awaitedOf(readiness.nodeNames) : readiness.detail;
-      const stage = await answer(order, awaited ? waiting(awaited, readiness.kind === 'short') : provisioned(order));
+      const given = awaited ? waiting(awaited, readiness.kind === 'short') : provisioned(order, readiness);
+      const stage = await answer(order, given);
       if (stage !== 'open') return GONE[stage];
       awaited ||= 'the condition Provisioned to be written';
     }
@@ -87,10 +88,11 @@ const waiting = (awaited: string, short: boolean): RequestAnswer => ({
   message: `Waiting for ${awaited}.`,
 });
 
-const provisioned = ({ pods, machines }: Gang): RequestAnswer => ({
+const provisioned = ({ pods, machines }: Gang, readiness: GangReadiness): RequestAnswer => ({
   stage: 'provisioned',
   reason: machines > 0 ? 'CapacityIsProvisioned' : 'CapacityIsFound',
   message: `Ready nodes have room for ${counted(pods, 'pod')}.`,
+  details: readiness.kind === 'whole' ? readiness.details : undefined,
 });
 
 /** The condition is set first, so that nobody takes the request as provisioned while its machines are terminated. */

@@ -37,6 +37,9 @@ export async function requestStage(kube: KubeClient, ref: RequestRef): Promise<R
   return found ? stageOf(found.status?.conditions ?? []) : 'gone';
 }
 
+const hasNode = async (kube: KubeClient, hostname: string) =>
+  (await kube.list('/api/v1/nodes', { labelSelector: `${LABEL.hostname}=${hostname}` })).length > 0;
+
 /**
  * Sets the request's condition and returns its stage, which differs from `answer.stage` if another write came first.
  */
@@ -51,11 +54,13 @@ export async function answerRequest(
   const before = found.status?.conditions ?? [];
   const lastTransitionTime = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
   const conditions = conditionsAfter(before, answer, { lastTransitionTime, observedGeneration: generation });
-  if (!conditions) return stageOf(before);
+  const { stage, reason, message, details, lostHostname } = answer;
+  if (!conditions || (lostHostname !== undefined && (await hasNode(kube, lostHostname)))) return stageOf(before);
 
-  await kube.patch(`${pathOf(ref)}/status`, { metadata: { resourceVersion }, status: { conditions } });
-  const { stage, reason, message } = answer;
-  const type = stage === 'failed' ? 'Warning' : 'Normal';
+  // In one write, because Kueue reads the details only when it first sees the condition.
+  const status = { conditions, provisioningClassDetails: details };
+  await kube.patch(`${pathOf(ref)}/status`, { metadata: { resourceVersion }, status });
+  const type = stage === 'failed' || stage === 'revoked' ? 'Warning' : 'Normal';
   await recordEvent({ kube, log }, { ...ref, apiVersion: REQUEST_API }, { type, reason, message });
   return stage;
 }

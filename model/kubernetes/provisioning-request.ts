@@ -26,7 +26,7 @@ interface Condition {
 
 export interface ProvisioningRequest extends KubernetesObject {
   spec?: { provisioningClassName?: string; parameters?: Record<string, string>; podSets?: unknown };
-  status?: { conditions?: Condition[] };
+  status?: { conditions?: Condition[]; provisioningClassDetails?: Record<string, string> };
 }
 
 export interface RequestRecord {
@@ -39,6 +39,8 @@ export interface RequestRecord {
   /** Undefined if they are malformed, which an older or looser CRD lets through. */
   podSets: { template: string; count: number }[] | undefined;
   conditions: readonly Condition[];
+  /** Its `provisioningClassDetails`. */
+  details?: Readonly<Record<string, string>>;
 }
 
 const podSetsSchema = z
@@ -59,22 +61,37 @@ export function requestRecord({ metadata = {}, spec, status }: ProvisioningReque
       .safeParse(spec?.podSets)
       .data?.map(({ podTemplateRef, count }) => ({ template: podTemplateRef.name, count })),
     conditions: status?.conditions ?? [],
+    details: status?.provisioningClassDetails,
   };
 }
 
-/** A request only moves forward: from `open` to `failed`, or to `provisioned` and on to `expired`. */
-export type RequestStage = 'open' | 'provisioned' | 'expired' | 'failed';
+/** A request only moves forward: from `open` to `failed`, or to `provisioned` and on to `expired` or `revoked`. */
+export type RequestStage = 'open' | 'provisioned' | 'expired' | 'revoked' | 'failed';
 
 export interface RequestAnswer {
   stage: RequestStage;
   reason: string;
   message: string;
+  /** For `provisioningClassDetails`. Kueue can turn each into a nodeSelector of the workload's pods. */
+  details?: Record<string, string>;
+  /** With `revoked`: the hostname of the lost node. The condition is set only if no Node has it. */
+  lostHostname?: string;
 }
+
+const FOLLOWS: Partial<Record<RequestStage, readonly RequestStage[]>> = {
+  expired: ['provisioned'],
+  revoked: ['provisioned', 'expired'],
+};
+
+/** Whether a request can go from one stage to the other. */
+export const mayFollow = (before: RequestStage, after: RequestStage): boolean =>
+  (FOLLOWS[after] ?? ['open']).includes(before);
 
 const CONDITION_OF: Record<RequestStage, Pick<Condition, 'type' | 'status'>> = {
   open: { type: 'Provisioned', status: 'False' },
   provisioned: { type: 'Provisioned', status: 'True' },
   expired: { type: 'BookingExpired', status: 'True' },
+  revoked: { type: 'CapacityRevoked', status: 'True' },
   failed: { type: 'Failed', status: 'True' },
 };
 
@@ -84,7 +101,7 @@ export const conditionFor = (conditions: readonly Condition[], stage: RequestSta
   conditions.find(({ type, status }) => type === CONDITION_OF[stage].type && status === CONDITION_OF[stage].status);
 
 export const stageOf = (conditions: readonly Condition[]): RequestStage =>
-  (['failed', 'expired', 'provisioned'] as const).find((stage) => conditionFor(conditions, stage)) ?? 'open';
+  (['failed', 'revoked', 'expired', 'provisioned'] as const).find((stage) => conditionFor(conditions, stage)) ?? 'open';
 
 /** Undefined if the answer says nothing new, or comes too late. Conditions of other types are kept. */
 export function conditionsAfter(
@@ -92,7 +109,7 @@ export function conditionsAfter(
   { stage, reason, message }: RequestAnswer,
   stamp: Pick<Condition, 'lastTransitionTime' | 'observedGeneration'>,
 ): Condition[] | undefined {
-  if (stageOf(conditions) !== (stage === 'expired' ? 'provisioned' : 'open')) return undefined;
+  if (!mayFollow(stageOf(conditions), stage)) return undefined;
   const said = conditionFor(conditions, stage);
   if (said?.reason === reason && said.message === message) return undefined;
   const byType = new Map(conditions.map((condition) => [condition.type, condition]));

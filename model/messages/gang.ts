@@ -43,7 +43,8 @@ export interface GangResult {
 
 /** Whether the gang's pods have nodes, by the dispatcher's latest plan. `whole`: every pod has a usable one. */
 export type GangReadiness =
-  | { kind: 'whole'; nodeNames: string[] }
+  /** `details` are the labels that all those nodes share, for a request's `provisioningClassDetails`. */
+  | { kind: 'whole'; nodeNames: string[]; details?: Record<string, string> }
   /** `coming` and `short` as in "waiting for …", and `withdrawn` as in "gave up: …". */
   | { kind: 'coming' | 'short' | 'withdrawn'; detail: string };
 

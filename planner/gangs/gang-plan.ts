@@ -3,7 +3,8 @@ import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Plan, Snapshot, SnapshotNode } from '../../model/snapshot.ts';
 import { applyPlan } from '../apply-plan.ts';
-import { plan } from '../plan.ts';
+import type { TopologyRequest } from './pod-set-topology.ts';
+import { planWithinDomains } from './within-domains.ts';
 
 export interface GangDemand {
   key: string;
@@ -12,6 +13,7 @@ export interface GangDemand {
   /** `check` uses only schedulable nodes. `booked` has been promised capacity, and keeps as much of it as is left. */
   kind: 'buy' | 'check' | 'booked';
   pods: readonly PodRecord[];
+  topology?: readonly TopologyRequest[];
   /** While an attempt is open: the nodes that were bought for it, which nothing else may count on. */
   held?: readonly string[];
 }
@@ -45,7 +47,7 @@ export class GangPlan {
     return this.#gangs.reduce((before, gang) => (gang.kind === 'booked' ? before : this.#plan(before, gang)), snapshot);
   }
 
-  #plan(snapshot: Snapshot, { key, kind, pods, held }: GangDemand): Snapshot {
+  #plan(snapshot: Snapshot, { key, kind, pods, topology = [], held }: GangDemand): Snapshot {
     const own = new Set(held);
     // The webhook keeps a request's pods off dedicated nodes, which their template does not show.
     const usable = new Set([undefined, ...pods.map(({ shape }) => shape.nodeSelector?.[LABEL.destination])]);
@@ -54,7 +56,8 @@ export class GangPlan {
       const barred = !usable.has(node.labels[LABEL.destination]) || (kind === 'check' && node.state === 'upcoming');
       return barred ? asClosed(node) : node;
     });
-    const found = plan({ ...snapshot, nodes, pending: pods, ...(kind !== 'buy' && { supply: [], pools: undefined }) });
+    const given = { ...snapshot, nodes, pending: pods, ...(kind !== 'buy' && { supply: [], pools: undefined }) };
+    const { made: found, pods: planned } = planWithinDomains(given, topology, { held: own, partly: kind === 'booked' });
     const keepsCapacityBooked = kind === 'booked' || held !== undefined;
     const made =
       found.unschedulable.length === 0
@@ -62,7 +65,7 @@ export class GangPlan {
         : { ...found, nodes: [], placements: keepsCapacityBooked ? found.placements : [] };
     this.plans.set(key, made);
 
-    const next = applyPlan({ ...snapshot, pending: pods }, made);
+    const next = applyPlan({ ...snapshot, pending: planned }, made);
     // What it buys will be held for it, and may go back.
     return { ...next, nodes: next.nodes.map((node, index) => (index < nodes.length ? node : asClosed(node))) };
   }

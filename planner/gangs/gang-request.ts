@@ -2,7 +2,7 @@ import type { GangSubject } from '../../model/messages/gang.ts';
 import type { GangDemand } from './gang-plan.ts';
 
 /** What a ProvisioningRequest or a YuniKorn application asks for now. */
-export interface GangRequest extends Pick<GangDemand, 'kind' | 'pods'> {
+export interface GangRequest extends Pick<GangDemand, 'kind' | 'pods' | 'topology'> {
   subject: GangSubject;
   sinceMs: number;
   /** When it fails for good. */

@@ -1,4 +1,6 @@
 /** What a gang's plan means for it. */
+import type { Labels } from '../../model/catalog/offering.ts';
+import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { GangReadiness } from '../../model/messages/gang.ts';
 import type { Plan, SnapshotNode } from '../../model/snapshot.ts';
 import { counted } from '../../model/text/wording.ts';
@@ -11,9 +13,20 @@ interface Progress {
   machines: number;
 }
 
+const DETAILED = [LABEL.zone, LABEL.instanceType, LABEL.capacityType, LABEL.profile];
+
+/** Those of these labels in which all the nodes agree. */
+function sharedLabels(nodes: readonly SnapshotNode[], keys: readonly string[]): Labels {
+  const shared = keys.flatMap((key) => {
+    const [value, ...others] = new Set(nodes.map(({ labels }) => labels[key]));
+    return value === undefined || others.length > 0 ? [] : [[key, value] as const];
+  });
+  return Object.fromEntries(shared);
+}
+
 /** `coming` may need the plan's nodes to be bought. */
 export function gangReadinessOf(
-  { kind, pods }: Pick<GangRequest, 'kind' | 'pods'>,
+  { kind, pods, topology = [] }: Pick<GangRequest, 'kind' | 'pods' | 'topology'>,
   { nodes, placements, unschedulable }: Plan,
   cluster: readonly SnapshotNode[],
   { held, machines }: Progress = { held: new Map(), machines: 0 },
@@ -35,5 +48,7 @@ export function gangReadinessOf(
 
   const open = new Set(cluster.filter(({ state }) => state === 'open').map(({ name }) => name));
   const ready = nodes.length === 0 && nodeNames.every((name) => held.get(name) ?? open.has(name));
-  return ready ? { kind: 'whole', nodeNames } : { kind: 'coming', detail: 'its nodes to be usable' };
+  if (!ready) return { kind: 'coming', detail: 'its nodes to be usable' };
+  const own = cluster.filter(({ name }) => used.has(name));
+  return { kind: 'whole', nodeNames, details: sharedLabels(own, [...DETAILED, ...topology.map(({ key }) => key)]) };
 }

@@ -1,6 +1,7 @@
 /** What a ProvisioningRequest asks for, as pods that do not exist. */
 import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import { admitted } from '../../model/kubernetes/pods/defaults.ts';
+import type { Labels } from '../../model/catalog/offering.ts';
 import type { GangSettings } from '../../model/config/gangs.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import type { RequestRef } from '../../model/messages/gang.ts';
@@ -16,6 +17,7 @@ import {
 import type { Resources } from '../../model/kubernetes/quantity.ts';
 import type { SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
 import type { GangRequest } from './gang-request.ts';
+import { topologyRequestsOf } from './pod-set-topology.ts';
 
 /** A request and its templates are separate objects, and may be made in either order. */
 const TEMPLATE_PATIENCE_MS = 60_000;
@@ -79,6 +81,7 @@ export function isServed(
 interface PodSet {
   pod: PodRecord;
   count: number;
+  annotations?: Labels;
 }
 
 function podOf({ metadata, spec }: V1PodTemplateSpec, namespace: string, objects: SupportingObjects): PodRecord {
@@ -101,7 +104,7 @@ function podSetsOf({ namespace, podSets = [] }: RequestRecord, { templates, obje
   for (const { template, count } of podSets) {
     const found = templates.get(`${namespace}/${template}`);
     if (!found) return template;
-    sets.push({ pod: podOf(found, namespace, objects), count });
+    sets.push({ pod: podOf(found, namespace, objects), count, annotations: found.metadata?.annotations });
   }
   return sets;
 }
@@ -111,6 +114,12 @@ const podsOf = ({ name }: RequestRecord, sets: readonly PodSet[]): PodRecord[] =
   sets.flatMap(({ pod, count }, set) =>
     Array.from({ length: count }, (_, index) => ({ ...pod, name: `${name}[${set}][${index}]` })),
   );
+
+/** A booking stays in the domains that the request's status names. */
+function demandOf(request: RequestRecord, sets: readonly PodSet[]): Pick<GangRequest, 'pods' | 'topology'> {
+  const topology = topologyRequestsOf(sets).map((each) => ({ ...each, domain: request.details?.[each.key] }));
+  return { pods: podsOf(request, sets), ...(topology.length > 0 && { topology }) };
+}
 
 const isSameSize = (a: Resources, b: Resources) => Object.keys({ ...a, ...b }).every((name) => a[name] === b[name]);
 
@@ -163,7 +172,7 @@ function reviewOpen(request: RequestRecord, context: ReviewContext): Review {
     noRetry: parameters.noRetry === 'true',
   };
   const sets = podSetsOf(request, context);
-  if (typeof sets !== 'string') return { claim: { ...claim, pods: podsOf(request, sets) }, untilMs: validUntilMs };
+  if (typeof sets !== 'string') return { claim: { ...claim, ...demandOf(request, sets) }, untilMs: validUntilMs };
   const template = `PodTemplate ${request.namespace}/${sets}`;
   if (nowMs >= createdMs + TEMPLATE_PATIENCE_MS) return failed('FailedToCreatePods', `${template} does not exist.`);
   const untilMs = Math.min(validUntilMs, createdMs + TEMPLATE_PATIENCE_MS);
@@ -189,7 +198,7 @@ function reviewBooked(request: RequestRecord, consumers: Consumers, context: Rev
     request.className === ATOMIC_SCALE_UP ? consumers.pending.filter((pod) => countAgainstSet(sets, pod)) : [];
   for (const pod of consumers.former) countAgainstSet(sets, pod);
   return {
-    claim: { subject: refOf(request), kind: 'booked', pods: podsOf(request, sets), sinceMs },
+    claim: { subject: refOf(request), kind: 'booked', ...demandOf(request, sets), sinceMs },
     plannable,
     untilMs,
   };
@@ -211,7 +220,7 @@ function reviewExpired(request: RequestRecord, { bound, pending }: Consumers): R
 export function reviewRequest(request: RequestRecord, consumers: Consumers, context: ReviewContext): Review {
   const stage = isServed(request, context.settings) && stageOf(request.conditions);
   if (stage === 'open') return reviewOpen(request, context);
-  if (stage === 'expired') return reviewExpired(request, consumers);
+  if (stage === 'expired' || stage === 'revoked') return reviewExpired(request, consumers);
   return stage === 'provisioned' ? reviewBooked(request, consumers, context) : {};
 }
 

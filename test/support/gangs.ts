@@ -19,7 +19,11 @@ const condition = {
     observedGeneration: { type: 'integer' },
   },
 };
-const status = { type: 'object', properties: { conditions: { type: 'array', items: condition } } };
+const details = { type: 'object', maxProperties: 64, additionalProperties: { type: 'string', maxLength: 32_768 } };
+const status = {
+  type: 'object',
+  properties: { conditions: { type: 'array', items: condition }, provisioningClassDetails: details },
+};
 
 /** Strict about what Neap writes, and loose about what it is given. */
 export const REQUEST_CRD = {
@@ -44,7 +48,7 @@ export const REQUEST_CRD = {
 
 export function podTemplate(name, options) {
   const { metadata, spec } = pod(name, options);
-  const template = { metadata: { labels: metadata.labels }, spec };
+  const template = { metadata: { labels: metadata.labels, annotations: metadata.annotations }, spec };
   return { apiVersion: 'v1', kind: 'PodTemplate', metadata: { name, namespace: 'default' }, template };
 }
 
@@ -56,6 +60,17 @@ export const request = (name, count, { className = ATOMIC, template = name, ...p
 });
 
 export const consuming = (name) => ({ 'autoscaling.x-k8s.io/consume-provisioning-request': name });
+
+/** Kueue copies a pod set's annotations into its PodTemplate. `kind` is `required`, `preferred` or `slice-required`. */
+export const topology = (kind, key) => ({ [`kueue.x-k8s.io/podset-${kind}-topology`]: key });
+
+/** The nodeSelector that Kueue adds to a workload's pods, when its config takes these labels from the details. */
+export const selectorFromDetails = ({ status }, ...keys) =>
+  Object.fromEntries(Object.entries(status.provisioningClassDetails ?? {}).filter(([key]) => keys.includes(key)));
+
+/** Kueue's second pass: the domain in which it can place `count` pods that need a node each, or undefined. */
+export const domainForKueue = (nodes, key, count) =>
+  [...Map.groupBy(nodes, ({ metadata }) => metadata.labels[key])].find(([, own]) => own.length >= count)?.[0];
 
 const spec = { schedulerName: 'yunikorn', restartPolicy: 'Never' };
 const inGroup = (groups) => ({

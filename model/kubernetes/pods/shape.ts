@@ -137,10 +137,17 @@ export function podShape(spec: V1PodSpec, pod: PodIdentity & { annotations?: Lab
 }
 
 /** The shape of a pod that differs from `pod` only in what it requests. */
-export function withRequests(pod: PodIdentity & { shape: PodShape }, requests: Resources): PodShape {
+export const withRequests = (pod: PodIdentity & { shape: PodShape }, requests: Resources): PodShape =>
+  reshaped(pod, { requests });
+
+/** The shape of a pod that differs from `pod` only in selecting these labels too. */
+export const withNodeSelector = (pod: PodIdentity & { shape: PodShape }, labels: Labels): PodShape =>
+  reshaped(pod, { nodeSelector: { ...pod.shape.nodeSelector, ...labels } });
+
+function reshaped(pod: PodIdentity & { shape: PodShape }, changes: Partial<PodShape>): PodShape {
   const fields: Partial<PodShape> = { ...pod.shape };
   for (const added of ['key', 'specKey', 'claims'] as const) delete fields[added];
-  return shapeFrom({ ...fields, requests }, pod, pod.shape.claims ?? []);
+  return shapeFrom({ requests: pod.shape.requests, ...fields, ...changes }, pod, pod.shape.claims ?? []);
 }
 
 function shapeFrom(fields: Omit<PodShape, 'key' | 'specKey'>, pod: PodIdentity, claims: readonly string[]): PodShape {

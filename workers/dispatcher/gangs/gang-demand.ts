@@ -84,7 +84,8 @@ function demandOf({ key, claim, attempt, held }: GangEntry, nowMs: number): Gang
   const counts =
     !attempt || isGathering(attempt, nowMs) || attempt.result?.outcome === 'whole' || claim?.kind === 'booked';
   const pods = claim && counts && !claim.awaits ? claim.pods : [];
-  return { key, name: describeSubject(subject), kind: claim?.kind ?? 'buy', pods, held: attempt && [...held.keys()] };
+  const [name, topology] = [describeSubject(subject), pods.length > 0 ? claim?.topology : undefined];
+  return { key, name, kind: claim?.kind ?? 'buy', pods, topology, held: attempt && [...held.keys()] };
 }
 
 /** The gangs to plan for. Those that are admitted or have booked capacity go first, and within each kind the oldest. */

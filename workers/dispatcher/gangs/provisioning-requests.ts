@@ -10,14 +10,17 @@ import { podId, type PodRecord, podRecord } from '../../../model/kubernetes/pods
 import {
   type RequestAnswer,
   conditionFor,
+  mayFollow,
   type ProvisioningRequest,
   type RequestRecord,
   requestRecord,
+  stageOf,
 } from '../../../model/kubernetes/provisioning-request.ts';
 import { answerWorkflowId, TASK_QUEUE } from '../../../model/messages/names.ts';
-import { refOf, type Review, reviewRequest } from '../../../planner/gangs/requests.ts';
+import { isServed, refOf, type Review, reviewRequest } from '../../../planner/gangs/requests.ts';
 import type { TermContext } from '../context.ts';
 import { askTemporal } from '../clients/temporal.ts';
+import { LostNodes } from './lost-nodes.ts';
 
 const STARTS_AT_ONCE = 4;
 /** A reason that changes with every plan is not worth a workflow each time. */
@@ -32,6 +35,7 @@ export class ProvisioningRequests {
   readonly #templates: Watch<V1PodTemplate, V1PodTemplateSpec>;
   readonly #failed = Promise.withResolvers<void>();
   readonly #starts = pLimit(STARTS_AT_ONCE);
+  readonly #lostNodes = new LostNodes();
   /** By request uid. */
   readonly #answered = new Map<string, { stage: RequestAnswer['stage']; atMs: number }>();
   /** By request uid, then pod uid: the consumer pods that have been bound while the request's capacity was booked. */
@@ -76,6 +80,8 @@ export class ProvisioningRequests {
 
   /** Remembers the consumers that have a node, since one that has finished no longer shows in the pod watch. */
   observe(consumers: readonly PodRecord[]): void {
+    const { cache, now } = this.#context;
+    this.#lostNodes.observe(consumers, cache.nodes.items.values(), now());
     const booked = this.#reviewAll(consumers).filter(({ review }) => review.claim?.kind === 'booked');
     this.#consumed = new Map(booked.map(({ request, consumed }) => [request.uid, consumed]));
   }
@@ -103,7 +109,9 @@ export class ProvisioningRequests {
       const former = [...consumed.values()].filter(({ uid }) => !bound.has(uid));
       const pending = pods.filter((pod) => cache.pending.has(podId(pod)));
       const review = reviewRequest(request, { bound: [...bound.values()], pending, former }, around);
-      return { review, request, consumed };
+      const revocable = isServed(request, around.settings) && mayFollow(stageOf(request.conditions), 'revoked');
+      const revocation = revocable && this.#lostNodes.revocation(pods, around.settings.timeout, around.nowMs);
+      return { review: revocation ? { ...review, answer: revocation } : review, request, consumed };
     });
   }
 

@@ -135,6 +135,8 @@ export interface PlannedNode extends OfferingKey {
   effectiveMicros?: PriceMicros;
   pods: PodId[];
   booking: PlannedPods;
+  /** Labels that say which extended resources it must wait for, because its pods request them. */
+  awaiting?: Labels;
   /** The milli-CPUs that it has for pods that are expected but do not exist yet. */
   roomToGrow?: number;
   /** The cloud may deliver any of these instead. Each holds the same pods. */

@@ -1,6 +1,7 @@
 import { truncated } from '../model/text/message-length.ts';
 import { paidFor, reservationOf } from '../model/catalog/offering.ts';
 import type { Bill } from '../model/commitments/bill.ts';
+import { awaitingLabelsFor } from '../model/kubernetes/awaited-resources.ts';
 import { podId, type PodRecord } from '../model/kubernetes/pods/pod.ts';
 import type { PlannedPods, Plan, PlannedNode, Snapshot, Unschedulable } from '../model/snapshot.ts';
 import { buyAtMarginalPrices, spendingCommitments } from './commitments/marginal-prices.ts';
@@ -105,6 +106,7 @@ export function plannedNode(
   pods: readonly PodRecord[],
 ): PlannedNode {
   const { zone, capacityType } = offering;
+  const awaiting = awaitingLabelsFor(pods);
   return {
     profile: profile.name,
     ...(nodeVariant && { lane: nodeVariant }),
@@ -115,5 +117,6 @@ export function plannedNode(
     priceMicros: paidFor(offering),
     pods: pods.map(podId),
     booking: bookingFor(pods),
+    ...(awaiting && { awaiting }),
   };
 }

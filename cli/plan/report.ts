@@ -1,4 +1,6 @@
 /** A plan with the figures that a reader wants beside it. This is what `-o json` prints. */
+import { slotOf } from '../../model/catalog/attach-limits.ts';
+import { isAwaitedResource } from '../../model/kubernetes/awaited-resources.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { catalogForVariant } from '../../model/catalog/node-variant.ts';
 import { HOURS_PER_MONTH, toDollars } from '../../model/catalog/money.ts';
@@ -20,6 +22,9 @@ import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { lowerBound } from '../../planner/packing/lp/lower-bound.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import type { SavingsReport } from './savings.ts';
+
+/** Nearly every type has these, and few pods ask for them. */
+const isIncidental = (resource: string) => resource.startsWith(slotOf('')) || isAwaitedResource(resource);
 
 export interface ReportedNode extends OfferingKey {
   profile: string;
@@ -96,7 +101,7 @@ export function reportOf(snapshot: Snapshot, plan: Plan, { planMs, notes }: Pick
     const daemons = daemonRequests(snapshot, supply, type, { zone, capacityType, priceMicros });
     const asked = totalOf([...daemons, ...requests(pods)]);
     const shares = Object.entries(type.allocatable)
-      .filter(([, amount]) => amount > 0)
+      .filter(([resource, amount]) => amount > 0 && (asked[resource] || !isIncidental(resource)))
       .map(([resource, amount]) => [resource, rounded((asked[resource] ?? 0) / amount, 4)] as const);
     const fill = Object.fromEntries(shares);
     const reservation = reservationOf(planned);

@@ -1,5 +1,6 @@
 /** When a new node is usable. */
 import { acceleratorOf, DEVICES } from '../catalog/accelerators.ts';
+import { missingResourceOf } from './awaited-resources.ts';
 import type { Config, Profile } from '../config/config.ts';
 import { declarationsFor, sharesOfOneGpu } from '../catalog/declared-devices.ts';
 import { type Publication, publishedBy } from './devices.ts';
@@ -61,7 +62,10 @@ export function stillAwaited(node: NodeRecord, config: Config, facts: DeviceFact
   const profile = config.profiles.find(({ name }) => name === node.labels[LABEL.profile]);
   const taint = node.taints.find((taint) => isStartupTaint(taint, profile?.startupTaints ?? []));
   if (taint) return `the start-up taint ${describeTaint(taint)} to be lifted`;
-  const learned = (facts.nowMs < node.createdMs + deviceWaitOf(config) ? facts.learned : [])
+  const isNew = facts.nowMs < node.createdMs + deviceWaitOf(config);
+  const missing = isNew && missingResourceOf(node);
+  if (missing) return `${missing} to be advertised`;
+  const learned = (isNew ? facts.learned : [])
     .filter((entry) => entry.profile === profile?.name && entry.instanceType === typeNameOf(node.labels))
     .map(({ driver }) => driver);
   return awaitedOfDrivers(node, profile, learned, facts) ?? (profile && awaitedOfPlugins(node, profile, facts));

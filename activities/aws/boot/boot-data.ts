@@ -1,6 +1,6 @@
 import type { LaunchRequest } from '../../../model/clouds/provider.ts';
 import { bootFamilyOf } from '../../../model/clouds/aws/images.ts';
-import type { Ec2Spec } from '../../../model/clouds/aws/instance-type.ts';
+import type { DescribedSpec } from '../../../model/clouds/aws/karpenter-labels.ts';
 import { eksKubeletSizing, nodeSizingOf } from '../../../model/clouds/aws/allocatable.ts';
 import { UserError } from '../../../model/text/errors.ts';
 import type { AwsCluster } from '../cluster.ts';
@@ -27,13 +27,14 @@ export async function bootDataFor(
   { kube, config }: Tools,
   { name: clusterName, eks }: AwsCluster,
   request: Pick<LaunchRequest, 'labels' | 'taints' | 'settings' | 'zone'>,
-  hardware: Ec2Spec,
+  hardware: DescribedSpec,
 ): Promise<BootData> {
   const { cloud } = config();
   const { settings, zone } = request;
   const template = settings.aws.userDataTemplate;
   const node = bootNodeOf(request, eksKubeletSizing(hardware, nodeSizingOf(cloud, settings)), {
     onEks: eks !== undefined,
+    hasLocalNvme: Boolean(hardware.details?.localNvmeGB),
   });
   if (eks) {
     const family = bootFamilyOf(cloud, settings.aws);

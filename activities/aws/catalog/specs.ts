@@ -34,6 +34,10 @@ export const soldSpecSchema: z.ZodType<SoldSpec> = z.object({
       coresEach: z.number().optional(),
     })
     .optional(),
+  ebs: z.object({ attachments: z.number(), shared: z.boolean() }).optional(),
+  networkCards: z.number().optional(),
+  efaInterfaces: z.number().optional(),
+  placementStrategies: z.array(z.string()).optional(),
   details: ec2DetailsSchema.optional(),
   usageClasses: z.array(z.string()),
 });
@@ -77,6 +81,15 @@ function networkOf({ NetworkInfo: network = {} }: InstanceTypeInfo) {
   return { interfaces: card?.MaximumNetworkInterfaces, addressesPerInterface: network.Ipv4AddressesPerInterface };
 }
 
+function attachmentsOf({ EbsInfo: ebs = {}, NetworkInfo: network = {} }: InstanceTypeInfo) {
+  const { MaximumEbsAttachments: attachments, AttachmentLimitType } = ebs;
+  return {
+    ebs: attachments ? { attachments, shared: AttachmentLimitType !== 'dedicated' } : undefined,
+    networkCards: network.MaximumNetworkCards,
+    efaInterfaces: network.EfaInfo?.MaximumEfaInterfaces,
+  };
+}
+
 function detailsOf(info: InstanceTypeInfo): Ec2Details {
   const { ProcessorInfo: cpu = {}, NetworkInfo: network = {}, EbsInfo: ebs = {}, InstanceStorageInfo: store } = info;
   const baselineGbps = sumOf(network.NetworkCards ?? [], (card) => card.BaselineBandwidthInGbps ?? 0);
@@ -112,6 +125,8 @@ export function specOf(info: InstanceTypeInfo): SoldSpec | undefined {
     addressesPerInterface,
     xen,
     gpus,
+    ...attachmentsOf(info),
+    placementStrategies: info.PlacementGroupInfo?.SupportedStrategies,
     details: detailsOf(info),
     usageClasses,
   };

@@ -3,6 +3,9 @@ import { toDollars } from '../../../model/catalog/money.ts';
 import { ec2Arch, type Settings, type SimType, zonesOf } from '../account.ts';
 import { type Action, action, pageOf, paging } from '../wire.ts';
 
+export const placementStrategiesOf = (instanceType: string): string[] =>
+  /^t\d/.test(instanceType) ? ['partition', 'spread'] : ['cluster', 'partition', 'spread'];
+
 function describeDevices({ gpus, details }: SimType) {
   if (!gpus) return {};
   const { kind = 'nvidia', count, model: name, coresEach } = gpus;
@@ -11,11 +14,12 @@ function describeDevices({ gpus, details }: SimType) {
   return { gpuInfo: { gpus: [{ name, manufacturer: kind.toUpperCase(), count, memoryInfo }] } };
 }
 
-function describeStorage({ details: { ebsMbps, localNvmeGB } = {} }: SimType) {
+function describeStorage({ details: { ebsMbps, localNvmeGB } = {}, ebs }: SimType) {
   return {
-    ...(ebsMbps && {
-      ebsInfo: { ebsOptimizedSupport: 'default', ebsOptimizedInfo: { maximumBandwidthInMbps: ebsMbps } },
-    }),
+    ebsInfo: {
+      ...(ebsMbps && { ebsOptimizedSupport: 'default', ebsOptimizedInfo: { maximumBandwidthInMbps: ebsMbps } }),
+      ...(ebs && { maximumEbsAttachments: ebs.attachments, attachmentLimitType: ebs.shared ? 'shared' : 'dedicated' }),
+    },
     ...(localNvmeGB && { instanceStorageInfo: { totalSizeInGB: localNvmeGB, nvmeSupport: 'required' } }),
   };
 }
@@ -36,6 +40,8 @@ const describeType = ({ details = {}, ...type }: SimType) => ({
   memoryInfo: { sizeInMiB: type.memoryMiB },
   networkInfo: {
     maximumNetworkInterfaces: type.interfaces,
+    maximumNetworkCards: type.networkCards ?? 1,
+    ...(type.efaInterfaces && { efaInfo: { maximumEfaInterfaces: type.efaInterfaces } }),
     defaultNetworkCardIndex: 0,
     networkCards: [
       {
@@ -47,6 +53,7 @@ const describeType = ({ details = {}, ...type }: SimType) => ({
     ipv4AddressesPerInterface: type.addressesPerInterface,
     encryptionInTransitSupported: details.encryptsInTransit,
   },
+  placementGroupInfo: { supportedStrategies: placementStrategiesOf(type.name) },
   // Bare metal has none.
   ...(!type.name.includes('.metal') && { hypervisor: type.xen ? 'xen' : 'nitro' }),
   ...describeStorage({ ...type, details }),

@@ -40,7 +40,7 @@ const FEWER_BRANCHES: [types: RegExp, branches: number][] = [
   [/(^g5|^trn1|-flex)\.2xlarge/, 17],
   [/^(i3en|i4i|i7ie|i8ge|x2iedn)\.[23]xlarge/, 25],
   [/(^g5|-flex)\.4xlarge/, 34],
-  [/^i4i\.4xlarge/, 52],
+  [/^i4i\.2?4xlarge/, 52],
 ];
 
 export function branchInterfaces({ name, vcpus, interfaces, networkCards = 1, xen }: Ec2Spec): number {

@@ -1,6 +1,12 @@
 /** An EC2 instance type as the planner sees it. */
 import { type Accelerator, ACCELERATOR_LABEL, DEVICES, NEURON_CORE_RESOURCE } from '../../catalog/accelerators.ts';
-import { type Ec2Hardware, eksKubeletSizing, eksNodeResources, type NodeSizing } from './allocatable.ts';
+import {
+  type Ec2Hardware,
+  eksKubeletSizing,
+  eksNodeResources,
+  instanceStoreGiB,
+  type NodeSizing,
+} from './allocatable.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { InstanceType, Labels, Offering } from '../../catalog/offering.ts';
 import { MIB, type Resources } from '../../kubernetes/quantity.ts';
@@ -46,11 +52,13 @@ function devicesOf({ gpus }: Ec2Spec): { resources: Resources; labels: Labels } 
 }
 
 export function ec2InstanceType(
-  spec: Ec2Spec,
+  spec: Ec2Spec & { details?: { localNvmeGB?: number } },
   offerings: readonly Offering[],
   node: NodeSizing & { region: string },
 ): InstanceType {
   const { resources: gpus, labels: gpuLabels } = devicesOf(spec);
+  const localNvmeGB = node.instanceStore ? spec.details?.localNvmeGB : undefined;
+  const diskGiB = localNvmeGB ? instanceStoreGiB(localNvmeGB) : node.diskGiB;
   const [, category = '', generation = '', size = ''] = /^([a-z]+)(?:-\d+tb)?(\d*).*\.(.*)$/.exec(spec.name) ?? [];
   return {
     name: spec.name,
@@ -67,7 +75,10 @@ export function ec2InstanceType(
       ...gpuLabels,
     },
     capacity: { cpu: spec.vcpus * 1000, memory: spec.memoryMiB * MIB, ...gpus },
-    allocatable: { ...eksNodeResources(spec, eksKubeletSizing(spec, node), node.diskGiB).allocatable, ...gpus },
+    allocatable: {
+      ...eksNodeResources(spec, eksKubeletSizing(spec, node), diskGiB).allocatable,
+      ...gpus,
+    },
     offerings,
   };
 }

@@ -2,6 +2,7 @@
 import { asNodeOf } from './distribution.ts';
 import { ec2InstanceType } from './instance-type.ts';
 import type { DescribedSpec } from './karpenter-labels.ts';
+import { sampleAttachmentsOf } from './sample-attachments.ts';
 import { sampleDetailsOf } from './sample-details.ts';
 import type { NodeSizing } from './allocatable.ts';
 import { type PriceMicros, toMicros } from '../../catalog/money.ts';
@@ -101,6 +102,7 @@ function sampleType(arch: Arch, [name, vcpus, gib, [interfaces, addresses], doll
     interfaces,
     addressesPerInterface: addresses,
     gpus: gpus && { count: gpus[0], model: gpus[1] },
+    ...sampleAttachmentsOf(name, vcpus),
     details: sampleDetailsOf(name, vcpus),
     onDemandMicros: toMicros(dollars),
     spotMicros: toMicros(dollars * SAMPLE_SPOT_RATIO),

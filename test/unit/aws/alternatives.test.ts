@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { toDollars } from '../../../model/catalog/money.ts';
 import { LABEL, TAG } from '../../../model/kubernetes/keys.ts';
+import { withoutAddOns } from '../../support/booted-machine.ts';
 import { eventually, launch, machinesOf, prepared, settle } from './instance-cloud-contract.ts';
 import { sample, startRig } from './rig.ts';
 
@@ -37,7 +38,7 @@ test('each machine has the labels, the size and the price of its own type', asyn
     const type = types.find(({ name }) => name === instanceType);
     expect(kubelets.get(providerId)).toMatchObject({
       labels: { ...type.labels, ...type.spot.labels, [LABEL.typeName]: instanceType },
-      allocatable: type.allocatable,
+      allocatable: withoutAddOns(type.allocatable),
     });
     expect(tags).toMatchObject({ [TAG.price]: String(toDollars(priceMicros)), [TAG.launch]: order.id });
   }

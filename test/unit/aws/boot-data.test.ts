@@ -5,7 +5,7 @@ import { parseConfig } from '../../../model/config/document.ts';
 import { settingsStamp } from '../../../model/disruption/drift.ts';
 import { GIB, MIB } from '../../../model/kubernetes/quantity.ts';
 import { settingsKey } from '../../../workers/dispatcher/provisioning/learned-allocatable.ts';
-import { roomOn } from '../../support/booted-machine.ts';
+import { roomOn, withoutAddOns } from '../../support/booted-machine.ts';
 import { refusal, startRig, startRke2Rig } from './rig.ts';
 import { runScript } from './sandbox.ts';
 
@@ -27,7 +27,7 @@ describe.each(Object.keys(FAMILIES))('%s', (family) => {
   test('reservations and the disk reach the kubelet, and the catalog follows them', async () => {
     const kubelet = { maxPods: 40, kubeReserved: { memory: '1G' }, systemReserved: { cpu: '250m', memory: '512Mi' } };
     const { node, type } = await (await start({ kubelet, aws: { diskGiB: 200 } })).join();
-    expect(roomOn(node)).toEqual(type.allocatable);
+    expect(roomOn(node)).toEqual(withoutAddOns(type.allocatable));
     expect(node.allocatable).toMatchObject({ cpu: 1680, memory: (7577 - 512 - 100) * MIB - 1e9, pods: 40 });
     expect(node.capacity['ephemeral-storage']).toBeGreaterThan(199 * GIB);
   });
@@ -114,7 +114,11 @@ describe('a template', () => {
       node-taints = {{neap.taints}}`;
     const { join } = await FAMILIES.bottlerocket({ kubelet: { maxPods: 50 }, aws: { userDataTemplate } });
     const { node, type } = await join({ taints });
-    expect(node).toMatchObject({ taints, labels: { 'neap.sh/profile': 'own' }, allocatable: type.allocatable });
+    expect(node).toMatchObject({
+      taints,
+      labels: { 'neap.sh/profile': 'own' },
+      allocatable: withoutAddOns(type.allocatable),
+    });
   });
 
   test("for a shell gets the kubelet's flags, and other braces are left alone", async () => {

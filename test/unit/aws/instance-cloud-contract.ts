@@ -11,7 +11,7 @@ import type {
   PreparedLaunch,
 } from '../../../model/clouds/provider.ts';
 import type { Profile } from '../../../model/config/config.ts';
-import { roomOn } from '../../support/booted-machine.ts';
+import { roomOn, withoutAddOns } from '../../support/booted-machine.ts';
 import { addBetaLabels, nodeLabels } from '../../../model/catalog/offering.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 
@@ -96,7 +96,7 @@ export function instanceCloudContract(start: () => Promise<CloudRig>): void {
       [LABEL.hostname]: node?.nodeName,
     });
     expect(node?.taints).toEqual(request.taints);
-    expect(roomOn(node)).toEqual(type?.allocatable);
+    expect(roomOn(node)).toEqual(withoutAddOns(type.allocatable));
   });
 
   test('preparing buys nothing, and preparing again does not buy twice', async () => {

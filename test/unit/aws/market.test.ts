@@ -8,6 +8,7 @@ import { waitFor } from '../../../lab/wait.ts';
 import { eksKubeletSizing } from '../../../model/clouds/aws/allocatable.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import { stillAwaited } from '../../../model/kubernetes/readiness.ts';
+import { withoutAddOns } from '../../support/booted-machine.ts';
 import { configMap } from '../../support/catalog-config-map.ts';
 import { launch, machinesOf, prepared } from './instance-cloud-contract.ts';
 import { refusal, sample, silent, startRig } from './rig.ts';
@@ -189,7 +190,7 @@ describe('accelerators', () => {
     const { labels } = (await cloud.instanceTypes(profile)).find(({ name }) => name === instanceType);
     const { node, type, instance } = await join({ instanceType, labels });
     expect(instance.image).toBe(simulator.images.at(parameter).id);
-    expect(type.allocatable).toEqual({ ...node.allocatable, ...devices });
+    expect(withoutAddOns(type.allocatable)).toEqual({ ...node.allocatable, ...devices });
 
     const config = { profiles: [], launch: { registrationTimeout: 0 } };
     const facts = { published: [], learned: [], nowMs: 0 };

@@ -35,7 +35,7 @@ export function purchasesFor(
   config: LiveConfig,
   motive: Motive,
 ): Purchase[] {
-  const alike = Map.groupBy(nodes, (node) => `${poolKey(node)} ${JSON.stringify(node.alternatives)}`);
+  const alike = Map.groupBy(nodes, (node) => `${poolKey(node)} ${JSON.stringify([node.alternatives, node.awaiting])}`);
   return [...alike.values()].flatMap((group) => {
     const batches = Map.groupBy(group, (_node, index) => Math.floor(index / MACHINES_PER_LAUNCH));
     return [...batches.values()].map((batch) => purchaseOf(batch, catalogs, config, motive));
@@ -71,6 +71,7 @@ function purchaseOf(
   const pool = sellsPools(config.cloud) && poolName(config.cluster, profile, first);
   const labelsOf = (bought: InstanceType) => ({
     ...launchLabels(profile, bought, first),
+    ...first.awaiting,
     [LABEL.settings]: settingsStamp(profile),
     ...(pool && { [LABEL.pool]: pool }),
   });

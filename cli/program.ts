@@ -312,6 +312,11 @@ program
   .description('Start a cluster with a simulated cloud on this machine, and show Neap at work')
   .option('--once', 'exit when all steps have run and been checked')
   .addOption(new Option('--cloud <name>', 'the cloud to simulate').choices(CLOUDS).default(DEFAULT_CLOUD))
+  .addOption(
+    new Option('--kubelets <kind>', 'real ones run containers, and need root')
+      .choices(['simulated', 'real'])
+      .default('simulated'),
+  )
   .action(async (options: DemoOptions) => (await import('./demo.ts')).demo(options, interruption()));
 
 try {

@@ -6,6 +6,9 @@ import { LOOPBACK } from './processes/ports.ts';
 import type { Processes } from './processes/processes.ts';
 import { startupFailure } from './processes/startup.ts';
 
+/** Of the Service `kubernetes`, by which pods reach the API server. */
+export const API_SERVICE_ADDRESS = '10.96.0.1';
+
 export interface Credentials {
   /** Self-signed, so it is its own authority. */
   certificateFile: string;
@@ -23,7 +26,14 @@ export async function createCredentials(processes: Processes): Promise<Credentia
   const tokenFile = join(processes.directory, 'tokens.csv');
   const openssl = processes.spawn('openssl', 'openssl', [
     ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj /CN=neap-lab'.split(' '),
-    ...['-addext', `subjectAltName=IP:${LOOPBACK}`, '-keyout', keyFile, '-out', certificateFile],
+    ...[
+      '-addext',
+      `subjectAltName=IP:${LOOPBACK},IP:${API_SERVICE_ADDRESS}`,
+      '-keyout',
+      keyFile,
+      '-out',
+      certificateFile,
+    ],
   ]);
   if ((await openssl.exited).code !== 0) throw startupFailure(openssl, 'it made no certificate');
   const token = randomUUID();

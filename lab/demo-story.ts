@@ -1,11 +1,9 @@
 /** What `neap demo` shows. Each step waits until what it says has happened, so the demo cannot end without it. */
 import type { CoreV1Event } from '@kubernetes/client-node';
 import { ANNOTATION, GPU_RESOURCE, LABEL } from '../model/kubernetes/keys.ts';
-import { formatPrice } from '../model/catalog/money.ts';
-import { counted } from '../model/text/wording.ts';
+import { check, setStage } from './demo-stage.ts';
 import type { Lab } from './lab.ts';
-import type { LogLine, NeapRunner } from './neap-runner.ts';
-import { waitFor } from './wait.ts';
+import type { NeapRunner } from './neap-runner.ts';
 import { deployment, disruptionBudget } from './workloads.ts';
 
 const CONFIG = {
@@ -41,43 +39,14 @@ const WORKLOAD = [
   deployment('training', { cpu: 2, memory: '8Gi', gpus: 1, spec: onProfile('gpu', GPU_RESOURCE) }),
 ];
 
-const NARRATED = ['NodeBought', 'Ready', 'Draining', 'DrainWaiting', 'Ended'];
-
 export async function tellStory(
   lab: Lab,
   neap: NeapRunner,
   say: (line: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const until = <T>(what: string, probe: () => Promise<T | false | undefined>) =>
-    waitFor(what, probe, { signal, timeoutMs: 120_000 });
-  const running = async (app?: string) =>
-    (await lab.pods(app)).filter((pod) => pod.status?.phase === 'Running' && !pod.metadata?.deletionTimestamp);
-  const nodeOf = async (app: string) => (await running(app))[0]?.spec?.nodeName ?? '';
-  const nodesOf = async (profile: string) =>
-    (await lab.nodes()).filter(({ metadata }) => metadata?.labels?.[LABEL.profile] === profile);
-  const hasNode = async (name: string) => (await lab.nodes()).some(({ metadata }) => metadata?.name === name);
-  const run = async (...args: string[]) => {
-    const { code, stdout, stderr } = await neap.command(args);
-    say(`   $ neap ${args.join(' ')}\n   ${(stdout + stderr).trim()}`);
-    check(code === 0, `neap ${args[0]} to succeed`);
-  };
-  const bill = () => {
-    const machines = lab.cloud.live();
-    return `${counted(machines.length, 'machine')} at ${formatPrice(machines.reduce((sum, { priceMicros }) => sum + priceMicros, 0))}`;
-  };
-  const narrate = ({ level, event = '', node, msg }: LogLine) => {
-    if (NARRATED.includes(event) || level === 'error') say(`     ${node ? `${node}: ` : ''}${msg}`);
-  };
-
-  await neap.configure(CONFIG);
-  const { logs } = await neap.start('run', { onLog: narrate });
-  const told = (event: string, node = '') =>
-    waitFor(`${event} in the log`, () => logs.some((line) => line.event === event && line.node === node), { signal });
-  const settled = async () => {
-    await until('every machine to have a Node', async () => lab.cloud.live().length === (await lab.nodes()).length);
-    for (const { metadata } of await lab.nodes()) await told('Ready', metadata?.name);
-  };
+  const stage = await setStage(lab, neap, { config: CONFIG, say, signal });
+  const { until, running, nodeOf, nodesOf, hasNode, run, bill, told, settled } = stage;
 
   say(
     '\n1. The cluster has no nodes. Deploying web, checkout (with a disruption budget), reports (on spot) and training (one GPU).',
@@ -125,8 +94,4 @@ export async function tellStory(
   await told('Ended', gpuNode);
   await settled();
   say(`   What is left runs on ${bill()}.`);
-}
-
-function check(holds: boolean, expected: string): void {
-  if (!holds) throw new Error(`the demo expected ${expected}`);
 }

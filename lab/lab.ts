@@ -11,6 +11,8 @@ import { Kubelets } from './kubelet/kubelets.ts';
 import { type MetricsApi, startMetricsApi } from './metrics-api.ts';
 import { type Objects, objectsOf } from './objects.ts';
 import { type LabProcess, Processes, type SpawnOptions } from './processes/processes.ts';
+import { onBusybox } from './real-kubelets/image.ts';
+import { prepareRealMachines, type RealMachines } from './real-kubelets/machines.ts';
 import type { CloudSimulator } from './simulator.ts';
 import { Teardown } from './processes/teardown.ts';
 import { setUpTemporal } from './temporal.ts';
@@ -24,7 +26,9 @@ const PENDING_MS = 100;
 export interface LabOptions {
   /** Default: `eks`. */
   cloud?: Config['cloud'];
-  /** From a machine's start to its Node. */
+  /** With `real`, each machine of the cloud is a real kubelet with containerd. That needs root. */
+  kubelets?: 'simulated' | 'real';
+  /** From a machine's start to its Node, if its kubelet is simulated. */
   bootMs?: number;
   /** From the start of a device plugin or DRA driver to its devices being known. */
   gpuDelayMs?: number;
@@ -50,7 +54,10 @@ export interface Lab extends Objects {
   kube: KubeClient;
   temporal: { address: string; uiUrl: string };
   cloud: CloudSimulator;
+  /** The simulated ones. */
   kubelets: Kubelets;
+  /** Set if the cloud's machines have real kubelets. */
+  machines?: RealMachines;
   /** The configuration document that points Neap at this lab. */
   config: Record<string, unknown>;
   /** The whole environment for a Neap process. */
@@ -93,14 +100,19 @@ async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
   const processes = new Processes({ keepDirectory: Boolean(process.env.LAB_KEEP) });
   const { directory } = processes;
   teardown.add(() => processes.stop());
+  const real = options.kubelets === 'real' ? await prepareRealMachines(processes) : undefined;
+  teardown.add(() => real?.network.stop());
 
   const [{ kube, kubeconfig, credentials, description, restartApiServer }, temporal] = await Promise.all([
-    startControlPlane(processes),
+    startControlPlane(processes, { apiServer: real?.apiServer }),
     setUpTemporal(processes, options.temporal ?? true, options.rollOverAt),
   ]);
   teardown.add(() => kube.close());
   const objects = objectsOf(kube);
-  if (daemonSets) await objects.apply(KUBE_PROXY, LOG_AGENT, DEVICE_PLUGIN);
+  if (daemonSets)
+    await objects.apply(...[KUBE_PROXY, LOG_AGENT, DEVICE_PLUGIN].map((each) => (real ? onBusybox(each) : each)));
+  const machines = await real?.join({ kube, kubeconfig });
+  teardown.add(() => machines?.stop());
 
   const onError = (error: unknown) =>
     appendFileSync(join(directory, 'kubelets.log'), `${new Date().toISOString()} ${messageOf(error)}\n`);
@@ -108,7 +120,8 @@ async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
   teardown.add(() => kubelets.stop());
 
   const cluster = { name: CLUSTER, ...description };
-  const given = { cluster, directory, host: kubelets, lagMs: cloudLagMs, bootMs: PENDING_MS, catalog, pageSize };
+  const host = machines ?? kubelets;
+  const given = { cluster, directory, host, lagMs: cloudLagMs, bootMs: PENDING_MS, catalog, pageSize };
   const cloud = await startSimulator(options.cloud ?? 'eks', given);
   teardown.add(() => cloud.stop());
   cloud.manage?.(objects.apply);
@@ -130,6 +143,7 @@ async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
     temporal: { address: temporal.address, uiUrl: temporal.uiUrl },
     cloud,
     kubelets,
+    machines,
     config: { cluster: CLUSTER, ...cloud.config },
     env,
     spawn: (name, command, args, own) => processes.spawn(name, command, args, { ...own, env: { ...env, ...own?.env } }),

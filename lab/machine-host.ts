@@ -20,6 +20,8 @@ export interface BootedMachine {
   gpus: number;
   /** The kubelet makes a mirror pod for each, in `kube-system`. Requests are Kubernetes quantities. */
   staticPods?: readonly StaticPod[];
+  /** The kubelet's own configuration and flags, if the boot data spells them out. Only a real kubelet reads them. */
+  kubelet?: { config: object; flags: readonly string[] };
 }
 
 /** Where a simulated cloud's machines run. */

@@ -7,7 +7,7 @@ name=${1:?Usage: scripts/install-part.sh NAME}
 case $name in
   buildah) source=debian packages=(buildah debootstrap) ;;
   cloud-init) source=debian packages=(cloud-init) ;;
-  containers) source=debian packages=(containerd runc containernetworking-plugins busybox-static iproute2) ;;
+  containers) source=debian packages=(containerd runc containernetworking-plugins busybox-static) ;;
   kubernetes-1.30) source=conda packages=(kubernetes-server=1.30.3) ;;
   moto) source=conda packages=(moto=5.1.22 flask flask-cors) ;;
   prometheus) source=debian packages=(prometheus) ;;

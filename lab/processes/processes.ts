@@ -78,6 +78,11 @@ export class Processes {
     return started;
   }
 
+  /** Has these cgroups removed after the programs have ended. They need not exist yet. */
+  ownCgroups(paths: readonly string[]): void {
+    for (const path of paths) this.#reaper.guardCgroup(path);
+  }
+
   stop(): Promise<void> {
     return (this.#stopped ??= killAll([...this.#running.values()]).then(() => this.#reaper.finish()));
   }

@@ -1,15 +1,25 @@
 import { spawn } from 'node:child_process';
 
-// Each line replaces the list of process groups. Input ends when the owner closes it or dies, however it dies.
+// A line adds a cgroup, or replaces the list of process groups. Input ends when the owner closes it or dies, however
+// it dies. A cgroup can be removed only once its last process has gone.
 const SCRIPT = `
-while read -r line; do groups=$line; done
+directory=$1; shift
+while read -r line; do case $line in /*) set -- "$@" "$line" ;; *) groups=$line ;; esac; done
 for group in $groups; do kill -s KILL -- "-$group"; done
-[ -z "$1" ] || rm -rf -- "$1"
+for cgroup; do
+  for attempt in $(seq 300); do
+    [ -d "$cgroup" ] && ! find "$cgroup" -depth -type d -exec rmdir {} + || break
+    sleep 0.2
+  done
+done
+[ -z "$directory" ] || rm -rf -- "$directory"
 `;
 
 export interface Reaper {
   /** Sets the process groups to kill. */
   guard(groups: Iterable<number>): void;
+  /** Adds a cgroup to remove, with all below it, by its absolute path. */
+  guardCgroup(path: string): void;
   /** Cleans up now. */
   finish(): Promise<void>;
 }
@@ -25,6 +35,7 @@ export function startReaper(directoryToRemove: string | undefined): Reaper {
   const exited = new Promise((resolve) => shell.on('close', resolve));
   return {
     guard: (groups) => void shell.stdin.write(`${[...groups].join(' ')}\n`),
+    guardCgroup: (path) => void shell.stdin.write(`${path}\n`),
     async finish() {
       shell.stdin.end();
       await exited;

@@ -17,6 +17,7 @@ export async function untilUp(
   servers: [LabProcess, ...LabProcess[]],
   description: string,
   probe: () => unknown,
+  timeoutMs = 120_000,
 ): Promise<void> {
   const died = new AbortController();
   let culprit = servers[0];
@@ -27,7 +28,7 @@ export async function untilUp(
     });
   }
   try {
-    await waitFor(description, probe, { signal: died.signal, timeoutMs: 120_000 });
+    await waitFor(description, probe, { signal: died.signal, timeoutMs });
   } catch (error) {
     const failure = startupFailure(culprit, messageOf(error));
     await killAll(servers);

@@ -4,11 +4,13 @@ import { labelKey, labelValue, quantity } from '../../../model/config/values.ts'
 import type { EksKubeletSizing } from '../../../model/clouds/aws/allocatable.ts';
 import type { Labels } from '../../../model/catalog/offering.ts';
 import type { Taint } from '../../../model/kubernetes/taint.ts';
+import type { BootedMachine } from '../../machine-host.ts';
 
 export interface KubeletSetup {
   labels: Labels;
   taints: readonly Taint[];
   sizing: EksKubeletSizing;
+  kubelet?: BootedMachine['kubelet'];
   /** Set if no AWS cloud controller names the Node and labels it with its type and place. */
   standalone?: boolean;
 }

@@ -7,6 +7,8 @@ import type { SimCluster, SimType } from '../account.ts';
 import { accepted, type KubeletSetup, kubeReserved, labelsIn, systemReserved, taintList } from './kubelet-setup.ts';
 
 const LABELS_FLAG = '--node-labels=';
+/** What nodeadm gives the kubelet by itself. */
+const EVICTION_HARD = { 'memory.available': '100Mi', 'nodefs.available': '10%', 'nodefs.inodesFree': '5%' };
 
 const nodeConfig = (cluster: SimCluster) =>
   z.strictObject({
@@ -44,11 +46,13 @@ export async function mimeParts(userData: string): Promise<{ type: string; text:
 export async function runNodeadm(cluster: SimCluster, type: SimType, userData: string): Promise<KubeletSetup> {
   const part = (await mimeParts(userData)).findLast(({ type }) => type === 'application/node.eks.aws');
   if (!part) throw new Error('the user data has no NodeConfig');
-  const { config, flags } = accepted(nodeConfig(cluster), load(part.text, { schema: YAML11_SCHEMA })).spec.kubelet;
+  const written = load(part.text, { schema: YAML11_SCHEMA }) as { spec: { kubelet?: { config?: object } } };
+  const { config, flags } = accepted(nodeConfig(cluster), written).spec.kubelet;
   const byAddresses = eksKubeletSizing(type);
   return {
     labels: labelsIn(flags.flatMap((flag) => flag.slice(LABELS_FLAG.length).split(',')).filter(Boolean)),
     taints: config.registerWithTaints,
+    kubelet: { config: { evictionHard: EVICTION_HARD, ...written.spec.kubelet?.config }, flags },
     sizing: {
       maxPods: config.maxPods ?? byAddresses.maxPods,
       reserved: config.kubeReserved ?? byAddresses.reserved,

@@ -58,6 +58,14 @@ export async function runRke2Agent(userData: string, zone: string, token: string
     labels: labelsIn(config['node-label+']),
     taints: taintsIn(config['node-taint+']),
     sizing: { maxPods: flags['max-pods'], reserved, systemReserved: flags['system-reserved'] },
+    kubelet: {
+      config: {},
+      flags: [
+        ...config['node-label+'].map((label) => `--node-labels=${label}`),
+        ...(config['node-taint+'].length > 0 ? [`--register-with-taints=${config['node-taint+'].join(',')}`] : []),
+        ...config['kubelet-arg+'].map((flag) => `--${flag}`),
+      ],
+    },
     standalone: true,
   };
 }

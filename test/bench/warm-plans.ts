@@ -1,6 +1,6 @@
 // Plans one problem again and again in this process, and prints what `planMs` is once the code has been compiled.
-import { planFor } from '../../dist/cli/plan/assessment.js';
-import { readFiles } from '../../dist/cli/plan/command.js';
+import { planFor } from '../../cli/plan/assessment.ts';
+import { readFiles } from '../../cli/plan/command.ts';
 
 const WARM_UPS = 20;
 const RUNS = 15;

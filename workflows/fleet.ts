@@ -1,6 +1,5 @@
 /** The one permanent workflow: it admits every voluntary operation, and holds the reservations of open launches. */
 import { condition, makeContinueAsNewFunc, setHandler, sleep, upsertMemo, workflowInfo } from '@temporalio/workflow';
-import { BINDING_MEMO } from '../model/stored/binding.ts';
 import {
   bindUpdate,
   type Commit,
@@ -17,7 +16,7 @@ import type { Disruption } from '../model/messages/disruption.ts';
 import { keepsNode } from '../model/disruption/reasons.ts';
 import { describeOffering } from '../model/catalog/offering.ts';
 import { counted, someOf } from '../model/text/wording.ts';
-import { gangWorkflowId, launchWorkflowId, disruptionWorkflowId } from '../model/messages/names.ts';
+import { BINDING_MEMO, gangWorkflowId, launchWorkflowId, disruptionWorkflowId } from '../model/messages/names.ts';
 import { admit, type AdmissionState, type Outbox } from './fleet/admission.ts';
 import { asUnknown, kubernetes, shouldContinueAsNew, ONCE_AND_NOW } from './calls.ts';
 import { startDetached } from './children.ts';

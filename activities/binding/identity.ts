@@ -2,11 +2,11 @@
 import { X509Certificate } from 'node:crypto';
 import type { V1ConfigMap, V1Namespace, V1Node } from '@kubernetes/client-node';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { type Binding, BINDING_MEMO, bindingSchema } from '../../model/stored/binding.ts';
+import { type Binding, bindingSchema } from '../../model/stored/binding.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { ROOT_CA_NAME } from '../../model/kubernetes/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
-import { FLEET_ID, nodeWorkflowId } from '../../model/messages/names.ts';
+import { BINDING_MEMO, FLEET_ID, nodeWorkflowId } from '../../model/messages/names.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { configMapsPath } from '../kubernetes/api/config-maps.ts';
 

@@ -26,3 +26,6 @@ export const SEARCH_ATTRIBUTE = {
   capacityType: defineSearchAttributeKey('NeapCapacityType', 'KEYWORD'),
   protected: defineSearchAttributeKey('NeapProtected', 'BOOL'),
 } as const;
+
+/** The binding's key in the fleet workflow's memo, which can be read while no worker runs. */
+export const BINDING_MEMO = 'binding';

@@ -20,9 +20,6 @@ export const bindingSchema = identitySchema.extend({
 export type ClusterIdentity = z.output<typeof identitySchema>;
 export type Binding = z.output<typeof bindingSchema>;
 
-/** The key in the fleet workflow's memo, which can be read while no worker runs. */
-export const BINDING_MEMO = 'binding';
-
 export const hasSameName = (one: ClusterIdentity, other: ClusterIdentity): boolean =>
   one.cluster === other.cluster && one.location === other.location;
 

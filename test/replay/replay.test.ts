@@ -41,3 +41,8 @@ test('there are histories of every workflow, and of a node in every phase', () =
     ]),
   );
 });
+
+test("the workflows load no library but Temporal's, since every running workflow has its own copy of each", () => {
+  const modules = readFileSync('dist/workflows/bundle.js', 'utf8').matchAll(/^\/\*+\/ "[./]*node_modules\/([^/]+)/gm);
+  expect(new Set(modules.map(([, name]) => name))).toEqual(new Set(['@temporalio', 'long', 'ms', 'nexus-rpc']));
+});

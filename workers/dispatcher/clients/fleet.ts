@@ -5,7 +5,7 @@ import { readFleetIdentity } from '../../../activities/binding/identity.ts';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import type { Lease } from '../../../activities/kubernetes/api/lease.ts';
 import { readState, type StoredState, writeStateInTerm } from '../../../activities/kubernetes/state.ts';
-import { type Binding, BINDING_MEMO } from '../../../model/stored/binding.ts';
+import type { Binding } from '../../../model/stored/binding.ts';
 import {
   type Allowances,
   bindUpdate,
@@ -17,7 +17,7 @@ import {
 } from '../../../model/messages/fleet.ts';
 import type { Gang } from '../../../model/messages/gang.ts';
 import type { Disruption } from '../../../model/messages/disruption.ts';
-import { FLEET_ID, TASK_QUEUE } from '../../../model/messages/names.ts';
+import { BINDING_MEMO, FLEET_ID, TASK_QUEUE } from '../../../model/messages/names.ts';
 import { registerSearchAttributes } from '../../temporal-setup.ts';
 import { askTemporal } from './temporal.ts';
 

@@ -2,6 +2,7 @@
 import { flushCompileCache } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { aborted } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { boundCloud } from '../activities/binding/bound-cloud.ts';
 import { CatalogStore } from '../activities/catalog-store.ts';
@@ -46,6 +47,9 @@ export async function runProcess(
   options: ProcessOptions,
   stop: AbortSignal,
 ): Promise<void> {
+  // Where memory seems plentiful, V8 lets a heap grow to four times what is in use, and every thread has a heap: the
+  // main one, the planner's two and that of the workflows.
+  setFlagsFromString('--heap-growing-percent=40');
   await using cleanUp = new AsyncDisposableStack();
   const log = createLog(options.logLevel);
   const configFile = await ConfigFile.open(options.config);

@@ -2,7 +2,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import type { Registry } from 'prom-client';
 import type { Dependencies } from '../../activities/dependencies.ts';
 import { Lease } from '../../activities/kubernetes/api/lease.ts';
@@ -35,10 +34,7 @@ export function createDispatcher(
   { temporalUi, hasReachedTemporal }: DispatcherOptions,
 ): Role {
   const { kube, cloud, config, log } = dependencies;
-  // Where memory seems plentiful, V8 lets a heap grow to four times what is in use, and this process has three heaps:
-  // the main thread's and those of the two planner threads.
-  setFlagsFromString('--heap-growing-percent=40');
-  const metrics = createMetrics(registry);
+  const metrics = createMetrics(registry, () => config().profiles.map(({ name }) => name));
   const cache = new ClusterCache(dependencies);
   const outage = new Outage({ ...dependencies, cache, metrics });
   const degraded = new DegradedMode({ ...dependencies, cache, metrics });

@@ -3,7 +3,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { Config } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import { type Mutation, mutationOf } from './mutation.ts';
+import { mutationOf } from './mutation.ts';
 
 export const reviewSchema = z.object({
   request: z.object({
@@ -17,8 +17,10 @@ export const reviewSchema = z.object({
 
 type Request = z.output<typeof reviewSchema>['request'];
 
+export const OUTCOMES = ['bin-packing', 'bin-selection', 'either', 'untouched', 'error'] as const;
+
 export interface ReviewResult {
-  outcome: Mutation['mode'] | 'error';
+  outcome: (typeof OUTCOMES)[number];
   warnings: string[];
   review: object;
 }

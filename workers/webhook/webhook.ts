@@ -18,7 +18,7 @@ import { type ListenAddress, serveEndpoints } from '../endpoints.ts';
 import { followFile } from '../follow-file.ts';
 import { createLog } from '../log.ts';
 import { processMetrics } from '../process-metrics.ts';
-import { reviewPod, reviewSchema } from './review.ts';
+import { OUTCOMES, reviewPod, reviewSchema } from './review.ts';
 
 /** The API server takes no object over 3 MiB. */
 const MAX_BYTES = 4 * 1024 ** 2;
@@ -69,6 +69,7 @@ export async function runWebhook(options: WebhookOptions, stop: AbortSignal): Pr
     labelNames: ['outcome'],
     registers: [metrics],
   });
+  for (const outcome of OUTCOMES) admissions.inc({ outcome }, 0);
 
   async function admit(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const refuse = (code: number, why: string) =>

@@ -1,11 +1,56 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import type { Notice } from '../../../model/clouds/notice.ts';
+import type { Shortfall } from '../../../model/clouds/provider.ts';
+import { CAUSES, REASONS } from '../../../model/disruption/reasons.ts';
 
-export function createMetrics(registry: Registry) {
+const SHORTFALL_CAUSES: Shortfall['cause'][] = ['capacity', 'quota', 'addresses', 'configuration', 'stale', 'expired'];
+const NOTICE_KINDS: Notice['kind'][] = ['interruption', 'maintenance', 'impaired'];
+
+/** The values that each label is known to take. */
+type LabelValues = Record<string, () => readonly string[]>;
+
+const combinations = (labels: LabelValues) =>
+  Object.entries(labels).reduce<Record<string, string>[]>(
+    (all, [name, values]) => all.flatMap((others) => values().map((value) => ({ ...others, [name]: value }))),
+    [{}],
+  );
+
+/**
+ * Counters and histograms report zero for every known label value from the first scrape on. Prometheus sees no
+ * increase in a series that begins at one, so it would miss each first event.
+ */
+export function createMetrics(registry: Registry, profile: () => readonly string[] = () => []) {
   const registers = [registry];
   const gauge = (name: string, help: string, labelNames: string[] = []) =>
     new Gauge({ name, help, labelNames, registers });
-  const counter = (name: string, help: string, labelNames: string[]) =>
-    new Counter({ name, help, labelNames, registers });
+  const counter = (name: string, help: string, labels: LabelValues) =>
+    new Counter({
+      name,
+      help,
+      labelNames: Object.keys(labels),
+      registers,
+      collect() {
+        for (const each of combinations(labels)) this.inc(each, 0);
+      },
+    });
+  const histogram = (name: string, help: string, labels: LabelValues, buckets: number[]) => {
+    const metric = new Histogram({ name, help, labelNames: Object.keys(labels), buckets, registers, collect: begin });
+    const begun = new Set<string>();
+    // Zeroing a series a second time would wipe it, so each is begun before its first observation too.
+    function begin() {
+      for (const each of combinations(labels)) {
+        const key = JSON.stringify(each);
+        if (!begun.has(key)) metric.zero(each);
+        begun.add(key);
+      }
+    }
+    return {
+      observe(values: Record<string, string>, seconds: number) {
+        begin();
+        metric.observe(values, seconds);
+      },
+    };
+  };
 
   /** Only a leader reports these, so that a sum over the replicas is right. */
   const gauges = {
@@ -49,26 +94,24 @@ export function createMetrics(registry: Registry) {
     ...gauges,
     scalingStopped: gauge('neap_scaling_stopped', '1 while this dispatcher holds the Lease and cannot scale.'),
     zoneCordoned: gauge('neap_zone_cordoned', '1 while a zone is out of use.', ['zone', 'by']),
-    machinesBought: counter('neap_machines_bought_total', 'Machines that launches made.', ['profile']),
-    shortfalls: counter('neap_launch_shortfalls_total', 'Launches that made fewer machines than they asked for.', [
-      'cause',
-    ]),
-    joinFailures: counter('neap_join_failures_total', 'Machines that never became a usable node.', ['profile']),
-    notices: counter('neap_notices_total', "The cloud's notices that were put on Nodes.", ['kind']),
-    launchSeconds: new Histogram({
-      name: 'neap_launch_seconds',
-      help: 'Time from the decision to buy a machine until its node is usable.',
-      labelNames: ['profile'],
-      buckets: [15, 30, 45, 60, 90, 120, 180, 300, 600, 900],
-      registers,
+    machinesBought: counter('neap_machines_bought_total', 'Machines that launches made.', { profile }),
+    shortfalls: counter('neap_launch_shortfalls_total', 'Launches that made fewer machines than they asked for.', {
+      cause: () => SHORTFALL_CAUSES,
     }),
-    drainSeconds: new Histogram({
-      name: 'neap_drain_seconds',
-      help: "Time from a node's taint until it is terminated or the drain is rolled back.",
-      labelNames: ['reason', 'outcome'],
-      buckets: [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600],
-      registers,
-    }),
+    joinFailures: counter('neap_join_failures_total', 'Machines that never became a usable node.', { profile }),
+    notices: counter('neap_notices_total', "The cloud's notices that were put on Nodes.", { kind: () => NOTICE_KINDS }),
+    launchSeconds: histogram(
+      'neap_launch_seconds',
+      'Time from the decision to buy a machine until its node is usable.',
+      { profile },
+      [15, 30, 45, 60, 90, 120, 180, 300, 600, 900],
+    ),
+    drainSeconds: histogram(
+      'neap_drain_seconds',
+      "Time from a node's taint until it is terminated or the drain is rolled back.",
+      { reason: () => CAUSES, outcome: () => ['removed', 'kept'] },
+      [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600],
+    ),
     planSeconds: new Histogram({
       name: 'neap_plan_seconds',
       help: "Time to make a plan, with the hand-over to the planner's thread.",
@@ -80,12 +123,15 @@ export function createMetrics(registry: Registry) {
       buckets: [0.01, 0.1, 0.5, 1, 2.5, 5, 10, 15, 30, 60],
       registers,
     }),
-    removals: counter('neap_removals_total', 'Nodes that Neap set out to remove.', ['reason', 'outcome']),
-    evictions: counter('neap_evictions_total', 'Pods that left a node while it was drained.', ['reason']),
-    scaleInWrites: counter('neap_scale_in_writes_total', 'Writes of deletion costs and deletion candidate taints.', [
-      'kind',
-      'outcome',
-    ]),
+    removals: counter('neap_removals_total', 'Nodes that Neap set out to remove.', {
+      reason: () => REASONS,
+      outcome: () => ['removed', 'rebalanced', 'kept'],
+    }),
+    evictions: counter('neap_evictions_total', 'Pods that left a node while it was drained.', { reason: () => CAUSES }),
+    scaleInWrites: counter('neap_scale_in_writes_total', 'Writes of deletion costs and deletion candidate taints.', {
+      kind: () => ['pod', 'node'],
+      outcome: () => ['written', 'removed', 'failed'],
+    }),
     standDown: () => Object.values(gauges).forEach((each) => each.reset()),
   };
 }

@@ -4,6 +4,7 @@ import type { InstanceType, Offering } from '../catalog/offering.ts';
 import { typeIn } from '../catalog/profile-catalogs.ts';
 import { getOrCreate } from '../collections/get-or-create.ts';
 import { sumOf } from '../collections/sums.ts';
+import { reservedOfferingsIn } from '../reservations/catalog.ts';
 import type { ProfileCatalog } from '../snapshot.ts';
 import { type Benefit, benefitsOf, type PartPrices, partPricesOf, type Rate } from './benefits.ts';
 import type { Commitments } from './in-force.ts';
@@ -18,7 +19,7 @@ export interface CommitmentUse {
   feeMicros: PriceMicros;
   /** The part of the fee that pays for nothing. */
   unusedMicros: PriceMicros;
-  /** The list price of what it covers. */
+  /** The list price of what it covers, with the capacity reservations. */
   coveredMicros: PriceMicros;
 }
 
@@ -37,10 +38,28 @@ interface Applied {
 
 const priceOfParts = (prices: PartPrices, { parts }: Rate) => sumOf(parts, (part) => prices[part]);
 
+/**
+ * A capacity reservation is billed as on-demand machines, whether they run or not. A Capacity Block is paid in advance.
+ * They have no zone, because a zonal Reserved Instance holds capacity of its own, and covers no reservation.
+ */
+function billedReservations(supply: readonly ProfileCatalog[]): (BilledMachine & { count: number })[] {
+  const all = supply.flatMap(({ instanceTypes }) => reservedOfferingsIn(instanceTypes));
+  const byId = new Map(all.map((each) => [each.offering.reservationId, each]));
+  return [...byId.values()].flatMap(({ type, offering: { zone, reservation } }) => {
+    const onDemand = type.offerings.filter(({ capacityType }) => capacityType === 'on-demand');
+    const billedAs = onDemand.find((each) => each.zone === zone) ?? onDemand[0];
+    return billedAs && reservation.reclaimsAtMs === undefined
+      ? { ...billedAs, type, zone: '', count: reservation.count }
+      : [];
+  });
+}
+
 /** The benefits, with what has been worked out about each kind of machine. */
 class Terms {
   readonly benefits: readonly Benefit[];
   readonly supply: readonly ProfileCatalog[];
+  /** By benefit: what the profiles' capacity reservations take of it, before any node. */
+  readonly reserved: readonly Applied[];
   readonly #nodeFeeMicros: PriceMicros;
   readonly #kinds = new Map<string, Kind>();
 
@@ -48,6 +67,12 @@ class Terms {
     this.benefits = benefitsOf(commitments, (name) => supply.map((each) => typeIn(each, name)).find(Boolean));
     this.supply = supply;
     this.#nodeFeeMicros = commitments.nodeFeeMicros;
+    const counts = new Map<Kind, number>();
+    for (const machine of billedReservations(supply)) {
+      const kind = this.kindOf(machine);
+      if (kind && machine.count > 0) counts.set(kind, (counts.get(kind) ?? 0) + machine.count);
+    }
+    this.reserved = apply(this.benefits, counts);
   }
 
   /** Undefined if no benefit applies to it. */
@@ -66,8 +91,12 @@ class Terms {
   }
 }
 
-/** Each benefit covers what those before it have left. A machine can be covered in part. */
-function apply(benefits: readonly Benefit[], counts: ReadonlyMap<Kind, number>): Applied[] {
+/** Each benefit covers what those before it have left. A machine can be covered in part. `taken` counts as used. */
+function apply(
+  benefits: readonly Benefit[],
+  counts: ReadonlyMap<Kind, number>,
+  taken: readonly Applied[] = [],
+): Applied[] {
   const usage = [...counts].map(([kind, count]) => {
     const { cpu, memory, gpus } = kind.prices;
     return { kind, uncovered: { cpu: cpu * count, memory: memory * count, gpus: gpus * count } };
@@ -76,7 +105,7 @@ function apply(benefits: readonly Benefit[], counts: ReadonlyMap<Kind, number>):
     const eligible = usage
       .filter(({ kind }) => kind.rates[b])
       .sort((x, y) => x.kind.rates[b]!.rank - y.kind.rates[b]!.rank || (x.kind.key < y.kind.key ? -1 : 1));
-    let [left, coveredMicros] = [units, 0];
+    let [left, coveredMicros] = [units - (taken[b]?.usedUnits ?? 0), 0];
     for (const { kind, uncovered } of eligible) {
       const rate = kind.rates[b]!;
       const micros = priceOfParts(uncovered, rate);
@@ -124,9 +153,14 @@ export class Bill {
     return Math.round(sumOf(this.#apply(), ({ coveredMicros }) => coveredMicros));
   }
 
-  /** What is paid: all the commitments, and the list price of what they do not cover. */
+  /**
+   * What is paid: the commitments, and the list price of what they do not cover. Capacity reservations are not on the
+   * bill, so neither is the part of a commitment that pays for them.
+   */
   get effectiveMicros(): PriceMicros {
-    return Math.round(sumOf(this.#terms.benefits, ({ feeMicros }) => feeMicros)) + this.listMicros - this.coveredMicros;
+    const { benefits, reserved } = this.#terms;
+    const fees = benefits.map(({ feeMicros, units }, b) => feeMicros * (1 - reserved[b]!.usedUnits / (units || 1)));
+    return Math.round(sumOf(fees, (micros) => micros)) + this.listMicros - this.coveredMicros;
   }
 
   get isUsedUp(): boolean {
@@ -134,7 +168,10 @@ export class Bill {
   }
 
   get uses(): CommitmentUse[] {
-    const benefits = this.#terms.benefits.map((benefit, b) => ({ ...benefit, ...this.#apply()[b]! }));
+    const benefits = this.#terms.benefits.map((benefit, b) => {
+      const { usedUnits, coveredMicros } = this.#apply()[b]!;
+      return { ...benefit, usedUnits, coveredMicros: coveredMicros + this.#terms.reserved[b]!.coveredMicros };
+    });
     return [...Map.groupBy(benefits, ({ name }) => name)].map(([name, own]) => ({
       name,
       feeMicros: Math.round(sumOf(own, ({ feeMicros }) => feeMicros)),
@@ -169,7 +206,7 @@ export class Bill {
   }
 
   #apply(): Applied[] {
-    return (this.#applied ??= apply(this.#terms.benefits, this.#counts));
+    return (this.#applied ??= apply(this.#terms.benefits, this.#counts, this.#terms.reserved));
   }
 
   #changed(machines: readonly BilledMachine[], sign: 1 | -1): Bill {

@@ -6,6 +6,7 @@ import { commitmentsInForce } from '../../../../model/commitments/in-force.ts';
 import { configSchema } from '../../../../model/config/config.ts';
 import { problemsIn } from '../../../../model/config/validation.ts';
 import { GPU_RESOURCE, LABEL } from '../../../../model/kubernetes/keys.ts';
+import { withReservedOfferings } from '../../../../model/reservations/catalog.ts';
 import { instanceType, supply } from '../builders.ts';
 import { committed, named, reserved, savingsPlan, TYPES } from './rig.ts';
 
@@ -36,6 +37,32 @@ describe('the bill', () => {
 
   test.each(['spot', 'reserved'])('covers no %s machine', (capacityType) => {
     expect(covered({ ...savingsPlan(10), ...reserved('m.large', 1) }, [machine('m.large', { capacityType })])).toBe(0);
+  });
+
+  describe('with a capacity reservation for two machines, which two profiles select', () => {
+    const billWith = (commitments: object, machines: number, more = {}) => {
+      const type = withReservedOfferings(named('m.large'), [
+        { id: 'cr', instanceType: 'm.large', zone: 'a', count: 2, available: 1, ...more },
+      ]);
+      const profiles = [supply([type]), supply([type], { name: 'other' })];
+      return Bill.of(committed(commitments), profiles).with(Array.from({ length: machines }, () => machine(type)));
+    };
+
+    test('leaves the nodes only what the reservation does not take, running or not', () => {
+      const bill = billWith(reserved('m.large', 3), 2);
+      expect([bill.coveredMicros, bill.effectiveMicros].map(toDollars)).toEqual([1, 1.6]);
+      expect(bill.uses).toEqual([{ name: 'reserved', feeMicros: 1.8e6, unusedMicros: 0, coveredMicros: 3e6 }]);
+    });
+
+    test('promises the next node nothing of a commitment that the reservation uses up', () => {
+      const bill = billWith(savingsPlan(1), 0);
+      expect([bill.isUsedUp, bill.coverageOfNext()(machine('m.large'))]).toEqual([true, 0]);
+    });
+
+    test('spends no zonal Reserved Instance on it, and nothing on a Capacity Block', () => {
+      expect(billWith(reserved('m.large', 2, { zone: 'a' }), 2).coveredMicros).toBe(2e6);
+      expect(billWith(reserved('m.large', 2), 2, { reclaimsAtMs: 1 }).coveredMicros).toBe(2e6);
+    });
   });
 
   test('does not cover the fee for each node', () => {

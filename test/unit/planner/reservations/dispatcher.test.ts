@@ -65,7 +65,8 @@ describe('a machine that has left its reservation, and whose Node is still label
   const labels = nodeLabels(supply[0].profile, M, RESERVED);
   const node = nodeRecord({ metadata: { name: 'n', labels }, spec: { providerID: 'aws:///a/i-0123456789abcdef0' } });
   const machine = { ...RESERVED, id: 'i-0123456789abcdef0', capacityType: 'on-demand', reservationId: undefined };
-  const commitments = { reservedInstances: [{ name: 'one', instanceType: 'M', count: 1, price: 1 }] };
+  // The reservation takes the other.
+  const commitments = { reservedInstances: [{ name: 'two', instanceType: 'M', count: 2, price: 1 }] };
   const state = new ClusterState({
     config: configSchema.parse({ commitments }),
     supply,
@@ -77,7 +78,7 @@ describe('a machine that has left its reservation, and whose Node is still label
   const snapshot = { ...buildSnapshot(state, { pending: [], daemonSets: [], backoffs: [] }), bound: [] };
 
   test('uses a commitment, and saves nothing while that pays for it', () => {
-    expect(billOf(snapshot).uses).toMatchObject([{ unusedMicros: 0, coveredMicros: toMicros(1.9) }]);
+    expect(billOf(snapshot).uses).toMatchObject([{ unusedMicros: 0, coveredMicros: toMicros(3.8) }]);
     expect(savingBound(snapshot)([{ name: 'n', labels, priceMicros: toMicros(1.9) }], toMicros(1.9))).toBe(0);
   });
 

@@ -11,6 +11,8 @@ export interface KubeletSetup {
   taints: readonly Taint[];
   sizing: EksKubeletSizing;
   kubelet?: BootedMachine['kubelet'];
+  /** Whether its directory is on the local NVMe disks, if the machine has any. */
+  instanceStore?: boolean;
   /** Set if no AWS cloud controller names the Node and labels it with its type and place. */
   standalone?: boolean;
 }
@@ -28,7 +30,21 @@ export const taintList = z
   )
   .refine((all) => new Set(all.map((t) => `${t.key}:${t.effect}`)).size === all.length, 'repeats a taint');
 
-export const systemReserved = z.strictObject({ cpu: quantity('cpu'), memory: quantity('memory') });
+export const systemReserved = z.strictObject({
+  cpu: quantity('cpu'),
+  memory: quantity('memory'),
+  'ephemeral-storage': quantity('ephemeral-storage').optional(),
+});
+
+const bySignal = (value: RegExp) =>
+  z.record(
+    z.string().regex(/^((memory|pid)\.available|(node|image)fs\.(available|inodesFree))$/),
+    z.string().regex(value),
+  );
+
+export const thresholds = bySignal(/^[\d.]+(%|[kMGT]|[KMGT]i)?$/);
+export const gracePeriods = bySignal(/^([\d.]+(h|m|s|ms))+$/);
+export const address = z.union([z.ipv4(), z.ipv6()]);
 
 export const kubeReserved = systemReserved
   .extend({ 'ephemeral-storage': quantity('ephemeral-storage') })

@@ -2,13 +2,21 @@
 import PostalMime from 'postal-mime';
 import { load, YAML11_SCHEMA } from 'js-yaml';
 import { z } from 'zod';
-import { eksKubeletSizing } from '../../../model/clouds/aws/allocatable.ts';
+import { eksKubeletSizing, EVICTION_HARD } from '../../../model/clouds/aws/allocatable.ts';
 import type { SimCluster, SimType } from '../account.ts';
-import { accepted, type KubeletSetup, kubeReserved, labelsIn, systemReserved, taintList } from './kubelet-setup.ts';
+import {
+  accepted,
+  address,
+  gracePeriods,
+  type KubeletSetup,
+  kubeReserved,
+  labelsIn,
+  systemReserved,
+  taintList,
+  thresholds,
+} from './kubelet-setup.ts';
 
 const LABELS_FLAG = '--node-labels=';
-/** What nodeadm gives the kubelet by itself. */
-const EVICTION_HARD = { 'memory.available': '100Mi', 'nodefs.available': '10%', 'nodefs.inodesFree': '5%' };
 
 const nodeConfig = (cluster: SimCluster) =>
   z.strictObject({
@@ -21,6 +29,7 @@ const nodeConfig = (cluster: SimCluster) =>
         certificateAuthority: z.literal(cluster.certificateAuthority, "is not the cluster's"),
         cidr: z.literal(cluster.serviceCidr),
       }),
+      instance: z.strictObject({ localStorage: z.strictObject({ strategy: z.literal('RAID0') }) }).optional(),
       kubelet: z
         .strictObject({
           config: z
@@ -28,6 +37,14 @@ const nodeConfig = (cluster: SimCluster) =>
               maxPods: z.int().positive().optional(),
               kubeReserved: kubeReserved.optional(),
               systemReserved: systemReserved.optional(),
+              evictionHard: thresholds.optional(),
+              evictionSoft: thresholds.optional(),
+              evictionSoftGracePeriod: gracePeriods.optional(),
+              evictionMaxPodGracePeriod: z.int().optional(),
+              clusterDNS: z.array(address).optional(),
+              imageGCHighThresholdPercent: z.int().optional(),
+              imageGCLowThresholdPercent: z.int().optional(),
+              cpuCFSQuota: z.boolean().optional(),
               registerWithTaints: taintList.default([]),
             })
             .prefault({}),
@@ -47,7 +64,8 @@ export async function runNodeadm(cluster: SimCluster, type: SimType, userData: s
   const part = (await mimeParts(userData)).findLast(({ type }) => type === 'application/node.eks.aws');
   if (!part) throw new Error('the user data has no NodeConfig');
   const written = load(part.text, { schema: YAML11_SCHEMA }) as { spec: { kubelet?: { config?: object } } };
-  const { config, flags } = accepted(nodeConfig(cluster), written).spec.kubelet;
+  const { instance, kubelet } = accepted(nodeConfig(cluster), written).spec;
+  const { config, flags } = kubelet;
   const byAddresses = eksKubeletSizing(type);
   return {
     labels: labelsIn(flags.flatMap((flag) => flag.slice(LABELS_FLAG.length).split(',')).filter(Boolean)),
@@ -57,6 +75,8 @@ export async function runNodeadm(cluster: SimCluster, type: SimType, userData: s
       maxPods: config.maxPods ?? byAddresses.maxPods,
       reserved: config.kubeReserved ?? byAddresses.reserved,
       systemReserved: config.systemReserved,
+      evictionHard: config.evictionHard,
     },
+    instanceStore: instance !== undefined,
   };
 }

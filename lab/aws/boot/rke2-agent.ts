@@ -4,12 +4,15 @@ import { z } from 'zod';
 import { RKE2 } from '../account.ts';
 import {
   accepted,
+  address,
+  gracePeriods,
   type KubeletSetup,
   kubeReserved,
   labelsIn,
   splitPair,
   systemReserved,
   taintsIn,
+  thresholds,
 } from './kubelet-setup.ts';
 import { mimeParts } from './nodeadm.ts';
 
@@ -21,14 +24,25 @@ const agentConfig = z.strictObject({
   'kubelet-arg+': z.array(z.string()).default([]),
 });
 
-const mapFlag = <T>(schema: z.ZodType<T>) =>
-  z.preprocess((flag) => Object.fromEntries(String(flag).split(',').map(splitPair)), schema).optional();
+const listIn = (flag: unknown) => String(flag).split(',');
+
+const mapFlag = <T>(schema: z.ZodType<T>, separator = '=') =>
+  z.preprocess((flag) => Object.fromEntries(listIn(flag).map((pair) => pair.split(separator))), schema).optional();
+
+const wholeFlag = z.coerce.number().int().optional();
 
 const kubeletFlags = z.strictObject({
   'max-pods': z.coerce.number().int().positive().default(110),
   'kube-reserved': mapFlag(kubeReserved),
   'system-reserved': mapFlag(systemReserved),
-  'eviction-hard': z.string().startsWith('memory.available<100Mi,nodefs.available<10%'),
+  'eviction-hard': mapFlag(thresholds, '<'),
+  'eviction-soft': mapFlag(thresholds, '<'),
+  'eviction-soft-grace-period': mapFlag(gracePeriods),
+  'eviction-max-pod-grace-period': wholeFlag,
+  'cluster-dns': z.preprocess(listIn, z.array(address)).optional(),
+  'image-gc-high-threshold': wholeFlag,
+  'image-gc-low-threshold': wholeFlag,
+  'cpu-cfs-quota': z.stringbool().optional(),
 });
 
 function filesOf(script: string): Map<string, string> {
@@ -57,7 +71,14 @@ export async function runRke2Agent(userData: string, zone: string, token: string
   return {
     labels: labelsIn(config['node-label+']),
     taints: taintsIn(config['node-taint+']),
-    sizing: { maxPods: flags['max-pods'], reserved, systemReserved: flags['system-reserved'] },
+    sizing: {
+      maxPods: flags['max-pods'],
+      reserved,
+      systemReserved: flags['system-reserved'],
+      // Unlike nodeadm, RKE2 sets no threshold for memory.
+      evictionHard: { 'memory.available': '0%', 'nodefs.available': '5%', ...flags['eviction-hard'] },
+    },
+    instanceStore: /^mkfs\.xfs .*^for directory in \/var\/lib\/kubelet /ms.test(script),
     kubelet: {
       config: {},
       flags: [

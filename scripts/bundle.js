@@ -46,7 +46,11 @@ async function bundleProgram() {
   const outdir = join(dist, 'cli');
   const { outputFiles } = await build({
     absWorkingDir: root,
-    entryPoints: { main: 'cli/main.ts', 'planner-entry': 'workers/dispatcher/clients/planner-entry.ts' },
+    entryPoints: {
+      main: 'cli/main.ts',
+      'planner-entry': 'workers/dispatcher/clients/planner-entry.ts',
+      gateway: 'lab/real-kubelets/gateway.ts',
+    },
     outdir,
     bundle: true,
     splitting: true,

@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { V1Node } from '@kubernetes/client-node';
 import type { KubeClient } from '../../activities/kubernetes/api/client.ts';
+import { addBetaLabels } from '../../model/catalog/offering.ts';
 import { GIB } from '../../model/kubernetes/quantity.ts';
 import { API_SERVICE_ADDRESS } from '../credentials.ts';
 import type { BootedMachine, MachineHost } from '../machine-host.ts';
@@ -129,7 +130,10 @@ export class RealMachines implements MachineHost {
     return (
       node &&
       this.#cluster.kube.patch(path, {
-        metadata: { resourceVersion: node.metadata?.resourceVersion, labels: { ...labels, ...node.metadata?.labels } },
+        metadata: {
+          resourceVersion: node.metadata?.resourceVersion,
+          labels: { ...addBetaLabels(labels), ...node.metadata?.labels },
+        },
         spec: { taints: node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED) },
       })
     );

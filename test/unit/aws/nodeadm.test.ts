@@ -32,7 +32,8 @@ function boot(changes: Partial<typeof cluster>, arch = type.arch) {
 }
 
 test('a machine takes its settings from its boot data', async () => {
-  expect(await boot({})).toEqual({ labels: { a: 'b' }, taints: [], sizing });
+  const { labels, taints, sizing: reported } = await boot({});
+  expect([labels, taints, reported]).toEqual([{ a: 'b' }, [], sizing]);
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import type { CloudName } from '../model/clouds/names.ts';
 import type { Dependencies } from './dependencies.ts';
 import { poolCloud } from './pools/pool-cloud.ts';
+import { followProxySettings } from './proxy.ts';
 
 type Needs = Pick<Dependencies, 'config' | 'log' | 'kube'> & Partial<Pick<Dependencies, 'catalogStore'>>;
 type Loader = (needs: Needs) => Promise<Dependencies['cloud']>;
@@ -21,4 +22,7 @@ const LOADERS: Record<CloudName, Loader> = {
 };
 
 /** Without a `catalogStore`, instance types and prices come from the cloud alone. */
-export const loadCloud: Loader = (needs) => LOADERS[needs.config().cloud](needs);
+export const loadCloud: Loader = async (needs) => {
+  followProxySettings();
+  return LOADERS[needs.config().cloud](needs);
+};

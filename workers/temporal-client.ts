@@ -63,9 +63,13 @@ export function lazyTemporal({ address, namespace }: TemporalAddress, options: C
   const connection = Connection.lazy({
     address,
     connectTimeout: '5s',
-    // By default gRPC's reconnect back-off grows to two minutes, and scaling would stay stopped that long after an
-    // outage.
-    channelArgs: { 'grpc.max_reconnect_backoff_ms': 5000 },
+    channelArgs: {
+      // By default gRPC's reconnect back-off grows to two minutes, and scaling would stay stopped that long after an
+      // outage.
+      'grpc.max_reconnect_backoff_ms': 5000,
+      // A proxy in the environment is for the cloud. The worker's own connection would not use it either.
+      'grpc.enable_http_proxy': 0,
+    },
     ...options,
     metadata: routing(namespace),
   });

@@ -6,6 +6,7 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { STSClient } from '@aws-sdk/client-sts';
 import type { Config } from '../../model/config/config.ts';
+import { proxyEnv } from '../proxy.ts';
 
 export const REQUEST_TIMEOUT_MS = 15_000;
 
@@ -38,7 +39,7 @@ export function createAwsClients(aws: Config['aws']): AwsClients {
       throwOnRequestTimeout: true,
       // The request timeout ends with the headers. This one covers a body that stalls.
       socketTimeout: REQUEST_TIMEOUT_MS,
-      httpsAgent: tlsOptions(aws),
+      httpsAgent: { ...tlsOptions(aws), proxyEnv: proxyEnv() },
     },
   } as const;
   const ec2 = new EC2Client(settings);

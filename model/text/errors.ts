@@ -8,5 +8,6 @@ export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error.cause;
   if (inner instanceof Error && !(error instanceof UserError)) return messageOf(inner);
-  return error.message.replace(/\s*\n\s*/g, ' ');
+  // Node quotes a proxy's URL with its password.
+  return error.message.replace(/\s*\n\s*/g, ' ').replace(/(?<=:\/\/)[^\s/]*@/g, '');
 }

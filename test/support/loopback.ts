@@ -2,7 +2,7 @@
 import { devNull } from 'node:os';
 
 for (const name of Object.keys(process.env)) {
-  if (/^(AWS_|GOOGLE_|GCLOUD_|CLOUDSDK_|AZURE_|OCI_|TEMPORAL_|KUBERNETES_|NEAP_)/.test(name))
+  if (/^(AWS_|GOOGLE_|GCLOUD_|CLOUDSDK_|AZURE_|OCI_|TEMPORAL_|KUBERNETES_|NEAP_)|^(https?|all|no)_proxy$/i.test(name))
     Reflect.deleteProperty(process.env, name);
 }
 Object.assign(process.env, {

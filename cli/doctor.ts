@@ -3,6 +3,7 @@ import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import type { Client, Connection } from '@temporalio/client';
 import { pino } from 'pino';
 import { checkBinding } from '../activities/binding/check.ts';
+import { CatalogStore } from '../activities/catalog-store.ts';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
 import { quotaReader } from '../activities/quotas.ts';
@@ -70,7 +71,10 @@ async function examineTemporal({ connection, options: { namespace } }: Client, a
 }
 
 async function examineCloud(kube: KubeClient, config: LiveConfig, buys: boolean): Promise<Finding[]> {
-  const cloud = await loadCloud({ kube, config: () => config, log: pino({ level: 'silent' }) });
+  const log = pino({ level: 'silent' });
+  // The store has the defaults that Neap has taken from nodes. Without `diagnose`, its catalog would hide a failed read.
+  const catalogStore = buys ? new CatalogStore(kube, config.namespace, log) : undefined;
+  const cloud = await loadCloud({ kube, config: () => config, log, catalogStore });
   if (!buys) await cloud.check({ buys });
   const findings = buys ? await cloud.diagnose() : [];
   if (findings.some(({ outcome }) => outcome === 'failed')) return findings;

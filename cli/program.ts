@@ -16,7 +16,9 @@ import type { DoctorOptions } from './doctor.ts';
 import type { ImportOptions } from './import/command.ts';
 import type { ObserveOptions } from './observe.ts';
 import type { Action, OperateOptions } from './operate.ts';
+import type { PermissionsOptions } from './permissions/command.ts';
 import type { PlanOptions } from './plan/command.ts';
+import type { PricesOptions } from './prices.ts';
 import type { RebindOptions } from './rebind.ts';
 import type { ReportOptions } from './report/command.ts';
 import type { SimulateOptions } from './simulate/command.ts';
@@ -226,6 +228,27 @@ onClusterAndTemporal(
   )
   .addOption(outputAs('text', 'json'))
   .action(async (options: DoctorOptions) => (await import('./doctor.ts')).doctorCommand(options));
+
+program
+  .command('permissions')
+  .description('Print what the cloud must allow, ready to apply: a CloudFormation template on AWS, else a script')
+  .addOption(configFile().makeOptionMandatory(false))
+  .option('-f, --values <file>', "the chart's values, in place of the configuration")
+  .option('--release <name>', 'the Helm release, which names the service accounts', 'neap')
+  .option('--neap-namespace <name>', "Neap's namespace (default: neap with --values, else the configuration's)")
+  .option('--oidc-issuer <url>', "on AWS: trust the cluster's tokens (IRSA), in place of EKS Pod Identity")
+  .option('--node-role <role>', 'on EKS: a role that may join the cluster already, in place of a new one')
+  .option('--pass-role <role...>', 'on AWS: the roles of the instance profiles that aws.instanceProfile names')
+  .addOption(outputAs('setup', 'table', 'json'))
+  .action(async (options: PermissionsOptions) =>
+    (await import('./permissions/command.ts')).permissionsCommand(options),
+  );
+
+program
+  .command('prices')
+  .description("Print an AWS region's on-demand prices, as a file for a cluster that cannot reach the Pricing API")
+  .addOption(new Option('--region <name>', "the cluster's region").env('AWS_REGION').makeOptionMandatory())
+  .action(async (options: PricesOptions) => (await import('./prices.ts')).pricesCommand(options));
 
 onClusterAndTemporal(
   'rebind',

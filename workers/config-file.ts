@@ -7,13 +7,15 @@ import type { Config, LiveConfig } from '../model/config/config.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { followFile } from './follow-file.ts';
 
-export async function readConfig(path: string): Promise<Config> {
+export async function readConfigText(path: string): Promise<string> {
   const bytes = await buffer(createReadStream(path, { end: MAX_CONFIG_BYTES })).catch((error: unknown) => {
     throw new UserError(`cannot read the configuration: ${messageOf(error)}`);
   });
   if (bytes.length > MAX_CONFIG_BYTES) throw new UserError(`${path}: a configuration may be 1 MiB at most`);
-  return parseConfig(new TextDecoder().decode(bytes), path);
+  return new TextDecoder().decode(bytes);
 }
+
+export const readConfig = async (path: string): Promise<Config> => parseConfig(await readConfigText(path), path);
 
 /** These say which machines and which state are ours, and how the cloud is reached. They are read only at start. */
 function identityOf(config: LiveConfig): Record<string, unknown> {

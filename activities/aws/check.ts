@@ -1,8 +1,10 @@
-import type { LiveConfig } from '../../model/config/config.ts';
+import type { LiveConfig, Profile } from '../../model/config/config.ts';
 import { imageSourceOf } from '../../model/clouds/aws/images.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { AwsFault } from './errors.ts';
 import { imageIdAt } from './images.ts';
+import { instanceProfileOf, riskOfInstanceProfile } from './launch/instance-profile.ts';
+import { securityGroupsOf, usableSubnets } from './network.ts';
 import type { Tools } from './tools.ts';
 
 function explain(error: unknown, { aws }: LiveConfig): unknown {
@@ -41,7 +43,8 @@ export async function checkAccess(tools: Tools): Promise<void> {
 /**
  * Fills the caches that the first launch would wait for. A failure is only logged, since draining needs none of them.
  */
-export async function warmUp({ discovery, config, log }: Tools): Promise<void> {
+export async function warmUp(tools: Tools): Promise<void> {
+  const { discovery, config, log } = tools;
   const { cloud, profiles } = config();
   const cluster = await discovery.cluster();
   const readImages = async () => {
@@ -51,11 +54,19 @@ export async function warmUp({ discovery, config, log }: Tools): Promise<void> {
     );
     await Promise.all([...sources].map((source) => imageIdAt(source, cluster, (key) => discovery.imageId(key)())));
   };
-  const findInstanceProfile = async () => {
-    if (!cluster.eks || profiles.every(({ aws }) => aws.instanceProfile !== undefined)) return;
-    log.info({ instanceProfile: await discovery.instanceProfile() }, "Found the cluster's instance profile");
+  const logNodeSettings = async ({ name, aws }: Profile) => {
+    if (!cluster.eks) return;
+    const subnets = (await usableSubnets(tools, aws)).map(({ id }) => id);
+    const securityGroups = await securityGroupsOf(tools, aws, cluster.eks.vpc);
+    const instanceProfile = await instanceProfileOf(tools, aws);
+    log.info(
+      { profile: name, subnets, securityGroups, instanceProfile },
+      "Found the network and role of a profile's nodes",
+    );
+    const risk = await riskOfInstanceProfile(tools, aws);
+    if (risk) log.warn({ profile: name }, `The instance profile ${risk}`);
   };
-  for (const result of await Promise.allSettled([readImages(), findInstanceProfile()])) {
+  for (const result of await Promise.allSettled([readImages(), ...profiles.map(logNodeSettings)])) {
     if (result.status === 'rejected') log.warn({ reason: messageOf(result.reason) }, 'Launches may fail');
   }
 }

@@ -9,10 +9,10 @@ import { cachedInterruptionRates } from '../interruption-rates.ts';
 import type { AwsClients } from './clients.ts';
 import { readAwsCluster } from './cluster.ts';
 import { describeImage, readImageId } from './images.ts';
-import { discoverInstanceProfile } from './launch/instance-profile.ts';
 import { describePlacementGroup } from './launch/placement-group.ts';
 import { describeSecurityGroups, describeSubnets } from './network.ts';
 import { type Ec2Prices, readOnDemandPrices, readSpotPrices } from './catalog/prices.ts';
+import { readPricesFile } from './catalog/prices-file.ts';
 import { describeReservations, NO_RESERVATIONS } from './catalog/reservations.ts';
 import { describePlaces, describeSpecs, soldSpecSchema } from './catalog/specs.ts';
 import { type Advice, interruptionRatesIn, readSpotAdvice } from './catalog/spot-advisor.ts';
@@ -40,13 +40,13 @@ export function createDiscovery(
       throw new UserError('no valid AWS region is given; set aws.region or AWS_REGION, such as us-east-1');
     });
   const cluster = keep('the cluster', 5 * MINUTE, () => readAwsCluster(eks, config));
+  const { pricesFile } = config.aws;
 
   return {
     region,
     cluster,
     subnets: keep('subnets', MINUTE, async () => describeSubnets(ec2, (await cluster()).eks?.vpc)),
     securityGroups: keepEach('the security groups of', MINUTE, (vpc) => describeSecurityGroups(ec2, vpc)),
-    instanceProfile: keep('the instance profile', 5 * MINUTE, () => discoverInstanceProfile(ec2, config.cluster)),
     specs: cached(log, {
       what: 'instance types',
       maxAge: 6 * HOUR,
@@ -61,8 +61,11 @@ export function createDiscovery(
     }),
     onDemandPrices: cached(log, {
       what: 'on-demand prices',
-      maxAge: 6 * HOUR,
-      load: async () => readOnDemandPrices(pricing, await region()),
+      maxAge: pricesFile === undefined ? 6 * HOUR : MINUTE,
+      load: async () =>
+        pricesFile === undefined
+          ? readOnDemandPrices(pricing, await region())
+          : (await readPricesFile(pricesFile, await region())).prices,
       stored: store?.entry('ec2-on-demand-prices', pricesSchema, region),
     }),
     spotPrices: cached<Ec2Prices>(log, {

@@ -5,11 +5,14 @@ import {
   CreateLaunchTemplateCommand,
   DeleteLaunchTemplateCommand,
   RunInstancesCommand,
+  type RunInstancesRequest,
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import type { Finding } from '../../model/clouds/provider.ts';
 import { nodeSettingsOf, type Profile } from '../../model/config/config.ts';
 import { flavourOf } from '../../model/clouds/aws/images.ts';
+import { usingAws } from '../../model/clouds/aws/permissions.ts';
+import { isSpotOnly } from '../../model/catalog/disabled-profiles.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { launchLabels, nodeLabels } from '../../model/catalog/offering.ts';
 import { selects } from '../../model/kubernetes/selector.ts';
@@ -26,6 +29,11 @@ import type { Tools } from './tools.ts';
 
 const DRY = { DryRun: true } as const;
 
+interface Trial {
+  destroys?: boolean;
+  refusal?: Finding['outcome'];
+}
+
 /**
  * EC2 answers every dry run with an error. A server at `aws.endpoint` may ignore `DryRun`, and then gets no more dry
  * runs.
@@ -34,7 +42,11 @@ class DryRuns {
   #endpoint: 'untested' | 'honours' | 'ignores' = 'untested';
 
   /** A destructive call is sent only after the endpoint has honoured `DryRun` on another call. */
-  async try(what: string, send: () => Promise<unknown>, { destroys = false } = {}): Promise<Finding> {
+  async try(
+    what: string,
+    send: () => Promise<unknown>,
+    { destroys, refusal = 'failed' }: Trial = {},
+  ): Promise<Finding> {
     if (this.#endpoint === 'ignores' || (destroys && this.#endpoint !== 'honours'))
       return { what, outcome: 'unknown', detail: 'it was not tried, since dry runs are not known to work' };
     try {
@@ -44,7 +56,7 @@ class DryRuns {
     } catch (error) {
       if (!hasCode(error, 'DryRunOperation')) {
         const refused = error instanceof AwsFault && error.kind === 'rejected';
-        return { what, outcome: refused ? 'failed' : 'unknown', detail: messageOf(error) };
+        return { what, outcome: refused ? refusal : 'unknown', detail: messageOf(error) };
       }
       this.#endpoint = 'honours';
       return { what, outcome: 'ok' };
@@ -62,7 +74,11 @@ const untried = (what: string, lacking: string): Finding => ({
 async function rehearse(tools: Tools, profile: Profile) {
   const { discovery } = tools;
   const { aws } = profile;
-  const [cluster, subnets, specs] = await Promise.all([discovery.cluster(), discovery.subnets(), discovery.specs()]);
+  const [cluster, usable, specs] = await Promise.all([
+    discovery.cluster(),
+    usableSubnets(tools, aws),
+    discovery.specs(),
+  ]);
   const allowed = (await createEc2Catalog(tools)(profile))
     .flatMap((type) => type.offerings.map((offering) => ({ type, ...offering })))
     .filter((each) => selects(profile.requirements, nodeLabels(profile, each.type, each)))
@@ -72,7 +88,6 @@ async function rehearse(tools: Tools, profile: Profile) {
       labels: launchLabels(profile, type, offering),
     }))
     .sort((a, b) => a.priceMicros - b.priceMicros);
-  const usable = usableSubnets(subnets, cluster, aws);
   const launches = new Map<unknown, Awaited<ReturnType<typeof launchOf>>>();
   async function launchOf(offering: (typeof allowed)[number]) {
     const spec = specs.get(offering.instanceType)!;
@@ -88,7 +103,7 @@ async function rehearse(tools: Tools, profile: Profile) {
   }
   const [cheapest] = launches.values();
   if (!cheapest) throw new UserError('no type with an image, a price and free addresses meets its requirements');
-  return cheapest;
+  return { ...cheapest, buysSpot: allowed.some(({ capacityType }) => capacityType === 'spot') };
 }
 
 async function diagnoseLaunch(
@@ -100,14 +115,14 @@ async function diagnoseLaunch(
   const { ec2 } = tools.clients;
   const { cluster } = tools.config();
   const about = (text: string) => `profile ${profile.name}: ${text}`;
-  const what = about('resolve images, security groups, instance profile and boot data');
+  const what = about('work out a launch (ssm:GetParameter, ec2:DescribeImages, ec2:DescribePlacementGroups)');
   const launch = await rehearse(tools, profile).catch(messageOf);
   if (typeof launch === 'string') return [{ what, outcome: 'failed', detail: launch }];
 
-  const { request, subnet, content } = launch;
+  const { request, subnet, content, buysSpot } = launch;
   const Tags = machineTags(cluster, request);
   const { ImageId, IamInstanceProfile, SecurityGroupIds, MetadataOptions, BlockDeviceMappings } = templateData(content);
-  const run = new RunInstancesCommand({
+  const machine: RunInstancesRequest = {
     ...{ ImageId, IamInstanceProfile, SecurityGroupIds, MetadataOptions, BlockDeviceMappings },
     InstanceType: request.instanceType as _InstanceType,
     SubnetId: subnet,
@@ -118,17 +133,28 @@ async function diagnoseLaunch(
       Tags,
     })),
     ...DRY,
-  });
+  };
+  const run = (input: RunInstancesRequest) => () => callAws('RunInstances', ec2.send(new RunInstancesCommand(input)));
+  const asSpot = run({ ...machine, InstanceMarketOptions: { MarketType: 'spot' } });
   const create = new CreateLaunchTemplateCommand({ ...templateInput(cluster, content, {}, profile.aws.tags), ...DRY });
-  const make = about('make a launch template (ec2:CreateLaunchTemplate)');
-  const start = about('start a machine (ec2:RunInstances, ec2:CreateTags, iam:PassRole)');
-  const buy = about('buy machines (ec2:CreateFleet)');
+  const make = about(usingAws('ec2:CreateLaunchTemplate'));
+  const start = about(usingAws('ec2:RunInstances', 'ec2:CreateTags', 'iam:PassRole'));
+  const spot = about(usingAws('iam:CreateServiceLinkedRole'));
+  const buy = about(usingAws('ec2:CreateFleet'));
   const fleet =
     template && new CreateFleetCommand({ ...fleetInput(cluster, request, [{ ...request, template }], subnet), ...DRY });
+  const made = await dry.try(make, () => callAws('CreateLaunchTemplate', ec2.send(create)));
+  const started = await dry.try(start, run(machine));
+  if (started.outcome === 'failed' && content.instanceProfile && !profile.aws.instanceProfile)
+    started.detail = `${started.detail}; neap permissions makes the policy, and the default instance profile`;
   return [
     { what, outcome: 'ok' },
-    await dry.try(make, () => callAws('CreateLaunchTemplate', ec2.send(create))),
-    await dry.try(start, () => callAws('RunInstances', ec2.send(run))),
+    made,
+    started,
+    // Neap falls back on on-demand machines, so only a profile that has none is of no use without spot.
+    ...(buysSpot && started.outcome === 'ok'
+      ? [await dry.try(spot, asSpot, { refusal: isSpotOnly(profile) ? 'failed' : 'warning' })]
+      : []),
     fleet ? await dry.try(buy, () => callAws('CreateFleet', ec2.send(fleet))) : untried(buy, 'launch template'),
   ];
 }
@@ -147,8 +173,8 @@ export async function diagnoseWrites(tools: Tools): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const profile of profiles) findings.push(...(await diagnoseLaunch(tools, dry, profile, LaunchTemplateName)));
 
-  const end = 'end a machine (ec2:TerminateInstances)';
-  const sweep = 'delete a launch template (ec2:DeleteLaunchTemplate)';
+  const end = usingAws('ec2:TerminateInstances');
+  const sweep = usingAws('ec2:DeleteLaunchTemplate');
   const terminate = InstanceId && new TerminateInstancesCommand({ InstanceIds: [InstanceId], ...DRY });
   const remove = LaunchTemplateId && new DeleteLaunchTemplateCommand({ LaunchTemplateId, ...DRY });
   return [

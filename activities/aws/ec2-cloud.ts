@@ -8,8 +8,9 @@ import { reclaimTimeOf, reservationNamed } from './catalog/reservations.ts';
 import { checkAccess, warmUp } from './check.ts';
 import { createAwsClients } from './clients.ts';
 import { followImages } from './current-image.ts';
+import { createNodeDefaults } from './defaults/node-defaults.ts';
 import { diagnoseAws } from './diagnose.ts';
-import { createDiscovery } from './discovery.ts';
+import { createDiscovery, type Discovery } from './discovery.ts';
 import { createFleet, type FleetCall } from './launch/fleet.ts';
 import { readHealth } from './notices/health.ts';
 import { listMachines, lookAtMachine, terminateMachine } from './inventory.ts';
@@ -35,8 +36,12 @@ export function createEc2Cloud(
   const { cluster } = config;
   const clients = createAwsClients(config.aws);
   const { ec2 } = clients;
+  const toolsWith = (discovery: Discovery): Tools => {
+    const reads = { clients, discovery, kube, config: currentConfig, log };
+    return { ...reads, nodeDefaults: createNodeDefaults(reads, store) };
+  };
   const discovery = createDiscovery(clients, config, log, store);
-  const tools: Tools = { clients, discovery, kube, config: currentConfig, log };
+  const tools = toolsWith(discovery);
   const instanceTypes = createEc2Catalog(tools);
   const templateLag = Math.min(config.launch.cloudLag, MAX_TEMPLATE_LAG_MS);
   // A machine that cannot be priced must still be listed, or nothing would ever remove it.
@@ -52,7 +57,7 @@ export function createEc2Cloud(
 
   return {
     sells: 'instances',
-    diagnose: () => diagnoseAws({ ...tools, discovery: createDiscovery(clients, config, log) }),
+    diagnose: () => diagnoseAws(toolsWith(createDiscovery(clients, config, log))),
     async check({ buys } = { buys: true }) {
       await checkAccess(tools);
       if (!buys) return;

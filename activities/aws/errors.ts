@@ -89,8 +89,9 @@ export function describeAwsError(code: string, text: string): string {
 }
 
 export function causeOf(code: string): Shortfall['cause'] {
-  // In a CreateFleet response these errors are final, and another offering may succeed.
-  if (PASSING.has(code) || SERVER_FAULTS.has(code)) return 'capacity';
+  // In a CreateFleet response these errors are final. Throttling is the account's, so a new launch should ask for the same.
+  if (PASSING.has(code)) return 'expired';
+  if (SERVER_FAULTS.has(code)) return 'capacity';
   return CAUSES.get(code) ?? 'configuration';
 }
 

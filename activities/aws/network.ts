@@ -1,10 +1,18 @@
-import { type EC2Client, paginateDescribeSecurityGroups, paginateDescribeSubnets, type Tag } from '@aws-sdk/client-ec2';
+import {
+  type EC2Client,
+  paginateDescribeSecurityGroups,
+  paginateDescribeSubnets,
+  type SecurityGroup,
+  type Tag,
+} from '@aws-sdk/client-ec2';
 import type { NodeSettings } from '../../model/config/config.ts';
 import { addressesAtStart, type Ec2Hardware } from '../../model/clouds/aws/allocatable.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { AwsCluster } from './cluster.ts';
+import { usesDefaultSubnets } from './defaults/choice.ts';
 import { callAwsPaged } from './errors.ts';
 import { ec2TagOf } from './tags.ts';
+import type { Tools } from './tools.ts';
 
 type Aws = NodeSettings['aws'];
 
@@ -19,6 +27,8 @@ export interface Subnet extends Tagged {
   zoneId?: string;
   freeAddresses: number;
   isPublic: boolean;
+  /** On an Outpost, or in a Local or Wavelength Zone, where the region's prices do not hold. */
+  isAtEdge: boolean;
 }
 
 const within = (vpc: string | undefined) => (vpc ? { Filters: [{ Name: 'vpc-id', Values: [vpc] }] } : {});
@@ -32,19 +42,21 @@ export function describeSubnets(ec2: EC2Client, vpc: string | undefined): Promis
   return callAwsPaged('DescribeSubnets', pages, ({ Subnets = [] }) =>
     Subnets.flatMap(({ SubnetId: id, AvailabilityZone: zone, VpcId = '', Tags, ...subnet }) => {
       const { AvailableIpAddressCount: freeAddresses = 0, MapPublicIpOnLaunch: isPublic = false } = subnet;
-      return id && zone
-        ? [{ id, vpc: VpcId, zone, zoneId: subnet.AvailabilityZoneId, freeAddresses, isPublic, Tags }]
-        : [];
+      if (!id || !zone) return [];
+      const isAtEdge = subnet.OutpostArn !== undefined || !/^[-a-z]+\d[a-z]$/.test(zone);
+      return [{ id, vpc: VpcId, zone, zoneId: subnet.AvailabilityZoneId, freeAddresses, isPublic, isAtEdge, Tags }];
     }),
   );
 }
 
-export function describeSecurityGroups(ec2: EC2Client, vpc: string): Promise<Tagged[]> {
+export function readSecurityGroups(ec2: EC2Client, vpc: string): Promise<SecurityGroup[]> {
   const pages = paginateDescribeSecurityGroups({ client: ec2, pageSize: 1000 }, within(vpc));
-  return callAwsPaged('DescribeSecurityGroups', pages, ({ SecurityGroups = [] }) =>
-    SecurityGroups.flatMap(({ GroupId: id, Tags }) => (id ? [{ id, Tags }] : [])),
-  );
+  return callAwsPaged('DescribeSecurityGroups', pages, (page) => page.SecurityGroups);
 }
+
+/** Without their rules. */
+export const describeSecurityGroups = async (ec2: EC2Client, vpc: string): Promise<Tagged[]> =>
+  (await readSecurityGroups(ec2, vpc)).flatMap(({ GroupId: id, Tags }) => (id ? [{ id, Tags }] : []));
 
 export const hasTags = (resource: Pick<Tagged, 'Tags'>, wanted: Record<string, string> = {}) =>
   Object.entries(wanted).every(([key, value]) => {
@@ -52,16 +64,11 @@ export const hasTags = (resource: Pick<Tagged, 'Tags'>, wanted: Record<string, s
     return value === '*' ? found !== undefined : found === value;
   });
 
-/**
- * The subnets that a profile may use, those with the most free addresses first. A cluster often lists a public subnet
- * beside each private one. That is for its load balancers, not for nodes.
- */
-export function usableSubnets(all: readonly Subnet[], { eks }: AwsCluster, { subnets, subnetTags }: Aws): Subnet[] {
-  const ids = subnets ?? (subnetTags ? undefined : (eks?.subnets ?? []));
-  const listed = all.filter((subnet) => (ids?.includes(subnet.id) ?? true) && hasTags(subnet, subnetTags));
-  const privateOnly = !subnets && !subnetTags && listed.some(({ isPublic }) => !isPublic);
-  return listed
-    .filter(({ isPublic }) => !(privateOnly && isPublic))
+/** The subnets that a profile may use, those with the most free addresses first. */
+export async function usableSubnets({ discovery, nodeDefaults }: Tools, aws: Aws): Promise<Subnet[]> {
+  const ids = usesDefaultSubnets(aws) ? (await nodeDefaults()).subnets : aws.subnets;
+  return (await discovery.subnets())
+    .filter((subnet) => (ids?.includes(subnet.id) ?? true) && hasTags(subnet, aws.subnetTags))
     .sort((a, b) => b.freeAddresses - a.freeAddresses || a.id.localeCompare(b.id));
 }
 
@@ -69,17 +76,18 @@ export function usableSubnets(all: readonly Subnet[], { eks }: AwsCluster, { sub
 export const addressesNeeded = ({ eks }: AwsCluster, aws: Aws, hardware: Ec2Hardware): number =>
   aws.addressesPerNode ?? (eks ? addressesAtStart(hardware, aws.prefixDelegation) : 1);
 
-export async function securityGroupsOf(
-  { name, eks }: AwsCluster,
-  { securityGroups, securityGroupTags }: Aws,
-  readAll: () => Promise<Tagged[]>,
-): Promise<string[]> {
+export async function securityGroupsOf({ discovery, nodeDefaults }: Tools, aws: Aws, vpc: string): Promise<string[]> {
+  const { securityGroups, securityGroupTags } = aws;
   if (securityGroupTags) {
-    const tagged = (await readAll()).filter((group) => hasTags(group, securityGroupTags)).map(({ id }) => id);
+    const tagged = (await discovery.securityGroups(vpc)())
+      .filter((group) => hasTags(group, securityGroupTags))
+      .map(({ id }) => id);
     if (tagged.length === 0) throw new UserError("no security group of the subnet's VPC matches aws.securityGroupTags");
     return [...new Set([...(securityGroups ?? []), ...tagged])];
   }
   if (securityGroups) return securityGroups;
+  const [{ name, eks }, defaults] = await Promise.all([discovery.cluster(), nodeDefaults()]);
+  if (defaults.securityGroups.length > 0) return defaults.securityGroups;
   if (eks?.securityGroup) return [eks.securityGroup];
   throw new UserError(`cluster "${name}" has no security group; set aws.securityGroups`);
 }

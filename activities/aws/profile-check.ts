@@ -18,12 +18,11 @@ const NO_SUCH_IMAGE = ['InvalidAMIID.NotFound', 'InvalidAMIID.Malformed', 'Inval
  * Returns the profile's subnet with the most free addresses. Throws a `UserError` for a setting that the account cannot
  * satisfy.
  */
-export async function checkSubnets({ discovery, config }: Tools, { name, aws }: Profile): Promise<Subnet> {
-  const [cluster, subnets] = await Promise.all([discovery.cluster(), discovery.subnets()]);
+export async function checkSubnets(tools: Tools, { name, aws }: Profile): Promise<Subnet> {
+  const [cluster, [subnet]] = await Promise.all([tools.discovery.cluster(), usableSubnets(tools, aws)]);
   const where = cluster.eks ? `the cluster's VPC, ${cluster.eks.vpc}` : 'this region';
-  const [subnet] = usableSubnets(subnets, cluster, aws);
   if (!subnet) throw new UserError(`profile ${name} has no subnet in ${where}; check aws.subnets and aws.subnetTags`);
-  if (filtersSpot(aws) && config().prices.spotRatio !== undefined)
+  if (filtersSpot(aws) && tools.config().prices.spotRatio !== undefined)
     throw new UserError(`prices.spotRatio would offer the spot types that profile ${name} filters out; leave one out`);
   return subnet;
 }

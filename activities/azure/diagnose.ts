@@ -1,7 +1,9 @@
-/** For `neap doctor`: every read is tried, and Azure is asked which writes it would permit. */
+/** For `neap doctor`: every read is tried, and Azure is asked which actions it would permit. */
 import * as plainVms from '@azure/arm-compute/api/virtualMachines';
 import * as scaleSets from '@azure/arm-compute/api/virtualMachineScaleSets';
 import { z } from 'zod';
+import { AZURE_PERMISSIONS, type AzureScope } from '../../model/clouds/azure/permissions.ts';
+import { permissionsByScope } from '../../model/clouds/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
@@ -14,18 +16,6 @@ import { AksInventory } from './inventory.ts';
 import { priceReader } from './prices.ts';
 import { groupIdsOf, readAzureReservations, selectAzureReservations } from './reservations.ts';
 import { readVmSizes } from './sizes.ts';
-
-const POOL_ACTIONS = ['write', 'delete', 'deleteMachines/action', 'abort/action', 'machines/read'].map(
-  (action) => `Microsoft.ContainerService/managedClusters/agentPools/${action}`,
-);
-const VM_READS = [
-  'virtualMachineScaleSets/virtualMachines/read',
-  'virtualMachineScaleSets/virtualMachines/instanceView/read',
-].map((action) => `Microsoft.Compute/${action}`);
-const PLAIN_VM_READ = 'Microsoft.Compute/virtualMachines/instanceView/read';
-const OPERATION_READ = 'Microsoft.ContainerService/locations/operations/read';
-const SUBNET_JOIN = 'Microsoft.Network/virtualNetworks/subnets/join/action';
-const GROUP_DEPLOY = 'Microsoft.Compute/capacityReservationGroups/deploy/action';
 
 type Catalog = ReservationProbe['instanceTypes'];
 
@@ -55,7 +45,11 @@ async function permissions({ aks }: Azure, scope: string, wanted: string[]): Pro
   return wanted.map((action) =>
     grants.some(({ actions, notActions }) => actions.some(covers(action)) && !notActions.some(covers(action)))
       ? { what: what(action), outcome: 'ok' }
-      : { what: what(action), outcome: 'failed', detail: `give Neap's identity a role with it on ${scope}` },
+      : {
+          what: what(action),
+          outcome: AZURE_PERMISSIONS[action]?.optional ? 'warning' : 'failed',
+          detail: `not granted on ${scope}; neap permissions grants it`,
+        },
   );
 }
 
@@ -70,17 +64,28 @@ async function rivals(inventory: AksInventory, cluster: AksCluster): Promise<Fin
     : { what, outcome: 'ok' };
 }
 
-async function tryReservations(azure: Azure, { profiles }: LiveConfig, cluster: AksCluster, instanceTypes: Catalog) {
+function tryReservations(azure: Azure, { profiles }: LiveConfig, cluster: AksCluster, instanceTypes: Catalog) {
   const listing = (groupId: string) => readAzureReservations(azure, groupId);
-  const groupIds = new Set(profiles.flatMap((profile) => groupIdsOf(profile.azure)));
-  const findings = await Promise.all([
-    diagnoseReservations(profiles, 'capacityReservationGroups/read, capacityReservations/read', {
-      select: (profile) => selectAzureReservations(azure, { azure: profile.azure, cluster }, listing),
-      instanceTypes,
-    }),
-    ...[...groupIds].map((groupId) => permissions(azure, groupId, [GROUP_DEPLOY])),
-  ]);
-  return findings.flat();
+  return diagnoseReservations(profiles, 'capacityReservationGroups/read, capacityReservations/read', {
+    select: (profile) => selectAzureReservations(azure, { azure: profile.azure, cluster }, listing),
+    instanceTypes,
+  });
+}
+
+function askForAll(azure: Azure, config: LiveConfig, cluster: AksCluster): Promise<Finding[]>[] {
+  const subscription = `/subscriptions/${azure.aks.subscriptionId}`;
+  const settings = config.profiles.map((profile) => profile.azure);
+  const subnets = settings.flatMap(({ subnet = cluster.subnet, podSubnet = cluster.podSubnet }) => [subnet, podSubnet]);
+  const ids: Record<AzureScope, string[]> = {
+    'the cluster': [cluster.id],
+    "the nodes' resource group": [`${subscription}/resourceGroups/${cluster.nodeResourceGroup}`],
+    'the subscription': [subscription],
+    "the nodes' subnets": subnets.flatMap((id) => id ?? []),
+    'the capacity reservation groups': settings.flatMap(groupIdsOf),
+  };
+  return permissionsByScope(AZURE_PERMISSIONS, config).flatMap(([scope, actions]) =>
+    [...new Set(ids[scope])].map((id) => permissions(azure, id, actions)),
+  );
 }
 
 async function tryAll(connection: () => Azure, config: LiveConfig, catalog: Catalog): Promise<Finding[]> {
@@ -91,20 +96,14 @@ async function tryAll(connection: () => Azure, config: LiveConfig, catalog: Cata
   const [azure, cluster] = [connection(), await reading];
   const { region, nodeResourceGroup: group } = cluster;
   const inventory = new AksInventory(azure, () => reading);
-  const subscription = `/subscriptions/${azure.aks.subscriptionId}`;
-  const settings = config.profiles.map((profile) => profile.azure);
-  const plain = settings.some(({ poolType }) => poolType === 'VirtualMachines');
-  const subnets = settings.flatMap(({ subnet = cluster.subnet, podSubnet = cluster.podSubnet }) => [subnet, podSubnet]);
+  const plain = config.profiles.some((profile) => profile.azure.poolType === 'VirtualMachines');
   const findings = await Promise.all([
     attempt('list node pools and their VMs (agentPools/read)', inventory.ours()),
     attempt('list scale sets (virtualMachineScaleSets/read)', scaleSets.list(azure.compute, group).next()),
     plain ? attempt('list plain VMs (virtualMachines/read)', plainVms.list(azure.compute, group).next()) : [],
     attempt('list VM sizes (Microsoft.Compute/skus/read)', readVmSizes(azure, region)),
     attempt('read retail prices', priceReader(config.azure.pricesEndpoint)(region)),
-    permissions(azure, cluster.id, POOL_ACTIONS),
-    permissions(azure, `${subscription}/resourceGroups/${group}`, plain ? [...VM_READS, PLAIN_VM_READ] : VM_READS),
-    permissions(azure, subscription, [OPERATION_READ]),
-    ...[...new Set(subnets)].flatMap((subnet) => (subnet ? permissions(azure, subnet, [SUBNET_JOIN]) : [])),
+    ...askForAll(azure, config, cluster),
     tryReservations(azure, config, cluster, catalog),
     rivals(inventory, cluster),
   ]);

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { GCP_PERMISSIONS } from '../../model/clouds/gcp/permissions.ts';
+import { type NeededPermission, permissionsNeeded } from '../../model/clouds/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
@@ -15,40 +17,34 @@ import { readRates } from './prices.ts';
 import { readGceReservations, selectGceReservations } from './reservations.ts';
 import { listInstanceTemplates } from './templates.ts';
 
-/** The permissions that cannot be tested without changing something, or without an operation to poll. */
-const UNTRIED = {
-  'make and delete pools': 'container.clusters.update',
-  'follow operations on pools': 'container.operations.get',
-  'read an instance group': 'compute.instanceGroupManagers.get',
-  'add and remove machines': 'compute.instanceGroupManagers.update',
-  'follow operations on groups': 'compute.zoneOperations.get',
-  'delete orphaned templates': 'compute.instanceTemplates.delete',
-};
-
 const granted = z.object({ permissions: z.array(z.string()).default([]) });
 
 async function askIam(
   google: Google,
   service: 'cloudresourcemanager' | 'iam',
   resource: string,
-  needs: Record<string, string>,
+  needs: readonly Omit<NeededPermission, 'on'>[],
 ): Promise<Finding[]> {
-  const body = { permissions: Object.values(needs) };
+  const body = { permissions: needs.map(({ name }) => name) };
   const answer = await google
     .rest('testIamPermissions', { service, method: 'POST', path: `${resource}:testIamPermissions`, body }, granted)
     .catch(messageOf);
-  return Object.entries(needs).map(([purpose, permission]) => {
+  return needs.map(({ name: permission, purpose, optional }) => {
     const what = `${purpose} (${permission})`;
     if (typeof answer === 'string') return { what, outcome: 'unknown', detail: answer };
     if (answer.permissions.includes(permission)) return { what, outcome: 'ok' };
-    return { what, outcome: 'failed', detail: `not granted on ${resource}` };
+    return {
+      what,
+      outcome: optional ? 'warning' : 'failed',
+      detail: `not granted on ${resource}; neap permissions grants it`,
+    };
   });
 }
 
 async function askActAs(google: Google, account: string): Promise<Finding[]> {
   const [purpose, permission] = [`give nodes the service account ${account}`, 'iam.serviceAccounts.actAs'];
   if (account !== 'default')
-    return askIam(google, 'iam', `projects/-/serviceAccounts/${account}`, { [purpose]: permission });
+    return askIam(google, 'iam', `projects/-/serviceAccounts/${account}`, [{ name: permission, purpose }]);
   const detail = "GKE does not give the default account's address; name it in gcp.serviceAccount to have it checked";
   return [{ what: `${purpose} (${permission})`, outcome: 'unknown', detail }];
 }
@@ -82,9 +78,10 @@ export async function diagnoseGcp(google: Google, config: LiveConfig, catalog: G
 
   const cluster = await checked;
   const accounts = config.profiles.map(({ gcp }) => gcp.serviceAccount ?? cluster.identity.serviceAccount ?? 'default');
+  const ofProject = permissionsNeeded(GCP_PERMISSIONS, config).filter(({ on }) => on === 'the project');
   const findings = await Promise.all([
     Promise.all(tryReads(google, config, cluster)),
-    askIam(google, 'cloudresourcemanager', `projects/${google.project}`, UNTRIED),
+    askIam(google, 'cloudresourcemanager', `projects/${google.project}`, ofProject),
     ...[...new Set(accounts)].map((account) => askActAs(google, account)),
     tryReservations(google, config, cluster, catalog),
   ]);

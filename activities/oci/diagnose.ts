@@ -1,4 +1,6 @@
 /** Tries every read that Neap needs, past all caches. */
+import { OCI_PERMISSIONS, usingOci } from '../../model/clouds/oci/permissions.ts';
+import { permissionsNeeded } from '../../model/clouds/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
@@ -10,13 +12,21 @@ import { examplesIn, placementsFor } from './network.ts';
 import { readPrices } from './prices.ts';
 import { recentWork } from './work-requests.ts';
 
-const WRITES: Finding = {
-  what: 'make, resize and delete pools (manage cluster-node-pools, manage instance-family, use subnets, use vnics)',
-  outcome: 'unknown',
-  detail: 'OCI has no dry run; compare the policy with docs/getting-started/oke.md',
-};
+const TRIED = new Set(['read clusters', 'read cluster-work-requests']);
 
-export async function diagnoseOci({ oci, profiles }: LiveConfig, clients: () => OciClients): Promise<Finding[]> {
+function untried(config: LiveConfig): Finding {
+  const names = permissionsNeeded(OCI_PERMISSIONS, config).flatMap(({ name, optional }) =>
+    TRIED.has(name) || optional ? [] : name,
+  );
+  return {
+    what: `make, resize and delete pools (${names.join(', ')})`,
+    outcome: 'unknown',
+    detail: 'OCI has no dry run; compare the policy with what neap permissions prints',
+  };
+}
+
+export async function diagnoseOci(config: LiveConfig, clients: () => OciClients): Promise<Finding[]> {
+  const { oci, profiles } = config;
   const findings: Finding[] = [];
   async function attempt<T>(what: string, read: () => T | Promise<T>): Promise<T | undefined> {
     try {
@@ -30,9 +40,9 @@ export async function diagnoseOci({ oci, profiles }: LiveConfig, clients: () => 
   }
 
   await attempt("read Oracle's price list", () => readPrices(oci.pricesUrl));
-  const cluster = await attempt('read the cluster (read clusters)', () => readOkeCluster(clients()));
+  const cluster = await attempt(usingOci('read clusters'), () => readOkeCluster(clients()));
   if (!cluster) return findings;
-  await attempt('list work requests (read cluster-work-requests)', () => recentWork(clients(), cluster));
+  await attempt(usingOci('read cluster-work-requests'), () => recentWork(clients(), cluster));
   const options = await attempt('read the node pool options', () => readOptions(clients(), cluster));
   const pools = await attempt('list node pools (inspect cluster-node-pools)', () => listPools(clients(), cluster));
   const nodePoolId = pools?.[0]?.id;
@@ -59,5 +69,5 @@ export async function diagnoseOci({ oci, profiles }: LiveConfig, clients: () => 
   }
   for (const domain of domains)
     await attempt(`list shapes in ${domain} (inspect instances)`, () => readShapeSizes(clients(), cluster, domain));
-  return [...findings, WRITES];
+  return [...findings, untried(config)];
 }

@@ -1,7 +1,7 @@
 /** What the simulated account holds before anything is launched. */
 import { createHash, randomBytes } from 'node:crypto';
 import type { Arch } from '../../model/catalog/offering.ts';
-import { SAMPLE_ZONES, type SampleType } from '../../model/clouds/aws/sample-catalog.ts';
+import { SAMPLE_REGION, SAMPLE_ZONES, type SampleType } from '../../model/clouds/aws/sample-catalog.ts';
 
 export interface SimCluster {
   name: string;
@@ -35,24 +35,65 @@ export interface Settings {
   pageSize: number;
   /** Given if the cluster is RKE2, which EKS then does not know: the token that its server takes now. */
   joinToken?: () => string;
+  /** The tool that made the cluster. Default: `eksctl`. */
+  layout?: keyof typeof LAYOUTS;
+  hasFargate?: boolean;
+  /** Nobody has applied what `neap permissions` prints. */
+  lacksOwnProfile?: boolean;
 }
 
 export const ACCOUNT = '000000000000';
 export const VPC = 'vpc-0a1b2c3d';
 export const CLUSTER_SECURITY_GROUP = 'sg-0c1a57e2';
-export const SECURITY_GROUPS = [CLUSTER_SECURITY_GROUP, 'sg-0e87a000'];
-export const NODE_INSTANCE_PROFILE = 'lab-nodes';
-export const INSTANCE_PROFILES = [NODE_INSTANCE_PROFILE, 'lab-other-nodes'];
+/** The Terraform module's, which admits DNS only from itself. */
+export const NODE_SECURITY_GROUP = 'sg-0de5a000';
+export const SECURITY_GROUPS = [CLUSTER_SECURITY_GROUP, 'sg-0e87a000', NODE_SECURITY_GROUP];
+/** EKS makes one for each managed node group, and deletes it with the group. */
+export const NODE_GROUP_PROFILE = 'eks-5cc8a4f2-1b7e-4d0a-9c3f-0e6d2b8a7f41';
+
+export const instanceProfilesOf = ({ cluster, lacksOwnProfile }: Settings): string[] => [
+  NODE_GROUP_PROFILE,
+  'lab-other-nodes',
+  ...(lacksOwnProfile ? [] : [`neap-${cluster.name}-${SAMPLE_REGION}`]),
+];
 
 export const RKE2 = { server: 'https://127.0.0.1:9345', version: 'v1.34.1+rke2r1' };
 
 export const instanceProfileArn = (name: string): string => `arn:aws:iam::${ACCOUNT}:instance-profile/${name}`;
 
-/** A private and a public subnet in each zone, as eksctl lays a cluster out: `subnet-0a`, `subnet-1a` and so on. */
+/** In each zone: `subnet-0a` behind a NAT gateway, `subnet-1a` at an internet gateway, and `subnet-2a` with no route out. */
 export const SUBNETS = SAMPLE_ZONES.flatMap((zone) => [
-  { id: `subnet-0${zone.at(-1)}`, zone, isPublic: false, addresses: 8187 },
-  { id: `subnet-1${zone.at(-1)}`, zone, isPublic: true, addresses: 16_379 },
+  { id: `subnet-0${zone.at(-1)}`, zone, kind: 'private' as const, addresses: 8187 },
+  { id: `subnet-1${zone.at(-1)}`, zone, kind: 'public' as const, addresses: 16_379 },
+  { id: `subnet-2${zone.at(-1)}`, zone, kind: 'intra' as const, addresses: 251 },
 ]);
+
+const subnetsOf = (...kinds: string[]) => SUBNETS.filter(({ kind }) => kinds.includes(kind)).map(({ id }) => id);
+
+const LAYOUTS = {
+  eksctl: {
+    clusterSubnets: subnetsOf('private', 'public'),
+    nodeSubnets: ['subnet-0a'],
+    nodeSecurityGroups: [CLUSTER_SECURITY_GROUP],
+    assignsPublicAddresses: true,
+  },
+  /** As in the Karpenter example of terraform-aws-modules/eks, with the VPC module's defaults. */
+  terraform: {
+    clusterSubnets: subnetsOf('intra'),
+    nodeSubnets: ['subnet-0a', 'subnet-0b'],
+    nodeSecurityGroups: [NODE_SECURITY_GROUP],
+    assignsPublicAddresses: false,
+  },
+  /** The same, with the control plane in the private and the public subnets. */
+  'terraform-public': {
+    clusterSubnets: subnetsOf('private', 'public'),
+    nodeSubnets: ['subnet-0a', 'subnet-0b'],
+    nodeSecurityGroups: [NODE_SECURITY_GROUP],
+    assignsPublicAddresses: false,
+  },
+};
+
+export const layoutOf = ({ layout = 'eksctl' }: Pick<Settings, 'layout'>) => LAYOUTS[layout];
 
 /** As in a real account, the ids are not in the order of the names. */
 const ZONE_IDS: Record<string, string> = {

@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { type PriceMicros, toDollars } from '../../model/catalog/money.ts';
 import { SAMPLE_REGION } from '../../model/clouds/aws/sample-catalog.ts';
-import { CLUSTER_SECURITY_GROUP, type Settings, type SimType, SUBNETS, VPC } from './account.ts';
+import type { Settings, SimType } from './account.ts';
+import { vpcConfigOf } from './eks.ts';
 import type { Images } from './images.ts';
 import { type Action, action, ApiError, pageOf, paging } from './wire.ts';
 
@@ -40,7 +41,8 @@ function priceDocument({ attributes, priceMicros }: ReturnType<typeof productsOf
   });
 }
 
-export function jsonActions({ cluster, types, pageSize, joinToken }: Settings, images: Images): Record<string, Action> {
+export function jsonActions(settings: Settings, images: Images): Record<string, Action> {
+  const { cluster, types, pageSize, joinToken } = settings;
   return {
     DescribeCluster: action(z.strictObject({ name: z.string() }), ({ name }) => {
       if (name !== cluster.name || joinToken)
@@ -53,11 +55,7 @@ export function jsonActions({ cluster, types, pageSize, joinToken }: Settings, i
           endpoint: cluster.endpoint,
           certificateAuthority: { data: cluster.certificateAuthority },
           kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr: cluster.serviceCidr },
-          resourcesVpcConfig: {
-            vpcId: VPC,
-            subnetIds: SUBNETS.map(({ id }) => id),
-            clusterSecurityGroupId: CLUSTER_SECURITY_GROUP,
-          },
+          resourcesVpcConfig: vpcConfigOf(settings),
         },
       };
     }),

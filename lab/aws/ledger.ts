@@ -35,6 +35,7 @@ export interface Order {
   tags: Tags;
   clientToken?: string;
   subnet?: string;
+  securityGroups?: readonly string[];
   instanceProfile?: string;
   diskGiB?: number;
   image?: string;
@@ -58,7 +59,7 @@ interface InstanceStatus {
 
 export interface Entry {
   instance: SimInstance;
-  order: Pick<Order, 'type' | 'subnet' | 'instanceProfile' | 'targetId' | 'isBlock'>;
+  order: Pick<Order, 'type' | 'subnet' | 'securityGroups' | 'instanceProfile' | 'targetId' | 'isBlock'>;
   visibleAtMs: number;
   terminatedAtMs?: number;
   status: InstanceStatus;

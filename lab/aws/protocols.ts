@@ -59,9 +59,19 @@ function jsonCall(action: string, input: unknown, contentType: string): Call {
   };
 }
 
+/** By what follows the cluster's name in the path: the action on all, and the action on one. */
+const EKS_ACTIONS: Record<string, string[]> = {
+  '': ['DescribeCluster'],
+  'node-groups': ['ListNodegroups', 'DescribeNodegroup'],
+  'fargate-profiles': ['ListFargateProfiles', 'DescribeFargateProfile'],
+};
+
 export function decodeCall({ url = '', headers }: IncomingMessage, body: string): Call {
-  const cluster = /^\/clusters\/([^/?]+)$/.exec(url)?.[1];
-  if (cluster) return jsonCall('DescribeCluster', { name: decodeURIComponent(cluster) }, 'application/json');
+  const [, name, kind = '', member] = /^\/clusters\/([^/?]+)(?:\/([-a-z]+)(?:\/([^/?]+))?)?$/.exec(url) ?? [];
+  if (name) {
+    const action = EKS_ACTIONS[kind]?.[member ? 1 : 0] ?? url;
+    return jsonCall(action, { name: decodeURIComponent(name), ...(member && { member }) }, 'application/json');
+  }
   const target = headers['x-amz-target'];
   if (typeof target !== 'string') return ec2Call(body);
   const version = target.startsWith('AmazonSQS.') ? '1.0' : '1.1';

@@ -6,15 +6,16 @@ import { text } from 'node:stream/consumers';
 import { eksKubeletSizing } from '../../model/clouds/aws/allocatable.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import type { Labels } from '../../model/catalog/offering.ts';
-import { SAMPLE_REGION, SAMPLE_TYPES, SAMPLE_ZONES } from '../../model/clouds/aws/sample-catalog.ts';
+import { SAMPLE_REGION, SAMPLE_TYPES } from '../../model/clouds/aws/sample-catalog.ts';
 import type { MachineHost } from '../machine-host.ts';
-import { ACCOUNT, NODE_INSTANCE_PROFILE, type Settings, type SimCluster } from './account.ts';
+import { ACCOUNT, layoutOf, type Settings, type SimCluster } from './account.ts';
 import { catalogActions } from './ec2/catalog.ts';
-import { createFleetAction } from './ec2/fleet.ts';
+import { checkDryRun, createFleetAction } from './ec2/fleet.ts';
 import { instanceActions } from './ec2/instances.ts';
 import { networkActions } from './ec2/network.ts';
 import { Reservations, type SimReservation, type WantedReservation } from './ec2/reservations.ts';
 import { type SimTemplate, Templates } from './ec2/templates.ts';
+import { addOtherNode, eksActions, type OtherNode } from './eks.ts';
 import { FaultPlan, type Faults } from '../faults.ts';
 import { Images } from './images.ts';
 import { announceState, type Incidents, incidentsIn } from './incidents.ts';
@@ -61,24 +62,12 @@ export interface AwsSimulator extends Incidents {
   addReservation(wanted: WantedReservation): SimReservation;
   /** Makes a machine behind Neap's back. */
   addInstance(instance: OutsideInstance): SimInstance;
+  /** The instances of the managed node group. Those that `addOtherNode` adds are in neither this nor `instances`. */
+  otherNodes: SimInstance[];
+  addOtherNode(node: OtherNode): SimInstance;
   /** Ends a machine behind Neap's back. */
   terminate(id: string): void;
   stop(): Promise<void>;
-}
-
-/** The instance of a managed node group, from which an instance profile can be discovered. It has no Node. */
-function addNodeGroup(ledger: Ledger, { cluster, types: [type] }: Settings): void {
-  if (!type) throw new Error('the simulator needs at least one instance type');
-  const entry = ledger.enter({
-    type,
-    zone: SAMPLE_ZONES[0],
-    capacityType: 'on-demand',
-    instanceProfile: NODE_INSTANCE_PROFILE,
-    tags: { [`kubernetes.io/cluster/${cluster.name}`]: 'owned', 'eks:nodegroup-name': 'system' },
-  });
-  entry.instance.state = 'running';
-  entry.visibleAtMs = 0;
-  entry.preExisting = true;
 }
 
 function launchFromOutside(ledger: Ledger, { types }: Settings, wanted: OutsideInstance): SimInstance {
@@ -95,7 +84,7 @@ function launchFromOutside(ledger: Ledger, { types }: Settings, wanted: OutsideI
 export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<AwsSimulator> {
   const { cluster, types = SAMPLE_TYPES, pageSize = 5, joinToken } = options;
   const { lagMs = 200, bootMs = 500, shutdownMs = 300, tagsFadeMs = 60_000 } = options;
-  const settings = { cluster, types, pageSize, lagMs, bootMs, shutdownMs, tagsFadeMs, joinToken };
+  const settings = { ...options, cluster, types, pageSize, lagMs, bootMs, shutdownMs, tagsFadeMs, joinToken };
   const faults = new FaultPlan();
   const queue = new Queue();
   const ledger = new Ledger(settings, options.host, (instance) => announceState(queue, instance));
@@ -104,7 +93,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
   const images = new Images(cluster);
   const calls: AwsSimulator['calls'] = [];
   const subnetSizes = new Map<string, number>();
-  addNodeGroup(ledger, settings);
+  const otherNodes = layoutOf(settings).nodeSubnets.map((subnet) => addOtherNode(ledger, settings, { subnet }));
 
   const actions = new Map<string, Action>(
     Object.entries({
@@ -116,6 +105,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
       ...reservations.actions,
       ...queue.actions,
       ...quotaActions(faults),
+      ...eksActions(settings),
       ...jsonActions(settings, images),
       CreateFleet: createFleetAction(settings, { ledger, templates, images, faults, reservations }),
       GetCallerIdentity: () => ({ Account: ACCOUNT, Arn: `arn:aws:sts::${ACCOUNT}:assumed-role/neap/lab` }),
@@ -143,6 +133,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
       if (!run) throw new ApiError('InvalidAction', `The action ${call.action} is not valid for this web service.`);
       const injected = faults.takeError(call.action);
       if (injected) throw injected;
+      if (call.action === 'RunInstances') checkDryRun(settings, faults, call.input);
       if (call.dryRun && !options.ignoresDryRun)
         throw new ApiError('DryRunOperation', 'The request would have succeeded.', 412);
       const reply = call.success(await run(call.input, hungUp));
@@ -180,6 +171,8 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
     shrinkSubnet: (id, addresses) => void subnetSizes.set(id, addresses),
     addReservation: (wanted) => reservations.add(wanted),
     addInstance: (wanted) => launchFromOutside(ledger, settings, wanted),
+    otherNodes,
+    addOtherNode: (node) => addOtherNode(ledger, settings, node),
     terminate: (id) => ledger.terminate(ledger.get(id)),
     async stop() {
       ledger.stop();

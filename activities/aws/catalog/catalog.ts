@@ -42,11 +42,8 @@ function offeringsOf({ name, usageClasses }: SoldSpec, zones: readonly string[],
 }
 
 /** Joins specs, zones and prices for a profile, and does so again only when one of them has changed. */
-export function createEc2Catalog({
-  discovery,
-  config,
-  log,
-}: Tools): (profile: Profile) => Promise<readonly InstanceType[]> {
+export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<readonly InstanceType[]> {
+  const { discovery, config, log } = tools;
   const joined = derived<readonly InstanceType[]>();
 
   return async (profile) => {
@@ -55,7 +52,7 @@ export function createEc2Catalog({
     const region = await discovery.region();
     const [cluster, subnets, specs, places, onDemand, spot, advice, rates, reservations] = await Promise.all([
       discovery.cluster(),
-      discovery.subnets(),
+      usableSubnets(tools, aws),
       discovery.specs(),
       discovery.places(),
       discovery.onDemandPrices(),
@@ -69,7 +66,7 @@ export function createEc2Catalog({
       throw new Error('no spot price is known (ec2:DescribeSpotPriceHistory)');
     const plenty = aws.addressesPerNode ?? (cluster.eks ? PLENTY_OF_ADDRESSES : 1);
     // In each zone the subnet with the most free addresses comes last, and so overwrites the others.
-    const usable = usableSubnets(subnets, cluster, aws).reverse();
+    const usable = subnets.toReversed();
     const free = new Map(usable.map(({ zone, freeAddresses }) => [zone, Math.min(freeAddresses, plenty)]));
     const zones = [...free.keys()].sort();
     const node = { region, ...nodeSizingOf(cloud, profile) };

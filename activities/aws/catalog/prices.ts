@@ -2,7 +2,7 @@ import { type EC2Client, paginateDescribeSpotPriceHistory } from '@aws-sdk/clien
 import { paginateGetProducts, type PricingClient } from '@aws-sdk/client-pricing';
 import { z } from 'zod';
 import { type PriceMicros, toMicros } from '../../../model/catalog/money.ts';
-import { callAwsPaged } from '../errors.ts';
+import { AwsFault, callAwsPaged } from '../errors.ts';
 import { placeKey } from './specs.ts';
 
 export type Ec2Prices = ReadonlyMap<string, PriceMicros>;
@@ -49,7 +49,14 @@ export async function readOnDemandPrices(pricing: PricingClient, region: string)
   const [virtual, metal] = await Promise.all([
     query({ productFamily: 'Compute Instance', tenancy: 'Shared' }),
     query({ productFamily: 'Compute Instance (bare metal)', tenancy: 'Dedicated' }),
-  ]);
+  ]).catch((error: unknown) => {
+    if (!(error instanceof AwsFault) || error.kind !== 'network') throw error;
+    throw new AwsFault(
+      error.kind,
+      error.code,
+      `${error.message}; with no route to the Pricing API, set aws.pricesFile`,
+    );
+  });
   if (virtual.length === 0) throw new Error(`GetProducts listed no prices for ${region}`);
   return new Map([...virtual, ...metal].sort(([, a], [, b]) => a - b));
 }

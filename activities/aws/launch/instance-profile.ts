@@ -1,21 +1,25 @@
-import type { EC2Client } from '@aws-sdk/client-ec2';
-import { UserError } from '../../../model/text/errors.ts';
-import { TAG } from '../../../model/kubernetes/keys.ts';
-import { describeInstances } from '../inventory.ts';
-import { memberTag, ec2TagOf } from '../tags.ts';
+import { ownInstanceProfile } from '../../../model/clouds/aws/permissions.ts';
+import type { NodeSettings } from '../../../model/config/config.ts';
+import { generatorOf } from '../defaults/choice.ts';
+import type { Tools } from '../tools.ts';
 
 /**
- * The ARN of the instance profile that most of the cluster's instances have, since its role is known to be allowed to
- * join. Neap's own instances do not count, or the permissions given to one profile's nodes would spread to the others.
+ * By default it is Neap's own, and not that of other nodes: Karpenter and EKS delete the ones that they have made, and
+ * with them the role of every instance that has one. An RKE2 agent needs none.
  */
-export async function discoverInstanceProfile(ec2: EC2Client, cluster: string): Promise<string> {
-  const instances = await describeInstances(ec2, { 'tag-key': memberTag(cluster), 'instance-state-name': 'running' });
-  const arns = instances
-    .filter((instance) => ec2TagOf(instance, TAG.cluster) === undefined)
-    .flatMap((instance) => instance.IamInstanceProfile?.Arn ?? []);
-  const [commonest] = [...Map.groupBy(arns.sort(), (arn) => arn)].sort(([, a], [, b]) => b.length - a.length);
-  if (commonest) return commonest[0];
-  throw new UserError(
-    `cluster "${cluster}" has no running instance to take an instance profile from; set aws.instanceProfile`,
-  );
+export async function instanceProfileOf(tools: Tools, aws: NodeSettings['aws']): Promise<string | undefined> {
+  const { cloud, cluster } = tools.config();
+  if (aws.instanceProfile !== undefined || cloud !== 'eks') return aws.instanceProfile;
+  return (await tools.nodeDefaults()).borrowedProfile ?? ownInstanceProfile(cluster, await tools.discovery.region());
+}
+
+/** Says what to do if the nodes would get an instance profile that someone else deletes. */
+export async function riskOfInstanceProfile(tools: Tools, aws: NodeSettings['aws']): Promise<string | undefined> {
+  const { cluster } = tools.config();
+  const [used = '', region] = await Promise.all([instanceProfileOf(tools, aws), tools.discovery.region()]);
+  const own = ownInstanceProfile(cluster, region);
+  const generator = generatorOf(used, cluster);
+  if (used === own || (aws.instanceProfile && !generator)) return undefined;
+  const problem = `${used} belongs to ${generator ?? 'other nodes'}, and Neap's nodes lose their role when it is deleted`;
+  return `${problem}; apply what neap permissions prints, and set aws.instanceProfile to ${own}`;
 }

@@ -10,6 +10,7 @@ import { AwsFault } from '../errors.ts';
 import { type FleetCall, type FleetChoice, fleetInput, priceTag } from './fleet.ts';
 import { imageIdAt } from '../images.ts';
 import { interfacesOf } from './interfaces.ts';
+import { instanceProfileOf } from './instance-profile.ts';
 import { ensureTemplate, type TemplateContent, templateInput } from './launch-templates.ts';
 import { addressesNeeded, securityGroupsOf, type Subnet, usableSubnets } from '../network.ts';
 import { withPodNetwork } from '../pod-network.ts';
@@ -45,13 +46,12 @@ async function imageFor({ discovery, config }: Tools, { cluster, aws, spec, from
 }
 
 export async function templateContentFor(tools: Tools, inputs: TemplateInputs): Promise<TemplateContent> {
-  const { cluster, aws, spec, subnet } = inputs;
+  const { aws, spec, subnet } = inputs;
   const { discovery } = tools;
   const [image, securityGroups, instanceProfile, group] = await Promise.all([
     imageFor(tools, inputs),
-    securityGroupsOf(cluster, aws, discovery.securityGroups(subnet.vpc)),
-    // An RKE2 agent needs no role, and must not be given that of a server.
-    aws.instanceProfile ?? (cluster.eks && discovery.instanceProfile()),
+    securityGroupsOf(tools, aws, subnet.vpc),
+    instanceProfileOf(tools, aws),
     aws.placementGroup === undefined ? undefined : discovery.placementGroup(aws.placementGroup)(),
   ]);
   return {
@@ -66,15 +66,17 @@ export async function templateContentFor(tools: Tools, inputs: TemplateInputs): 
   };
 }
 
-async function subnetFor({ discovery }: Tools, cluster: AwsCluster, request: LaunchRequest, addressesEach: number) {
-  const emptiest = (all: Subnet[]) => {
-    const subnet = usableSubnets(all, cluster, request.settings.aws).find(({ zone }) => zone === request.zone);
-    if (subnet) return subnet;
-    throw new UserError(`profile ${request.profile} has no subnet in ${request.zone}; check aws.subnets`);
-  };
-  const known = emptiest(await discovery.subnets());
-  const ample = request.count * addressesEach <= known.freeAddresses * RECOUNT_SHARE;
-  return ample ? known : emptiest(await discovery.subnets.latest());
+async function subnetFor(tools: Tools, request: LaunchRequest, addressesEach: number) {
+  const emptiest = async () =>
+    (await usableSubnets(tools, request.settings.aws)).find(({ zone }) => zone === request.zone);
+  const known = await emptiest();
+  if (known && request.count * addressesEach <= known.freeAddresses * RECOUNT_SHARE) return known;
+  await tools.discovery.subnets.latest();
+  // The dispatcher may have seen nodes in a new zone first.
+  if (!known) await tools.nodeDefaults.latest();
+  const subnet = await emptiest();
+  if (subnet) return subnet;
+  throw new UserError(`profile ${request.profile} has no subnet in ${request.zone}; check aws.subnets`);
 }
 
 /** One of the types of a launch. */
@@ -120,7 +122,7 @@ async function resolve(tools: Tools, asked: LaunchRequest): Promise<Preparation>
   if (!spec) throw new UserError(`${request.instanceType} is not an instance type that Neap can launch in this region`);
 
   const addressesEach = addressesNeeded(cluster, aws, spec);
-  const subnet = await subnetFor(tools, cluster, request, addressesEach);
+  const subnet = await subnetFor(tools, request, addressesEach);
   const count = Math.min(request.count, Math.floor(subnet.freeAddresses / addressesEach));
   const shortfall: Shortfall = {
     cause: 'addresses',

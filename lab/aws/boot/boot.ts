@@ -1,4 +1,11 @@
-import { CLUSTER_SECURITY_GROUP, type Image, type Settings, type SimType } from '../account.ts';
+import {
+  CLUSTER_SECURITY_GROUP,
+  type Image,
+  NODE_SECURITY_GROUP,
+  type Settings,
+  type SimType,
+  SUBNETS,
+} from '../account.ts';
 import { runBottlerocket } from './bottlerocket.ts';
 import type { KubeletSetup } from './kubelet-setup.ts';
 import { runNodeadm } from './nodeadm.ts';
@@ -9,6 +16,7 @@ interface Booting {
   type: SimType;
   image: Image;
   zone: string;
+  subnet?: string;
   tags: Tags;
   securityGroups: readonly string[];
   instanceProfile?: string;
@@ -22,7 +30,8 @@ export async function boot({ cluster, joinToken }: Settings, machine: Booting): 
   const userData = Buffer.from(machine.userData, 'base64').toString();
   if (image.broken) throw new Error('its image is broken');
   if (image.arch !== type.arch) throw new Error(`an ${image.arch} image does not boot on ${type.name}`);
-  if (!machine.securityGroups.includes(CLUSTER_SECURITY_GROUP))
+  if (SUBNETS.find(({ id }) => id === machine.subnet)?.kind === 'intra') throw new Error('its subnet has no route out');
+  if (![CLUSTER_SECURITY_GROUP, NODE_SECURITY_GROUP].some((group) => machine.securityGroups.includes(group)))
     throw new Error('its security groups cannot reach the API server');
   if (joinToken) return runRke2Agent(userData, machine.zone, joinToken());
 

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import {
-  INSTANCE_PROFILES,
   instanceProfileArn,
+  instanceProfilesOf,
   newId,
   SECURITY_GROUPS,
   type Settings,
@@ -57,11 +57,14 @@ interface FleetPool {
   override: z.output<typeof override>;
 }
 
-function instanceProfileOf({ data: { IamInstanceProfile: given } }: SimTemplate): string | undefined | ApiError {
+function instanceProfileOf(
+  settings: Settings,
+  given?: { Arn: string } | { Name: string },
+): string | undefined | ApiError {
   if (!given) return undefined;
   const arn = 'Arn' in given ? given.Arn : instanceProfileArn(given.Name);
   return (
-    INSTANCE_PROFILES.find((name) => instanceProfileArn(name) === arn) ??
+    instanceProfilesOf(settings).find((name) => instanceProfileArn(name) === arn) ??
     new ApiError('InvalidParameterValue', `Invalid IAM instance profile ${arn}`)
   );
 }
@@ -80,7 +83,7 @@ function orderFor(settings: Settings, images: Images, request: FleetRequest, poo
   if (!image) return new ApiError('InvalidAMIID.NotFound', `The image id '${ImageId}' does not exist`);
   const badGroup = groups.find((group) => !SECURITY_GROUPS.includes(group));
   if (badGroup) return new ApiError('InvalidGroup.NotFound', `The security group '${badGroup}' does not exist`);
-  const instanceProfile = instanceProfileOf(template);
+  const instanceProfile = instanceProfileOf(settings, template.data.IamInstanceProfile);
   if (instanceProfile instanceof ApiError) return instanceProfile;
 
   const tags = {
@@ -96,12 +99,22 @@ function orderFor(settings: Settings, images: Images, request: FleetRequest, poo
     tags,
     clientToken: request.ClientToken,
     subnet: SubnetId,
+    securityGroups: groups,
     instanceProfile,
     diskGiB: BlockDeviceMapping.find(({ DeviceName }) => DeviceName === podsDisk)?.Ebs.VolumeSize ?? IMAGE_DISK_GIB,
     image: image.id,
     hasNvidiaDriver: image.hasNvidiaDriver,
     setUp: () =>
-      boot(settings, { type, image, zone, tags, securityGroups: groups, instanceProfile, userData: UserData }),
+      boot(settings, {
+        subnet: SubnetId,
+        type,
+        image,
+        zone,
+        tags,
+        securityGroups: groups,
+        instanceProfile,
+        userData: UserData,
+      }),
   };
 }
 
@@ -118,6 +131,14 @@ interface Account {
   reservations: Reservations;
 }
 
+/** A dry run of RunInstances also checks the instance profile. That it checks the role for spot is an assumption. */
+export function checkDryRun(settings: Settings, faults: FaultPlan, input: unknown): void {
+  const given = input as Partial<SimTemplate['data']>;
+  const instanceProfile = instanceProfileOf(settings, given.IamInstanceProfile);
+  if (instanceProfile instanceof ApiError) throw instanceProfile;
+  if (given.InstanceMarketOptions && faults.spotDisabled) throw NO_SPOT_ROLE;
+}
+
 export function createFleetAction(settings: Settings, account: Account): Action {
   const { ledger, templates, images, faults, reservations } = account;
   const answered = new Map<string, { request: FleetRequest; reply: object }>();
@@ -125,6 +146,9 @@ export function createFleetAction(settings: Settings, account: Account): Action 
   function fill(order: Order, count: number): { ids: string[]; error?: ApiError } {
     const { type, zone, capacityType } = order;
     if (capacityType === 'spot' && faults.spotDisabled) return { ids: [], error: NO_SPOT_ROLE };
+    // A fleet starts its instances with RunInstances, whose own limit is reported inside a successful reply.
+    const refusal = faults.takeError('RunInstances');
+    if (refusal) return { ids: [], error: refusal };
     const live = ledger
       .live()
       .filter(({ preExisting }) => !preExisting)

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { instanceProfileArn, type Settings } from '../account.ts';
+import { instanceProfileArn, type Settings, VPC } from '../account.ts';
 import type { Check, Entry, Ledger } from '../ledger.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, tagSet } from '../wire.ts';
 
@@ -72,7 +72,9 @@ export function instanceActions(
       placement: { availabilityZone: instance.zone },
       launchTime: new Date(instance.launchedAtMs).toISOString(),
       privateDnsName: instance.nodeName,
+      vpcId: VPC,
       subnetId: order.subnet,
+      groupSet: order.securityGroups?.map((groupId) => ({ groupId })),
       clientToken: instance.clientToken,
       iamInstanceProfile: order.instanceProfile && { arn: instanceProfileArn(order.instanceProfile) },
       tagSet: tagSet(tagsOf(entry)),

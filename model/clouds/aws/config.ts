@@ -76,7 +76,11 @@ const bootText = z.string().min(1).max(16_384);
 
 /** Given for all profiles under `aws`, and for one under `profiles[].aws`. */
 export const awsNodeSchema = z.strictObject({
-  subnets: z.array(id('subnet')).min(1).optional().describe("Subnets to launch in. Default: the cluster's."),
+  subnets: z
+    .array(id('subnet'))
+    .min(1)
+    .optional()
+    .describe("Subnets to launch in. Default: those of the cluster's other nodes."),
   subnetTags: tagSelector.describe('Launch only in subnets with all of these tags. Values may hold `*` and `?`.'),
   addressesPerNode: atLeast(1)
     .optional()
@@ -100,13 +104,13 @@ export const awsNodeSchema = z.strictObject({
     .array(id('sg'))
     .min(1)
     .optional()
-    .describe("Security groups of the nodes. Default: the cluster's own security group."),
+    .describe("Security groups of the nodes. Default: those of the cluster's other nodes."),
   securityGroupTags: tagSelector.describe('Also give the nodes every security group with all of these tags.'),
   instanceProfile: z
     .string()
     .min(1)
     .optional()
-    .describe("Name or ARN of the nodes' instance profile. Default on EKS: that of the cluster's running instances."),
+    .describe("Name or ARN of the nodes' instance profile. Default on EKS: the one that `neap permissions` makes."),
   diskGiB: between(20, 16_384).optional().describe('Size of the disk that holds pods and images. Default: 80.'),
   disk: diskSchema.optional(),
   blockDevices: blockDevicesSchema
@@ -183,6 +187,11 @@ export const awsSchema = awsNodeSchema.extend({
     .boolean()
     .optional()
     .describe('Offer AWS only classical key exchanges, for firewalls that drop the longer handshake. Read at start.'),
+  pricesFile: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A file from `neap prices`, whose on-demand prices are used in place of the Pricing API.'),
   spotAdvisorUrl: httpUrl
     .optional()
     .describe("A copy of the Spot Advisor's data. Default: AWS's public file. Read at start."),

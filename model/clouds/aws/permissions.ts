@@ -20,10 +20,15 @@ export type AwsScope =
 const onEks = ({ cloud }: Config) => cloud === 'eks';
 const passesRole = (config: Config) => onEks(config) || config.profiles.some(({ aws }) => aws.instanceProfile);
 
+const GROUPS = "the cluster's node groups and Fargate profiles";
 const ENCRYPTION = { purpose: 'encrypt disks with a customer-managed key', on: 'keys, through EC2' } as const;
 
 export const AWS_PERMISSIONS = {
   'eks:DescribeCluster': { purpose: 'read the cluster', on: 'the cluster', when: onEks },
+  'eks:DescribeNodegroup': { purpose: "read the node groups' subnets", on: GROUPS, when: onEks },
+  'eks:ListFargateProfiles': { purpose: 'list Fargate profiles', on: 'the cluster', when: onEks },
+  'eks:DescribeFargateProfile': { purpose: "read the Fargate profiles' subnets", on: GROUPS, when: onEks },
+  'ec2:DescribeRouteTables': { purpose: 'see which subnets have a route out', on: 'the region', when: onEks },
   'ec2:DescribeSubnets': { purpose: "find each profile's subnets", on: 'the region' },
   'ec2:DescribeSecurityGroups': { purpose: 'list security groups', on: 'the region' },
   'ec2:DescribeInstanceTypes': { purpose: 'list instance types', on: 'the region' },
@@ -44,7 +49,7 @@ export const AWS_PERMISSIONS = {
   'ec2:CreateTags': { purpose: 'tag what it makes', on: 'what a launch creates' },
   'iam:PassRole': { purpose: 'give nodes their role', on: "the nodes' roles", when: passesRole },
   'iam:CreateServiceLinkedRole': {
-    purpose: "buy the account's first spot machine",
+    purpose: 'start a spot machine',
     on: "EC2 Spot's service-linked role",
   },
   'kms:CreateGrant': ENCRYPTION,

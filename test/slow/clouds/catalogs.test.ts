@@ -46,7 +46,7 @@ async function startCloud(name) {
 
 /** Beside the prices, the calls that list what each cloud sells. */
 const TYPE_LISTS = {
-  eks: ['DescribeInstanceTypes', 'DescribeInstanceTypeOfferings'],
+  eks: ['DescribeInstances', 'DescribeInstanceTypes', 'DescribeInstanceTypeOfferings'],
   gke: ['machineTypes.list'],
   aks: ['ListSkus'],
   oke: ['ListShapes', 'GetNodePoolOptions'],

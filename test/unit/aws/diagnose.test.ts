@@ -1,8 +1,13 @@
 import { expect, test } from '@jest/globals';
+import { AWS_PERMISSIONS } from '../../../model/clouds/aws/permissions.ts';
 import type { Finding } from '../../../model/clouds/provider.ts';
 import { startRig, startRke2Rig } from './rig.ts';
 
 const DENIED = { code: 'UnauthorizedOperation', status: 403 };
+const profileOf = (values: string[]) => ({
+  name: 'default',
+  requirements: [{ key: 'neap.sh/capacity-type', operator: 'In', values }],
+});
 const about = (findings: Finding[], ...outcomes: string[]) =>
   findings.filter(({ outcome }) => outcomes.includes(outcome)).map(({ what }) => what);
 
@@ -16,7 +21,7 @@ test.each([
   const findings = await cloud.diagnose();
   expect(about(findings, 'failed', 'unknown', 'warning')).toEqual([expect.stringContaining('spot warnings')]);
   expect(findings[0].detail).toContain('assumed-role/neap');
-  const writes = simulator.calls.slice(before).filter(({ action }) => !/^(Describe|Get)/.test(action));
+  const writes = simulator.calls.slice(before).filter(({ action }) => !/^(Describe|Get|List)/.test(action));
   expect(writes).toMatchObject(
     ['CreateLaunchTemplate', 'RunInstances', 'CreateFleet', 'TerminateInstances', 'DeleteLaunchTemplate'].map(
       (action) => ({ action, dryRun: true }),
@@ -70,4 +75,27 @@ test('an endpoint that ignores DryRun is not asked to start or end a machine', a
   await join();
   expect(about(await cloud.diagnose(), 'unknown')).toHaveLength(4);
   expect(simulator.calls.filter(({ dryRun }) => dryRun)).toMatchObject([{ action: 'CreateLaunchTemplate' }]);
+});
+
+test('every action in the table of permissions has a finding', async () => {
+  const used = { capacityReservations: [{ id: 'cr-0a' }], disk: { kmsKey: 'alias/own' }, interruptionQueue: 'lab' };
+  const { cloud } = await startRig({ aws: used, profiles: [profileOf(['spot', 'on-demand'])] });
+  const named = about(await cloud.diagnose(), 'ok', 'warning', 'failed', 'unknown').flatMap((what) =>
+    what.split(/[(), ]/),
+  );
+  // The command itself reads the quotas, in one way for all clouds.
+  expect(Object.keys(AWS_PERMISSIONS).filter((action) => !named.includes(action))).toEqual([
+    'servicequotas:GetServiceQuota',
+  ]);
+});
+
+test.each([
+  [['spot', 'on-demand'], 'warning'],
+  [['spot'], 'failed'],
+])('an account that cannot buy spot is found for a profile of %j', async (values, outcome) => {
+  const { cloud, simulator } = await startRig({ profiles: [profileOf(values)] });
+  simulator.faults.disableSpot();
+  expect(await cloud.diagnose()).toContainEqual(
+    expect.objectContaining({ outcome, detail: expect.stringContaining('ServiceLinkedRoleCreationNotPermitted') }),
+  );
 });

@@ -105,7 +105,7 @@ describe('prepare', () => {
     expect(input.LaunchTemplateConfigs?.[0].Overrides).toEqual([{ InstanceType: 'm5.large', SubnetId: 'subnet-0b' }]);
     expect(simulator.templates()[0].data).toMatchObject({
       SecurityGroupId: ['sg-0c1a57e2'],
-      IamInstanceProfile: { Arn: expect.stringMatching(/\/lab-nodes$/) },
+      IamInstanceProfile: { Name: 'neap-lab-us-east-1' },
       MetadataOptions: { HttpTokens: 'required' },
       BlockDeviceMapping: [{ Ebs: { VolumeType: 'gp3', VolumeSize: 80, Encrypted: true, DeleteOnTermination: true } }],
     });
@@ -123,7 +123,7 @@ describe('prepare', () => {
     await prepared(plain.cloud, await request({ settings: plain.profile }));
     expect(simulator.templates().map(({ data }) => data)).toMatchObject([
       { SecurityGroupId: aws.securityGroups, IamInstanceProfile: { Name: 'lab-other-nodes' } },
-      { IamInstanceProfile: { Arn: expect.stringMatching(/\/lab-nodes$/) } },
+      { IamInstanceProfile: { Name: 'neap-lab-us-east-1' } },
     ]);
   });
 
@@ -197,6 +197,13 @@ describe('create', () => {
     simulator.faults.fail('CreateFleet', { code, status });
     expect(await cloud.create(request, await prepared(cloud, request))).toMatchObject(outcome);
     expect(simulator.calls.filter(({ action }) => action === 'CreateFleet')).toHaveLength(1);
+  });
+
+  test('throttling inside a successful reply is not held against the offering', async () => {
+    const { cloud, request, simulator } = await startRig();
+    simulator.faults.throttle('RunInstances', 1);
+    const shortfall = { cause: 'expired', message: expect.stringContaining('RequestLimitExceeded') };
+    expect(await launch(cloud, await request())).toEqual({ kind: 'answered', machines: [], shortfall });
   });
 
   test('a bad instance profile comes back inside a successful reply', async () => {

@@ -1,0 +1,95 @@
+/** Chooses the subnets, security groups and instance profile of a profile that sets none, from what works today. */
+import type { LiveConfig, Profile } from '../../../model/config/config.ts';
+import type { EksCluster } from '../cluster.ts';
+import type { Subnet } from '../network.ts';
+import type { Member, RouteOf } from './survey.ts';
+
+type Aws = Profile['aws'];
+
+export const usesDefaultSubnets = ({ subnets, subnetTags }: Aws): boolean => !subnets && !subnetTags;
+export const usesDefaultGroups = ({ securityGroups, securityGroupTags }: Aws): boolean =>
+  !securityGroups && !securityGroupTags;
+
+/** Neap's machines of the profiles that `uses` holds for. What one profile was given must not spread to the others. */
+export const ownMembers = (members: readonly Member[], { profiles }: LiveConfig, uses: (aws: Aws) => boolean) =>
+  members.filter(({ profile }) => profiles.some(({ name, aws }) => name === profile && uses(aws)));
+
+/** Neap ends a machine that does not join in time, so one that is much older has joined. */
+export const hasJoined = ({ launchedAtMs }: Member, { launch }: LiveConfig): boolean =>
+  Date.now() - launchedAtMs > 2 * launch.registrationTimeout;
+
+/** The largest set of members that agree on `key`. Of equal ones, that of a node group, and then the oldest. */
+function majority(members: readonly Member[], key: (member: Member) => string): Member[] {
+  const inOrder = members.toSorted(
+    (a, b) =>
+      Number(!a.nodeGroup) - Number(!b.nodeGroup) || a.launchedAtMs - b.launchedAtMs || a.id.localeCompare(b.id),
+  );
+  return [...Map.groupBy(inOrder, key).values()].sort((a, b) => b.length - a.length)[0] ?? [];
+}
+
+/**
+ * The members with the commonest set of security groups. A whole set is known to work. A part of one may not, and the
+ * load balancer controller refuses a node with two groups that carry the cluster's tag.
+ */
+export const withCommonestGroups = (members: readonly Member[]): Member[] =>
+  majority(members, ({ securityGroups }) => securityGroups.join());
+
+interface SubnetEvidence {
+  /** The subnets in which nodes or Fargate pods are known to work. */
+  working: ReadonlySet<string>;
+  routeOf: RouteOf | undefined;
+}
+
+/** Whether nodes work with no default route, and so reach AWS through VPC endpoints or a proxy. */
+export const worksIsolated = ({ working, routeOf }: SubnetEvidence): boolean =>
+  [...working].some((id) => routeOf?.(id) === 'none');
+
+/** 0 for a private subnet with a way out, 1 for a public one, and 2 if a node there would reach nothing. */
+function rankOf({ id, isPublic }: Subnet, evidence: SubnetEvidence): number {
+  const route = evidence.routeOf?.(id);
+  if (route === 'none') return worksIsolated(evidence) ? 0 : 2;
+  if (isPublic) return 1;
+  return route === 'internet' ? 2 : 0;
+}
+
+/**
+ * The subnets that EKS lists for a cluster are its control plane's. They are the nodes' too if any node works in one of
+ * them. Of private and public ones only the private count, since the others are for load balancers.
+ */
+export function chooseSubnets(all: readonly Subnet[], cluster: EksCluster, evidence: SubnetEvidence): string[] {
+  const working = all.filter(({ id }) => evidence.working.has(id));
+  const isListed = ({ id }: Subnet) => cluster.subnets.includes(id);
+  const listed = working.length === 0 || working.some(isListed) ? all.filter(isListed) : [];
+  const candidates = [...new Set([...working, ...listed])].filter(({ isAtEdge }) => !isAtEdge);
+  const best = Math.min(...candidates.map((subnet) => rankOf(subnet, evidence)));
+  return candidates.flatMap((subnet) => (rankOf(subnet, evidence) === best ? subnet.id : [])).sort();
+}
+
+const nameOf = (instanceProfile: string) => instanceProfile.replace(/.*\//, '');
+
+/** Who made the instance profile and will delete it, if its name or ARN shows that. */
+export function generatorOf(instanceProfile: string, cluster: string): 'Karpenter' | 'EKS' | undefined {
+  const name = nameOf(instanceProfile);
+  if (instanceProfile.includes('/karpenter/') || name.replace(/_\d{10,}$/, '_') === `${cluster}_`) return 'Karpenter';
+  return instanceProfile.includes('/eks/') || /^eks-.*[0-9a-f]{12}$/.test(name) ? 'EKS' : undefined;
+}
+
+/**
+ * Machines that Neap has bought with other nodes' instance profile show an installation that has none of its own. New
+ * ones get it too, since they would not start with one that nobody has made.
+ */
+export function borrowedProfile(
+  members: readonly Member[],
+  own: readonly Member[],
+  cluster: string,
+): string | undefined {
+  const others = new Set(
+    members.flatMap(({ profile, instanceProfile }) => (profile === undefined ? instanceProfile : [])),
+  );
+  const borrowing = own.filter(
+    ({ instanceProfile }) => others.has(instanceProfile) || generatorOf(instanceProfile, cluster),
+  );
+  return borrowing.length === own.length
+    ? majority(own, (each) => each.instanceProfile)[0]?.instanceProfile
+    : undefined;
+}

@@ -1,7 +1,8 @@
 /**
  * The configuration being written. A value that the schema rejects is removed, and reported under its original name.
  */
-import { configSchema } from '../../model/config/config.ts';
+import { type CloudName } from '../../model/clouds/names.ts';
+import { type Config, configSchema } from '../../model/config/config.ts';
 import { problemsIn, validate } from '../../model/config/validation.ts';
 import type { Setting } from './setting.ts';
 
@@ -33,14 +34,43 @@ function put(document: Holder, to: ConfigPath, value: unknown): ConfigPath {
 const overlap = (a: readonly PropertyKey[], b: readonly PropertyKey[]) =>
   a.every((step, index) => index >= b.length || step === b[index]);
 
-/** A cloud's validation error names the profile, even for a setting that the profile inherits from the top level. */
+/**
+ * Where to look for the cause of an error. A cloud's error names the profile, even for a setting that the profile
+ * inherits from the top level. An error about a key that was not given is caused by another of its block.
+ */
 const placesOf = (path: readonly PropertyKey[]) =>
-  path[0] === 'profiles' && path.length > 3 ? [path, path.slice(2)] : [path];
+  path[0] === 'profiles' && path.length > 3 ? [path, path.slice(2), path.slice(0, 3)] : [path];
 
 export class Draft {
   /** What the reader should know, although nothing was lost. */
   readonly notes = new Set<string>();
+  /** Where Neap's defaults differ from those of the other autoscaler. */
+  readonly defaults: string[] = [];
+  readonly cloud: CloudName;
+  readonly #profiles = new Set<string>();
   #entries: Entry[] = [];
+
+  constructor(cloud: CloudName, cluster: string | undefined) {
+    this.cloud = cloud;
+    if (cluster !== undefined) this.set(['cluster'], cluster);
+    this.set(['cloud'], cloud);
+  }
+
+  get hasProfiles(): boolean {
+    return this.#profiles.size > 0;
+  }
+
+  /** Its name is the nearest to `wanted` that is valid and free. */
+  addProfile(wanted: string): { name: string; path: ConfigPath } {
+    const valid = (wanted.toLowerCase().match(/[a-z0-9]([-a-z0-9]*[a-z0-9])?/g) ?? ['nodes']).join('-');
+    const cut = (length: number) => valid.slice(0, length).replace(/-+$/, '');
+    let name = cut(63);
+    for (let number = 2; this.#profiles.has(name); number++) name = `${cut(56)}-${number}`;
+    const path = ['profiles', this.#profiles.size];
+    this.#profiles.add(name);
+    this.set([...path, 'name'], name);
+    return { name, path };
+  }
 
   /** For a value that comes from no imported setting. It must be valid. */
   set(to: ConfigPath, value: unknown): void {
@@ -49,20 +79,21 @@ export class Draft {
 
   /** Does nothing if the setting is not given. */
   carry(from: Setting, to: ConfigPath, value = from.value): void {
-    if (!from.given) return;
+    if (from.given) this.carryEntry(from, to, value);
+  }
+
+  /** For a label or a tag, which counts even if its value is empty. */
+  carryEntry(from: Setting, to: ConfigPath, value: unknown = from.value ?? ''): void {
     from.settle();
     this.#entries.push({ to, value, from });
   }
 
   /** Key by key, so that one bad key does not take the others with it. */
   carryEach(from: Setting, to: ConfigPath): void {
-    for (const [key, each] of from.entries) {
-      each.settle();
-      this.#entries.push({ to: [...to, key], value: each.value ?? '', from: each });
-    }
+    for (const [key, each] of from.entries) this.carryEntry(each, [...to, key]);
   }
 
-  finish(): object {
+  finish(): { document: object; config: Config } {
     for (;;) {
       const document: Holder = {};
       const landed = new Map(this.#entries.map((entry) => [entry, put(document, entry.to, entry.value)]));
@@ -74,10 +105,8 @@ export class Draft {
             .map(sourcesOf)
             .filter(({ length }) => length > 0)
         : [];
-      if (guilty.length === 0) {
-        validate(configSchema, document, 'the imported configuration');
-        return document;
-      }
+      if (guilty.length === 0)
+        return { document, config: validate(configSchema, document, 'the imported configuration') };
       for (const { from } of guilty) from!.drop(`in Neap, ${problem!.text}`);
       this.#entries = this.#entries.filter((entry) => !guilty.includes(entry));
     }

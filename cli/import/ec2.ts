@@ -18,7 +18,7 @@ const field = (holder: Setting, lowerCase: string) =>
   holder.at(holder.entries.find(([key]) => key.toLowerCase() === lowerCase)?.[0] ?? lowerCase);
 
 /** EC2's size is a number of GiB, and Karpenter's a quantity. */
-function gibibytes({ value, text }: Setting): unknown {
+export function gibibytes({ value, text }: Setting): unknown {
   const bytes = /^\d+$/.test(text) ? undefined : parseQuantity('storage', text);
   return bytes === undefined ? value : Math.ceil(bytes / 2 ** 30);
 }

@@ -1,6 +1,5 @@
 /** The Helm values of Elotl Luna, as a configuration with one profile. */
-import type { Config } from '../../model/config/config.ts';
-import { CLOUDS, definitionOf } from '../../model/clouds/names.ts';
+import { type CloudName, CLOUDS, DEFAULT_CLOUD, definitionOf } from '../../model/clouds/names.ts';
 import { parseDuration } from '../../model/text/duration.ts';
 import { VERSION_MARK } from '../../model/clouds/aws/images.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
@@ -111,17 +110,17 @@ async function carryAws(draft: Draft, at: (path: string) => Setting): Promise<vo
     at(key).drop("Neap's placeholders differ; write the template anew as aws.userDataTemplate");
 }
 
-export async function importLuna(draft: Draft, values: Setting, given?: Config['cloud']): Promise<void> {
+export const cloudOfLuna = (values: Setting): CloudName =>
+  CLOUDS.find((each) => values.at(definitionOf(each).block).given) ?? DEFAULT_CLOUD;
+
+export async function importLuna(draft: Draft, values: Setting): Promise<void> {
   const at = (path: string) => values.at(...path.split('.'));
-  const blockOf = (cloud: Config['cloud']) => definitionOf(cloud).block;
-  const cloud = given ?? CLOUDS.find((each) => at(blockOf(each)).given) ?? 'eks';
-  draft.set(['cloud'], cloud);
-  draft.set([...PROFILE, 'name'], 'default');
+  draft.addProfile('default');
 
   if (at('labels').given) carryPairs(draft, at('labels'), ['pods', 'labels']);
   else draft.set(['pods', 'labels', 'elotl-luna'], 'true');
   carryPairs(draft, at('podAnnotations'), ['pods', 'annotations']);
-  carryPairs(draft, at('nodeTags'), [blockOf(cloud), 'tags']);
+  carryPairs(draft, at('nodeTags'), [definitionOf(draft.cloud).block, 'tags']);
   carryPairs(draft, at('gcp.gceInstanceMetadata'), ['gcp', 'metadata']);
   for (const [theirs, ours] of Object.entries(RENAMED)) draft.carry(at(theirs), ours.split('.'));
   for (const [theirs, ours] of Object.entries(LISTS)) draft.carry(at(theirs), ours.split('.'), listIn(at(theirs)));

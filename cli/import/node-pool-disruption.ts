@@ -21,7 +21,8 @@ function carryExpiry(draft: Draft, spec: Setting, to: ConfigPath): void {
   if (age === undefined || wait === undefined) return;
   draft.carry(grace, [...to, 'forceExpireAfter'], formatDuration(age + wait));
   draft.notes.add(
-    'terminationGracePeriod became forceExpireAfter, which forces the drain of expired nodes and no others.',
+    'terminationGracePeriod became forceExpireAfter, which forces the drain of an expired node past its ' +
+      'PodDisruptionBudgets. It forces no drain for drift, and none past karpenter.sh/do-not-disrupt.',
   );
 }
 
@@ -29,10 +30,8 @@ function carryBudget(draft: Draft, budget: Setting, to: ConfigPath): void {
   const [nodes, schedule, duration] = [budget.at('nodes'), budget.at('schedule'), budget.at('duration')];
   const named = budget.at('reasons').items.map(({ text }) => REASONS.get(text) ?? text);
   const reasons = named.length > 0 ? named : [...REASONS.values()];
-  if (!schedule.given) {
-    draft.carry(budget, [...to, 'budgets', NEXT], { nodes: nodes.value ?? '10%', reasons });
-    draft.notes.add("A profile's budgets hold beside the cluster's disruption.budgets, by default 10% of all nodes.");
-  } else if (/^0%?$/.test(nodes.text)) {
+  if (!schedule.given) draft.carry(budget, [...to, 'budgets', NEXT], { nodes: nodes.value ?? '10%', reasons });
+  else if (/^0%?$/.test(nodes.text)) {
     const window = { kind: 'freeze', schedule: schedule.value, duration: duration.value, reasons };
     draft.carry(budget, [...to, 'windows', NEXT], window);
   } else budget.drop('on a schedule, Neap can only allow or forbid removals; see disruption.windows');

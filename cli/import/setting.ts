@@ -11,6 +11,10 @@ interface Leftover {
 const isBlank = (value: unknown) =>
   value === undefined || value === null || value === '' || (typeof value === 'object' && !Object.keys(value).length);
 
+/** As Helm prints a block whose keys are all unset. */
+const holdsNothing = (value: unknown): boolean =>
+  isBlank(value) || (isMapping(value) && Object.values(value).every(holdsNothing));
+
 export class Setting {
   value: unknown;
   readonly #document: string;
@@ -62,8 +66,17 @@ export class Setting {
     this.#settled = true;
   }
 
+  /** A label or a tag counts even if its value is empty. */
   drop(reason: string): void {
-    if (this.given) this.#reasons.add(reason);
+    if (this.given || (this.value === '' && this.#settled)) this.#reasons.add(reason);
+  }
+
+  /** Settles the keys that hold these defaults, and returns those that hold something else. */
+  beyond<Key extends string>(defaults: Record<Key, string>): Partial<Record<Key, Setting>> {
+    const all = (Object.keys(defaults) as Key[]).map((key) => [key, this.at(key)] as const);
+    for (const [key, setting] of all) if (setting.text === defaults[key]) setting.settle();
+    const others = all.filter(([key, { given, text }]) => given && text !== defaults[key]);
+    return Object.fromEntries(others) as Partial<Record<Key, Setting>>;
   }
 
   /** Its topmost parts that were dropped, or that nothing has looked at. */
@@ -73,13 +86,14 @@ export class Setting {
     if (this.#settled) return [...this.#children.values()].flatMap((child) => child.#dropped());
     const parts = [...this.items, ...this.entries.map(([, part]) => part)];
     if (this.touched) return parts.flatMap((part) => part.leftovers());
-    return [{ setting: this.name, reason: 'Neap has no such setting' }];
+    return holdsNothing(this.value) ? [] : [{ setting: this.name, reason: 'Neap has no such setting' }];
   }
 
   /** Whether anything that it holds has been dealt with. */
   get touched(): boolean {
-    if (!this.given) return false;
-    return this.#settled || this.#reasons.size > 0 || this.#children.values().some((child) => child.touched);
+    if (this.#reasons.size > 0) return true;
+    if (!this.given && this.value !== '') return false;
+    return this.#settled || this.#children.values().some((child) => child.touched);
   }
 
   #dropped(): Leftover[] {

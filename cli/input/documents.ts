@@ -75,11 +75,8 @@ async function readAfter(head: string, { name, text }: Source, take: Take): Prom
   });
 }
 
-export const readDocuments = async (source: Source, take: Take): Promise<void> =>
-  readAfter(await headOf(source), source, take);
-
 /** A chart's values may have a `kind` and its Chart.yaml has an `apiVersion`, so one such key is not enough. */
-export function holdsObjects(document: unknown): boolean {
+function holdsObjects(document: unknown): boolean {
   if (Array.isArray(document)) return document.some(holdsObjects);
   if (!isMapping(document)) return false;
   const keys = ['apiVersion', 'kind', 'metadata', 'spec', 'items'].filter((key) => key in document);
@@ -87,15 +84,18 @@ export function holdsObjects(document: unknown): boolean {
 }
 
 /**
- * As `readDocuments`, but passes over what a folder holds beside its manifests, and says whether it did. A manifest
- * that cannot be parsed is still an error, or its pods would be missing from the price.
+ * Hands each document to `take`, except what a folder holds beside its manifests, and says whether there was such. A
+ * manifest that cannot be parsed is still an error, or its pods would be missing from the price.
  */
-export async function readManifests(source: Source, take: Take): Promise<{ stray: boolean }> {
+export async function readManifests(source: Source, take: Take, takeStray?: Take): Promise<{ stray: boolean }> {
   const head = await headOf(source);
   let [stray, objects] = [false, false];
   try {
     await readAfter(head, source, (document) => {
-      if (source.found && !holdsObjects(document)) return void (stray ||= document !== null && document !== undefined);
+      if (source.found && !holdsObjects(document)) {
+        stray ||= document !== null && document !== undefined;
+        return takeStray?.(document);
+      }
       objects = true;
       take(document);
     });

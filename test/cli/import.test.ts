@@ -61,6 +61,8 @@ test('a NodePool and its EC2NodeClass become a profile', () => {
     requirements: [
       is('neap.sh/capacity-type', 'In', 'spot', 'on-demand'),
       is('neap.sh/instance-generation', 'Gt', '4'),
+      is('kubernetes.io/arch', 'In', 'amd64', 'arm64'),
+      is('neap.sh/instance-class', 'NotIn', 'confidential'),
     ],
     labels: { 'karpenter.sh/nodepool': 'data.large', team: 'data' },
     taints,
@@ -84,7 +86,7 @@ test('a NodePool and its EC2NodeClass become a profile', () => {
 test('all that is not carried is listed, whether it is unknown, unwanted or refused', () => {
   const requirements = [
     { ...is('karpenter.sh/capacity-type', 'In', 'reserved', 'spot'), minValues: 2 },
-    is('karpenter.k8s.aws/instance-hypervisor', 'In', 'nitro'),
+    is('karpenter.k8s.aws/instance-nitro-enclaves-supported', 'In', 'true'),
   ];
   const budgets = [{ nodes: '5', schedule: '@daily', duration: '1h' }];
   const result = imported(
@@ -95,7 +97,11 @@ test('all that is not carried is listed, whether it is unknown, unwanted or refu
         { disruption: { budgets }, limits: { cpu: 'lots', memory: '1Ti' } },
       ),
       pool('windows', { requirements: [is('kubernetes.io/os', 'In', 'windows')] }),
-      nodeClass({ role: 'nodes', kubelet: { maxPods: 20, podsPerCore: 2 }, tags: { 'aws:own': 'a', team: 'b' } }),
+      nodeClass({
+        role: 'nodes',
+        kubelet: { maxPods: 20, serializeImagePulls: true },
+        tags: { 'aws:own': 'a', team: 'b' },
+      }),
       object('EC2NodeClass', 'unused', { spec: { role: 'nodes' } }),
     ),
   );
@@ -104,7 +110,7 @@ test('all that is not carried is listed, whether it is unknown, unwanted or refu
       'EC2NodeClass unused',
       'NodePool windows',
       'spec.disruption.budgets[0]',
-      'spec.kubelet.podsPerCore',
+      'spec.kubelet.serializeImagePulls',
       'spec.limits.cpu',
       'spec.role',
       'spec.tags.aws:own',
@@ -115,7 +121,7 @@ test('all that is not carried is listed, whether it is unknown, unwanted or refu
   );
   expect(result.config.profiles).toMatchObject([
     {
-      requirements: [is('neap.sh/capacity-type', 'In', 'reserved', 'spot')],
+      requirements: expect.arrayContaining([is('neap.sh/capacity-type', 'In', 'reserved', 'spot')]),
       limits: { memory: '1Ti' },
       aws: { tags: { team: 'b' } },
     },
@@ -143,7 +149,7 @@ test('an image that Neap cannot boot is left behind with its boot data', () => {
   const result = imported(
     list(pool('a'), nodeClass({ amiFamily: 'AL2', amiSelectorTerms: [{ id: 'ami-1' }], userData: '#!/bin/sh' })),
   );
-  expect([result.config.profiles[0].aws, lostIn(result)]).toEqual([
+  expect([result.config.profiles[0].aws.images, lostIn(result)]).toEqual([
     undefined,
     ['spec.amiSelectorTerms', 'spec.amiFamily', 'spec.userData'],
   ]);

@@ -31,6 +31,8 @@ const NUMBERS: Record<string, string> = {
   'vm.vfs_cache_pressure': 'vmVfsCachePressure',
 };
 
+export const AKS_SYSCTLS = [...Object.keys(NUMBERS), 'net.ipv4.tcp_tw_reuse', 'net.ipv4.ip_local_port_range'];
+
 export type KernelSetting = { field: string; value: string | number | boolean } | { refusal: string };
 
 export function aksSysctl(name: string, text: string): KernelSetting {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from '@jest/globals';
-import { readDocuments } from '../../../cli/input/documents.ts';
+import { readManifests } from '../../../cli/input/documents.ts';
 import { sourcesAt } from '../../../cli/input/sources.ts';
 import { fileOf, folderOf, object, planOf, template } from './files.ts';
 
@@ -26,7 +26,7 @@ const MANIFESTS = SPELLINGS.map(
 
 async function documentsIn(path: string) {
   const documents: unknown[] = [];
-  await readDocuments((await sourcesAt([path]))[0]!, (document) => documents.push(document));
+  await readManifests((await sourcesAt([path]))[0]!, (document) => documents.push(document));
   return documents;
 }
 

@@ -1,0 +1,179 @@
+/** Cluster Autoscaler's flags, from its Deployment, and the priorities of its expander. */
+import { RE2JS } from 're2js';
+import type { CloudName } from '../../model/clouds/names.ts';
+import { parseDocument } from '../../model/config/document.ts';
+import { type Draft, NEXT } from './draft.ts';
+import type { NodeGroup } from './node-groups.ts';
+import type { Objects } from './objects.ts';
+import { Setting } from './setting.ts';
+
+export const PRIORITIES = 'ConfigMap cluster-autoscaler-priority-expander';
+
+const CLOUDS = new Map<string, CloudName>([
+  ['aws', 'eks'],
+  ['azure', 'aks'],
+  ['gce', 'gke'],
+  ['oci', 'oke'],
+  ['oci-oke', 'oke'],
+]);
+
+const RENAMED = {
+  'scale-down-unneeded-time': ['disruption.emptyFor', 'disruption.consolidateAfter'],
+  'scale-down-unready-time': ['disruption.repairAfter'],
+  'max-node-provision-time': ['launch.registrationTimeout'],
+  'expendable-pods-priority-cutoff': ['pods.minPriority'],
+  'initial-node-group-backoff-duration': ['backoff.capacity'],
+};
+
+/** They are about its own process, or ask for what Neap does anyway. */
+const NO_MATTER =
+  `v stderrthreshold logtostderr alsologtostderr logging-format namespace address kubeconfig cloud-config
+  cloud-provider cluster-name leader-elect write-status-configmap status-config-map-name aws-use-static-instance-list
+  balance-similar-node-groups balancing-ignore-label balancing-label cordon-node-before-terminating scale-up-from-zero
+  ignore-daemonsets-utilization enable-provisioning-requests node-group-auto-discovery enforce-node-group-min-size
+  status-taint`.split(/\s+/);
+
+const NOT_CARRIED = {
+  'Neap plans as pods come; see batch': 'scan-interval new-pod-scale-up-delay',
+  'Neap goes by how long the load has been steady; see disruption.consolidateAfter and drain.retryAfter':
+    'scale-down-delay-after-add scale-down-delay-after-delete scale-down-delay-after-failure',
+  'see disruption.budgets': 'max-drain-parallelism max-scale-down-parallelism max-empty-bulk-delete',
+  'Neap gives each pod its whole grace period': 'max-graceful-termination-sec',
+  'see disruption.repairBrake': 'max-total-unready-percentage ok-total-unready-count',
+  'limits.gpus is one limit for all models': 'gpu-total',
+};
+
+const commandOf = (container: Setting) =>
+  [...container.at('command').items, ...container.at('args').items].flatMap(({ text }) => text.trim().split(/\s+/));
+
+/** Each flag is a list of its values, since some may be given several times. */
+export class Flags {
+  readonly deployment: Setting;
+  readonly all: Setting;
+
+  constructor(deployment: Setting, words: readonly string[]) {
+    const values = new Map<string, string[]>();
+    words.forEach((word, index) => {
+      const [, name, value] = /^--?([a-z][-\w]*)(?:=(.*))?$/.exec(word) ?? [];
+      const next = /^(?!--?[a-z]).+/.exec(words[index + 1] ?? '')?.[0];
+      if (name) values.set(`--${name}`, [...(values.get(`--${name}`) ?? []), value ?? next ?? 'true']);
+    });
+    const each = [...values].map(([name, all]) => [name, all.length === 1 ? all[0] : all] as const);
+    this.deployment = deployment;
+    this.all = new Setting(Object.fromEntries(each), deployment.name);
+  }
+
+  static in(objects: Objects): Flags | undefined {
+    for (const deployment of objects.ofKind('Deployment'))
+      for (const container of deployment.at('spec', 'template', 'spec', 'containers').items) {
+        const words = commandOf(container);
+        if ([container.at('image').text, ...words].some((each) => /(^|\/)cluster-autoscaler([:@]|$)/.test(each)))
+          return new Flags(deployment, words);
+      }
+    return undefined;
+  }
+
+  get cloud(): CloudName | undefined {
+    return CLOUDS.get(this.one('cloud-provider').text);
+  }
+
+  /** Each time that it is given. */
+  each(name: string): Setting[] {
+    const flag = this.all.at(`--${name}`);
+    return flag.items.length > 0 ? flag.items : [flag].filter(({ given }) => given);
+  }
+
+  /** The last one counts. */
+  one(name: string): Setting {
+    for (const earlier of this.each(name).slice(0, -1)) earlier.settle();
+    return this.each(name).at(-1) ?? this.all.at(`--${name}`);
+  }
+}
+
+const isOff = ({ text }: Setting) => /^(false|f|0)$/i.test(text);
+
+function carryLimits(draft: Draft, flags: Flags): void {
+  const units = { 'max-nodes-total': ['nodes', ''], 'cores-total': ['cpu', ''], 'memory-total': ['memory', 'Gi'] };
+  for (const [name, [key, unit]] of Object.entries(units)) {
+    const flag = flags.one(name);
+    const [most, least = '0'] = flag.text.split(':').reverse();
+    if (most === '0') flag.settle();
+    else draft.carry(flag, ['limits', key!], unit ? `${most}${unit}` : Number(most));
+    if (least !== '0') flag.drop("the maximum is carried, and not the minimum; see a profile's minNodes");
+    if (flag.given) draft.notes.add("Neap's limits count only its own machines, and not the whole cluster.");
+  }
+}
+
+function carryScaleDown(draft: Draft, flags: Flags, groups: readonly NodeGroup[]): void {
+  const threshold = flags.one('scale-down-utilization-threshold');
+  draft.carry(threshold, ['disruption', 'consolidation'], 'WhenUnderutilized');
+  draft.carry(threshold, ['disruption', 'utilizationPercent'], Math.round(Number(threshold.text) * 1000) / 10);
+  const [unready, local] = [flags.one('scale-down-unready-enabled'), flags.one('skip-nodes-with-local-storage')];
+  draft.carry(unready, ['disruption', 'repair'], !isOff(unready));
+  draft.carry(local, ['disruption', 'evictLocalStorage'], isOff(local));
+  const [enabled, system] = [flags.one('scale-down-enabled'), flags.one('skip-nodes-with-system-pods')];
+  enabled.settle();
+  for (const { path } of isOff(enabled) ? groups : [])
+    draft.carry(enabled, [...path, 'disruption', 'budgets', NEXT], { nodes: 0, reasons: ['empty', 'consolidation'] });
+  if (isOff(system)) system.settle();
+  else system.drop('Neap evicts the pods of kube-system like any others; see drain.essentialPods');
+}
+
+/** The cloud names a scaling group after its node group, as `eks-web-1a2b` for `web`. The longest name is the best guess. */
+const groupNamedIn = (scalingGroup: string, groups: readonly NodeGroup[]) =>
+  groups
+    .filter(({ group }) => `-${scalingGroup.split('/').at(-1)}-`.includes(`-${group}-`))
+    .sort((a, b) => b.group.length - a.group.length)[0];
+
+function carrySizes(draft: Draft, flags: Flags, groups: readonly NodeGroup[]): void {
+  const byGroup = Map.groupBy(flags.each('nodes'), ({ text }) => groupNamedIn(text.split(':')[2] ?? '', groups));
+  for (const [group, sizes] of byGroup) {
+    const [least, most] = [0, 1].map((at) => sizes.reduce((sum, { text }) => sum + Number(text.split(':')[at]), 0));
+    for (const flag of sizes)
+      if (!group) flag.drop('no Node of the input is known to be of that group; write a profile for it');
+      else {
+        draft.carry(flag, [...group.path, 'limits', 'nodes'], most);
+        if (least) draft.carry(flag, [...group.path, 'minNodes'], least);
+      }
+  }
+}
+
+function matcherOf(pattern: string): RE2JS | undefined {
+  try {
+    return RE2JS.compile(pattern);
+  } catch {
+    return undefined;
+  }
+}
+
+function carryExpander(draft: Draft, flags: Flags, groups: readonly NodeGroup[], configMap: Setting | undefined): void {
+  const expander = flags.one('expander');
+  const written = configMap?.at('data', 'priorities');
+  written?.settle();
+  if (!expander.text.split(',').includes('priority')) {
+    if (expander.given) draft.notes.add('In place of an expander, Neap chooses the cheapest nodes that will do.');
+    return expander.settle();
+  }
+  if (!written?.given) return expander.drop(`the input lacks the ${PRIORITIES}; see a profile's weight`);
+  expander.settle();
+  const priorities = new Setting(parseDocument(written.text, written.name), '').entries;
+  // A group's highest priority is written last.
+  for (const [weight, patterns] of priorities.sort(([a], [b]) => Number(a) - Number(b)))
+    for (const { text } of patterns.items) {
+      const matched = groups.filter(({ group }) => matcherOf(text)?.matcher(group).find());
+      for (const { path } of matched) draft.carry(written, [...path, 'weight'], Number(weight));
+      if (matched.length === 0) written.drop(`${text} matches the name of no node group; see a profile's weight`);
+    }
+}
+
+export function carryFlags(draft: Draft, flags: Flags, groups: readonly NodeGroup[], priorities?: Setting): void {
+  for (const name of NO_MATTER) flags.all.at(`--${name}`).settle();
+  for (const [name, keys] of Object.entries(RENAMED))
+    for (const key of keys) draft.carry(flags.one(name), key.split('.'));
+  for (const [reason, names] of Object.entries(NOT_CARRIED))
+    for (const name of names.split(' ')) flags.all.at(`--${name}`).drop(reason);
+  carryLimits(draft, flags);
+  carryScaleDown(draft, flags, groups);
+  carrySizes(draft, flags, groups);
+  carryExpander(draft, flags, groups, priorities);
+}

@@ -13,6 +13,7 @@ import { type Binding, bindingSchema } from '../../model/stored/binding.ts';
 import { type ZoneCordon, zoneCordonsSchema } from '../../model/stored/zone-cordon.ts';
 import { STATE_NAME } from '../../model/kubernetes/keys.ts';
 import { type LearnedDevices, learnedDevicesSchema } from '../../model/catalog/learned-devices.ts';
+import { type NodeSample, nodeSamplesSchema } from '../../model/catalog/nodes/node-samples.ts';
 import { readJson } from '../../model/config/validation.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
 import { configMapsPath, writeKeys } from './api/config-maps.ts';
@@ -32,6 +33,7 @@ export interface StoredState {
   interruptions: InterruptionRecord[];
   allocatable: LearnedAllocatable[];
   devices: LearnedDevices[];
+  nodeSamples: NodeSample[];
   fruitless: PodShapeBackoff[];
   joins: RegistrationRecord[];
   halts: Halt[];
@@ -106,6 +108,7 @@ export function storedState(configMap: V1ConfigMap | undefined): StoredState {
     interruptions: readList(interruptionRecordsSchema, data.interruptions),
     allocatable: readList(allocatableSchema, data.allocatable),
     devices: readList(learnedDevicesSchema, data.devices),
+    nodeSamples: readList(nodeSamplesSchema, data.nodeSamples),
     fruitless: readList(fruitlessSchema, data.fruitless),
     joins: readList(joinsSchema, data.joins),
     halts: readList(haltsSchema, data.halts),

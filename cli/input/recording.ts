@@ -8,6 +8,7 @@ import { catalogSchema } from '../../model/catalog/catalog-file.ts';
 import { interruptedPoolsSchema } from '../../model/catalog/interruptions.ts';
 import { configSchema } from '../../model/config/config.ts';
 import { learnedDevicesApplier, learnedDevicesSchema } from '../../model/catalog/learned-devices.ts';
+import { nodeSamplesSchema } from '../../model/catalog/nodes/node-samples.ts';
 import { withReported } from '../../model/catalog/reported-allocatable.ts';
 import type { ProfileCatalog } from '../../model/snapshot.ts';
 import { zoneCordonsSchema } from '../../model/stored/zone-cordon.ts';
@@ -50,6 +51,7 @@ const learnedStateSchema = z
       }),
     ),
     devices: learnedDevicesSchema,
+    nodeSamples: nodeSamplesSchema.optional(),
     backoffs: backoffsSchema,
     interruptions: interruptedPoolsSchema.optional(),
     upcoming: z.array(upcomingNode),

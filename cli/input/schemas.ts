@@ -24,6 +24,13 @@ export const metadata = only({
   deletionTimestamp: text,
 });
 
+/** Of a Node's `managedFields`: who wrote which of its labels, and when. */
+const labelWriter = only({
+  manager: text,
+  time: text,
+  fieldsV1: only({ 'f:metadata': only({ 'f:labels': some({}) }) }),
+});
+
 const expressions = (...operators: [string, ...string[]]) =>
   z.array(z.object({ key: text, operator: z.enum(operators), values: z.array(text).optional() }));
 const nodeExpressions = expressions('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt');
@@ -177,7 +184,7 @@ export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {
       taints: z.array(z.object({ key: text, value: text.optional(), effect: text })),
     }),
     status: only({ capacity: quantities, allocatable: quantities, conditions }),
-  }),
+  }).extend({ metadata: metadata.extend({ managedFields: z.array(labelWriter) }).partial() }),
   LimitRange: named({ spec: only({ limits: z.array(limit) }) }),
   PriorityClass: named({ globalDefault: z.boolean() }).extend({ value: integer }),
   RuntimeClass: named({

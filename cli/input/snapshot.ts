@@ -20,6 +20,8 @@ import { SUPPORTING_KINDS, type SupportingObjects } from '../../model/kubernetes
 import { templateRecord } from '../../model/kubernetes/pods/template-record.ts';
 import { reviewCordons } from '../../model/disruption/zone-failures.ts';
 import { cordonsInForce } from '../../model/stored/zone-cordon.ts';
+import { sampleNodes } from '../../model/catalog/nodes/node-samples.ts';
+import { samplesApplier } from '../../planner/learning/sampled-catalogs.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import { buildSnapshot, withZonesCordoned } from '../../planner/snapshot/build-snapshot.ts';
 import { ClusterState } from '../../planner/snapshot/cluster-state.ts';
@@ -118,10 +120,15 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor, fault
   // In a live cluster, the dispatcher counts only the DaemonSet pods that exist, so none are added here.
   const toInstall = input.recording ? [] : daemonPods(daemonSets, nodes, given);
   const recorded = input.recording?.knowledge;
+  const podsOn = Map.groupBy(given, ({ nodeName }) => nodeName);
+  const samples =
+    recorded?.nodeSamples ??
+    sampleNodes([], { nodes, podsOn: (name) => podsOn.get(name) ?? [], catalogs, config, nowMs: input.nowMs });
+  const reported = recorded ? asLearned(catalogs, recorded) : withDevicesOfNodes(nodes, objects, catalogs);
 
   const state = new ClusterState({
     config,
-    supply: recorded ? asLearned(catalogs, recorded) : withDevicesOfNodes(nodes, objects, catalogs),
+    supply: reported.map(samplesApplier(samples, daemonSets)),
     nodes,
     machines: new Map(),
     launches: [],

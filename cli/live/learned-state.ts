@@ -6,6 +6,7 @@ import type { StoredState } from '../../activities/kubernetes/state.ts';
 import { guessesInForce } from '../../model/catalog/backoff.ts';
 import { catalogDocument } from '../../model/catalog/catalog-file.ts';
 import { interruptedPools } from '../../model/catalog/interruptions.ts';
+import { sampleNodes } from '../../model/catalog/nodes/node-samples.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { claimedMachine } from '../../model/clouds/claimed-machine.ts';
@@ -68,6 +69,8 @@ export async function learnedStateOf(sources: Sources): Promise<object> {
     devices: state.devices,
     supplies,
   });
+  const podsOn = Map.groupBy(pods, ({ nodeName }) => nodeName);
+  const cluster = { nodes, podsOn: (name: string) => podsOn.get(name) ?? [], catalogs: supply, config, nowMs };
   const { machines, unfilled, pools: listed } = await inventoryOf(sources);
   const clusterState = new ClusterState({ config, supply, nodes, machines, unfilled, launches: [], nowMs });
   const pools = listed && poolsInUse(listed, [], { nodes, pending: pods.filter((pod) => !pod.nodeName) }, config);
@@ -88,6 +91,7 @@ export async function learnedStateOf(sources: Sources): Promise<object> {
     catalogs: catalogs.map(catalogDocument),
     supplies,
     devices: state.devices,
+    nodeSamples: sampleNodes(state.nodeSamples, cluster),
     backoffs: snapshot.backoffs,
     interruptions: interruptedPools(state.interruptions, nowMs),
     upcoming: snapshot.nodes.filter(({ state }) => state === 'upcoming'),

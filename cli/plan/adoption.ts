@@ -4,7 +4,7 @@ import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { addUsage, noUsage } from '../../model/catalog/limits.ts';
 import { toMicros } from '../../model/catalog/money.ts';
-import { nodeRecord } from '../../model/kubernetes/node.ts';
+import { isControlPlane, nodeRecord } from '../../model/kubernetes/node.ts';
 import { type InstanceType, nodeLabels, typeNameOf, usageOf } from '../../model/catalog/offering.ts';
 import { selects } from '../../model/kubernetes/selector.ts';
 import type { Snapshot, SnapshotNode, ProfileCatalog } from '../../model/snapshot.ts';
@@ -20,8 +20,6 @@ export interface Adopted {
   nodes: ManagedNode[];
   notes: string[];
 }
-
-const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 
 /** The profile that the node is labelled with; or else the first whose labels it has and whose requirements it meets. */
 function sourceOf({ labels }: SnapshotNode, supply: readonly ProfileCatalog[], { config, instanceTypesFor }: Settings) {
@@ -57,7 +55,7 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
   const mispriced: string[] = [];
   const nodes = given.nodes.map((node) => {
     const { name } = node;
-    if (node.state === 'upcoming' || !objects.has(name) || CONTROL_PLANE in node.labels) return node;
+    if (node.state === 'upcoming' || !objects.has(name) || isControlPlane(node.labels)) return node;
     const source = sourceOf(node, given.supply, settings);
     if (!source) {
       foreign.push(name);

@@ -58,7 +58,10 @@ export interface InstanceType {
   capacity: Resources;
   /** What a kubelet on it offers to pods, after static pods and before DaemonSets. Includes `pods`. */
   allocatable: Resources;
-  /** What static pods request. A Node reports this much more than `allocatable`. */
+  /**
+   * What static pods request, and the DaemonSets that real nodes have shown to select a label which is not known here.
+   * A Node reports this much more than `allocatable`.
+   */
   staticPods?: Resources;
   /** What DRA drivers will publish for it, as its profile declares or its nodes have shown. */
   devices?: readonly DeviceGroup[];

@@ -8,12 +8,17 @@ export function lessRequests(allocatable: Resources, requests: Resources = {}): 
   );
 }
 
+export function totalRequests(all: readonly Resources[]): Resources {
+  const total: Record<string, number> = {};
+  for (const [name, amount] of all.flatMap((each) => Object.entries(each))) total[name] = (total[name] ?? 0) + amount;
+  return total;
+}
+
 /**
  * No object in the cluster announces a static pod before its node exists, so its requests, with one of `pods` for each,
  * come off the type's allocatable. They are added to those that the type has already.
  */
 export function withStaticPods(type: InstanceType, requests: Resources): InstanceType {
-  const staticPods = { ...type.staticPods };
-  for (const [name, amount] of Object.entries(requests)) staticPods[name] = (staticPods[name] ?? 0) + amount;
+  const staticPods = totalRequests([type.staticPods ?? {}, requests]);
   return { ...type, allocatable: lessRequests(type.allocatable, requests), staticPods };
 }

@@ -1,4 +1,4 @@
-import type { V1Node } from '@kubernetes/client-node';
+import type { V1ManagedFieldsEntry, V1Node, V1ObjectMeta } from '@kubernetes/client-node';
 import { preemptionNoticeOf } from '../clouds/preemption-conditions.ts';
 import { ANNOTATION, HOLD_TAINT, markedBy, NODE_FINALIZER } from './keys.ts';
 import { moreSevere, type Notice, readNotice } from '../clouds/notice.ts';
@@ -33,6 +33,8 @@ export interface NodeRecord {
   uid: string;
   providerId: string | undefined;
   labels: Labels;
+  /** The keys of those that it did not come with, as far as its `managedFields` tell. */
+  editedLabels?: readonly string[];
   /** Without the hold and the cordon, which have fields of their own. */
   taints: readonly Taint[];
   allocatable: Resources;
@@ -71,6 +73,7 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
     uid: metadata?.uid ?? '',
     providerId: spec?.providerID,
     labels: metadata?.labels ?? {},
+    ...editedLabelsOf(metadata),
     taints: (spec?.taints ?? [])
       .filter(({ key }) => key !== HOLD_TAINT.key && key !== CORDON_TAINT_KEY)
       .map(({ key, value, effect }) => ({ key, value, effect })),
@@ -95,6 +98,26 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
 }
 
 const timeOf = (written: Date | undefined) => new Date(written ?? 0).getTime();
+
+/** By this age, a node has all the labels and static pods that it gets by itself. */
+export const SETTLING_MS = 10 * 60_000;
+
+/** Those that kubectl wrote, or that anything but the kubelet wrote once the node had settled. */
+function editedLabelsOf({ managedFields = [], creationTimestamp }: V1ObjectMeta = {}): Pick<
+  NodeRecord,
+  'editedLabels'
+> {
+  const isEdit = ({ manager = '', time }: V1ManagedFieldsEntry) =>
+    manager.startsWith('kubectl') || (manager !== 'kubelet' && timeOf(time) > timeOf(creationTimestamp) + SETTLING_MS);
+  const fields = managedFields.filter(isEdit).flatMap(({ fieldsV1 }) => {
+    const written = fieldsV1 as { 'f:metadata'?: { 'f:labels'?: object } } | undefined;
+    return Object.keys(written?.['f:metadata']?.['f:labels'] ?? {});
+  });
+  const editedLabels = fields.filter((field) => field.startsWith('f:')).map((field) => field.slice('f:'.length));
+  return editedLabels.length > 0 ? { editedLabels } : {};
+}
+
+export const isControlPlane = (labels: Labels): boolean => 'node-role.kubernetes.io/control-plane' in labels;
 
 const deletionOf = (metadata: V1Node['metadata']) => ({
   deleting: Boolean(metadata?.deletionTimestamp),

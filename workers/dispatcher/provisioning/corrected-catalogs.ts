@@ -9,6 +9,7 @@ import type { LaunchTracker } from '../state/launch-tracker.ts';
 import { CatalogLoader } from '../state/profile-catalogs.ts';
 import { AllocatableLearner } from './learned-allocatable.ts';
 import { DeviceLearner } from './learned-devices.ts';
+import { NodeLearner } from './learned-nodes.ts';
 
 type Context = Pick<TermContext, 'cache' | 'cloud' | 'fleet' | 'now' | 'store'>;
 
@@ -19,23 +20,25 @@ interface Parts {
   templatePods: () => Iterable<PodRecord>;
 }
 
-/** What each profile can buy: the cloud's catalog, corrected with the resources and devices that real nodes report. */
+/** What each profile can buy: the cloud's catalog, corrected with what real nodes have shown. */
 export class CorrectedCatalogs {
   readonly #context: Context;
   readonly #parts: Parts;
   readonly #loader: CatalogLoader;
   readonly #allocatable: AllocatableLearner;
   readonly #devices: DeviceLearner;
+  readonly #nodes: NodeLearner;
   #config: LiveConfig | undefined;
 
   constructor(context: Context, parts: Parts) {
     const { cloud, fleet, now, store } = context;
-    const { allocatable, devices } = fleet.takeover.stored;
+    const { allocatable, devices, nodeSamples } = fleet.takeover.stored;
     this.#context = context;
     this.#parts = parts;
     this.#loader = new CatalogLoader(cloud, now);
     this.#allocatable = new AllocatableLearner(allocatable, store.saver('allocatable'), now);
     this.#devices = new DeviceLearner(devices, store.saver('devices'), now);
+    this.#nodes = new NodeLearner(nodeSamples, store.saver('nodeSamples'), now);
   }
 
   /** Reads the catalogs, and learns from the nodes that have joined since the last call. */
@@ -47,9 +50,10 @@ export class CorrectedCatalogs {
     const estimated = await this.#loader.supplies(config, pods);
     this.#allocatable.learn(tracker.hasLaunches ? tracker.arrivals(tracker.snapshot()) : [], config);
     this.#devices.learn(cache, config);
+    this.#nodes.learn(cache, estimated, config);
     const inForce = backoffs.inForce();
     return estimated.map((each) =>
-      disabledByRefusals(this.#allocatable.correct(this.#devices.complete(each)), inForce),
+      disabledByRefusals(this.#nodes.complete(this.#allocatable.correct(this.#devices.complete(each))), inForce),
     );
   }
 

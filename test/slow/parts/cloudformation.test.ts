@@ -25,14 +25,9 @@ afterAll(() => moto?.stop());
 
 /** Through the SDK that comes with moto, since Neap has no client for these services. */
 async function aws(service, action, input) {
-  const { stdout } = await promisify(execFile)(python, [
-    '-c',
-    BOTO,
-    moto.endpoint,
-    service,
-    action,
-    JSON.stringify(input),
-  ]);
+  const args = ['-c', BOTO, moto.endpoint, service, action, JSON.stringify(input)];
+  // Only Jest's copy of the environment has the static credentials, and keeps the SDK from the metadata service.
+  const { stdout } = await promisify(execFile)(python, args, { env: process.env });
   return JSON.parse(stdout);
 }
 

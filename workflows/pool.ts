@@ -7,6 +7,7 @@ import { formatDuration, type Millis } from '../model/text/duration.ts';
 import { asUnknown, cloud, shouldContinueAsNew, ONCE_AND_NOW } from './calls.ts';
 import { PoolContext, type PoolState } from './pool/state.ts';
 import { beginScaleUp, endScaleUp, isStuck, continueScaleUp, lowerTarget } from './pool/scale-up.ts';
+import { overdueShortfall } from './pool/overdue.ts';
 import { removeMachines } from './pool/removals.ts';
 import { handlePoolSignals } from './pool/signals.ts';
 
@@ -60,12 +61,7 @@ async function dropOverdue(context: PoolContext, found: PoolReading['pool']): Pr
   const { waiting, operation, raise } = context.state;
   const late = waiting.filter(({ notAfterMs, repeat }) => !repeat && Date.now() > notAfterMs);
   const busy = operation !== undefined || (typeof found === 'object' && found.busy);
-  await context.answer(
-    late,
-    busy
-      ? { cause: 'capacity', message: `pool ${context.name} stayed busy` }
-      : { cause: 'expired', message: 'the launch waited too long' },
-  );
+  await context.answer(late, overdueShortfall(context.name, context.state, busy, Date.now()));
   if (busy || raise || (typeof found === 'object' && found.target > found.running)) return;
   await context.answer(
     waiting.filter(({ repeat }) => repeat),

@@ -5,6 +5,7 @@ import type { Shortfall } from '../../model/clouds/provider.ts';
 import { formatDuration, type Millis } from '../../model/text/duration.ts';
 import { counted } from '../../model/text/wording.ts';
 import { asUnknown, cloud, ONCE_AND_NOW } from '../calls.ts';
+import { GROWING } from './overdue.ts';
 import { type PoolContext, type PoolOrder, type ScaleUp, signalLaunch } from './state.ts';
 
 const MAX_LOWERING_TRIES = 5;
@@ -24,6 +25,7 @@ export function beginScaleUp({ state }: PoolContext, pool: PoolView, patience: M
     given: [],
     deadlineMs: Date.now() + patience,
   };
+  state.growsUntilMs = state.raise.deadlineMs;
   Object.assign(state, { failure: undefined, takeBacks: undefined, refused: undefined, raisedLast: true });
 }
 
@@ -130,5 +132,5 @@ async function send(context: PoolContext, scaleUp: ScaleUp, pool: PoolView): Pro
     .catch(asUnknown);
   if (call.kind === 'refused') return endScaleUp(context, call.shortfall);
   if (call.kind !== 'retry') scaleUp.sent = call.kind === 'started' ? 'yes' : 'maybe';
-  await context.recordCall(`grow from ${from} to ${to}`, call);
+  await context.recordCall(`${GROWING} from ${from} to ${to}`, call);
 }

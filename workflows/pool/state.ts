@@ -37,6 +37,8 @@ export interface ScaleUp extends Growth {
 export interface PoolState {
   waiting: PoolOrder[];
   raise?: ScaleUp;
+  /** The deadline of the last scale-up, whose operation may go on after its machines have been assigned. */
+  growsUntilMs?: number;
   /** Drained machines, by id. */
   removals: Record<string, RemovalTarget>;
   /** The launches that have asked, so that one that asks twice is served once. */

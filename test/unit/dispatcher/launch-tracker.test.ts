@@ -60,3 +60,11 @@ test('a machine that the cloud reclaims before it has registered does not count 
   await term.loop.round();
   expect(term.breaker.failuresOf('default')).toBeUndefined();
 });
+
+test("a node that the cloud has added to a pool waits for that pool's launches alone", async () => {
+  const { tracker } = term;
+  tracker.launches[0].reservation.pool = 'growing';
+  const [own, other] = ['growing', 'upgraded'].map((pool) => Object.assign(cluster.addMachine(S, ''), { pool }));
+  await tracker.listCloud();
+  expect([tracker.bookingOf(own.id), tracker.bookingOf(other.id)]).toEqual([undefined, {}]);
+});

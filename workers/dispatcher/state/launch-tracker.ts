@@ -191,7 +191,9 @@ export class LaunchTracker {
   bookingOf(machineId: string): PlannedPods | undefined {
     const launch = this.#launchOf(machineId);
     if (launch) return launch.bookings[launch.machineIds.indexOf(machineId)] ?? {};
-    return this.awaitsAnswer ? undefined : {};
+    // A node that the cloud has added by itself, for an upgrade or a repair, waits for no launch of another pool.
+    const machine = this.machines.get(machineId);
+    return (machine?.pool ? this.mayDeliver(machine) : this.awaitsAnswer) ? undefined : {};
   }
 
   /** The ids of the machines that it was bought to replace. */

@@ -1,4 +1,5 @@
 import { get } from '@azure/arm-containerservice/api/managedClusters';
+import { type AksNetwork, NO_ZONE } from '../../model/clouds/azure/instance-type.ts';
 import type { ClusterDescription } from '../../model/clouds/provider.ts';
 import type { NodeSettings } from '../../model/config/config.ts';
 import type { Azure } from './clients.ts';
@@ -9,6 +10,9 @@ export interface AksCluster {
   nodeResourceGroup: string;
   /** Azure CNI without an overlay: pods take their addresses from the virtual network. */
   flatNetwork: boolean;
+  network: AksNetwork;
+  /** Its system pool is in no zone. */
+  zoneless: boolean;
   /** Node auto-provisioning is on, and buys for the same pods. */
   provisionsNodes: boolean;
   systemAssignedIdentity: boolean;
@@ -28,6 +32,11 @@ export async function readAksCluster({ aks, resourceGroup, cluster }: Azure): Pr
     region: location.toLowerCase().replaceAll(' ', ''),
     nodeResourceGroup,
     flatNetwork: networkProfile?.networkPlugin === 'azure' && networkProfile.networkPluginMode !== 'overlay',
+    network: {
+      overlay: networkProfile?.networkPluginMode === 'overlay',
+      cilium: networkProfile?.networkDataplane === 'cilium',
+    },
+    zoneless: !system?.availabilityZones?.length,
     provisionsNodes: found.nodeProvisioningProfile?.mode === 'Auto',
     systemAssignedIdentity: found.identity?.type === 'SystemAssigned',
     subnet: system?.vnetSubnetID,
@@ -54,9 +63,6 @@ export function aksSizingOf({ kubelet, azure }: Pick<NodeSettings, 'kubelet' | '
   const sharesSubnet = cluster.flatNetwork && !(azure.podSubnet ?? cluster.podSubnet);
   return { maxPods: kubelet.maxPods ?? (sharesSubnet ? 30 : 110), diskGiB: azure.diskGiB ?? 128 };
 }
-
-/** What a node that is in no availability zone has in its zone label. */
-export const NO_ZONE = '0';
 
 /** The API's zone "1" is `eastus-1` on a Node. */
 export const zoneLabel = (region: string, zone: string | undefined): string => (zone ? `${region}-${zone}` : NO_ZONE);

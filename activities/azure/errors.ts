@@ -54,7 +54,7 @@ export const hasStatus = (error: unknown, ...statuses: AzureFault['status'][]): 
 /** `OperationNotAllowed` is a quota or a conflict, and only its text tells which. */
 const SHORTAGES: [RegExp, Shortfall['cause']][] = [
   [/InsufficientVCPUQuota|QuotaExceeded|Cores quota|LowPriorityCores/i, 'quota'],
-  [/AllocationFailed|Overconstrained\w*AllocationRequest|SkuNotAvailable/i, 'capacity'],
+  [/AllocationFailed|Overconstrained\w*AllocationRequest|SkuNotAvailable|AvailabilityZoneNotSupported/i, 'capacity'],
   [/InsufficientSubnetSize|SubnetIsFull/i, 'addresses'],
 ];
 /** Spot has one quota for the region. On-demand has one for each family, and one for all of them together. */

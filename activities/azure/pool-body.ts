@@ -1,12 +1,12 @@
 /** What is sent to make a pool, and to change its count. */
 import type { AgentPool, LinuxOSConfig } from '@azure/arm-containerservice';
 import { aksSysctl, aksSysfs } from '../../model/clouds/azure/kernel.ts';
-import { AKS_DOMAIN } from '../../model/clouds/azure/instance-type.ts';
+import { AKS_DOMAIN, NO_ZONE } from '../../model/clouds/azure/instance-type.ts';
 import type { NodeSettings } from '../../model/config/config.ts';
 import { HOLD_TAINT, LABEL, TAG } from '../../model/kubernetes/keys.ts';
 import { toDollars } from '../../model/catalog/money.ts';
 import type { PoolSpec } from '../../model/clouds/pool-provider.ts';
-import { type AksCluster, NO_ZONE, aksSizingOf } from './cluster.ts';
+import { type AksCluster, aksSizingOf } from './cluster.ts';
 import { tagName } from './tags.ts';
 
 const SET_BY_THE_NODE: string[] = [

@@ -2,13 +2,14 @@
  * Capacity reservation groups. A pool names a group, and Azure finds the reservation in it by size and zone. It
  * refuses no VM for a full reservation: it allocates one more, at the on-demand price.
  */
+import { NO_ZONE } from '../../model/clouds/azure/instance-type.ts';
 import * as groups from '@azure/arm-compute/api/capacityReservationGroups';
 import * as members from '@azure/arm-compute/api/capacityReservations';
 import type { OfferingKey } from '../../model/catalog/offering.ts';
 import type { AzureNode } from '../../model/clouds/azure/config.ts';
 import { type ListedReservation, type Listing, reservationIdOf, type Selection } from '../pools/reservations.ts';
 import { type Azure, everyPage } from './clients.ts';
-import { type AksCluster, NO_ZONE, zoneLabel } from './cluster.ts';
+import { type AksCluster, zoneLabel } from './cluster.ts';
 import { hasStatus } from './errors.ts';
 
 export interface AzureReservation extends ListedReservation {

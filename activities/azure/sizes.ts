@@ -23,6 +23,15 @@ export const soldSizeSchema: z.ZodType<SoldSize> = z.object({
   vcpus: z.number(),
   memoryMiB: z.number(),
   gpus: z.object({ count: z.number(), model: z.string() }).optional(),
+  details: z
+    .object({
+      allVcpus: z.number(),
+      maxDataDisks: z.number().optional(),
+      premiumIo: z.boolean(),
+      acceleratedNetworking: z.boolean(),
+      ephemeralOsGB: z.number(),
+    })
+    .optional(),
   zones: z.array(z.string()),
   ultraSsdZones: z.array(z.string()),
   spot: z.boolean(),
@@ -72,7 +81,9 @@ export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined
   // Pods could not ask for any other accelerator, and plain pods are not to pay for one.
   if ((count > 0 || name.startsWith('Standard_N')) && !(model && count >= 1)) return undefined;
 
-  const localMiB = [amount('CachedDiskBytes') / 2 ** 20, amount('MaxResourceVolumeMB'), amount('NvmeDiskSizeInMiB')];
+  const localMiB = [amount('NvmeDiskSizeInMiB'), amount('CachedDiskBytes') / 2 ** 20, amount('MaxResourceVolumeMB')];
+  const ephemeral = text('EphemeralOSDiskSupported') === 'True';
+  const osDisksMiB = localMiB.slice(text('SupportedEphemeralOSDiskPlacements')?.includes('NvmeDisk') ? 0 : 1);
   return {
     name,
     arch: text('CpuArchitectureType') === 'Arm64' ? 'arm64' : 'amd64',
@@ -80,9 +91,16 @@ export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined
     memoryMiB,
     ...(model && { gpus: { count, model } }),
     ...(sku.family && { quota: { family: sku.family, vcpus: amount('vCPUs') } }),
+    details: {
+      allVcpus: amount('vCPUs'),
+      maxDataDisks: amount('MaxDataDiskCount') || undefined,
+      premiumIo: text('PremiumIO') === 'True',
+      acceleratedNetworking: text('AcceleratedNetworkingEnabled') === 'True',
+      ephemeralOsGB: ephemeral ? Math.floor(((osDisksMiB.find(Boolean) ?? 0) * 2 ** 20) / 1e9) : 0,
+    },
     ...zonesOf(sku, region),
     spot: text('LowPriorityCapable') === 'True',
-    ephemeralGiB: text('EphemeralOSDiskSupported') === 'True' ? Math.floor(Math.max(...localMiB) / 1024) : 0,
+    ephemeralGiB: ephemeral ? Math.floor(Math.max(...localMiB) / 1024) : 0,
   };
 }
 

@@ -1,7 +1,14 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Profile } from '../../model/config/config.ts';
-import { type GceMachine, localSsdsOf, regionOf, suits, gceTypeName } from '../../model/clouds/gcp/machines.ts';
+import {
+  canBeConfidential,
+  type GceMachine,
+  localSsdsOf,
+  regionOf,
+  suits,
+  gceTypeName,
+} from '../../model/clouds/gcp/machines.ts';
 import { gkeInstanceType } from '../../model/clouds/gcp/instance-type.ts';
 import type { InstanceType, Offering } from '../../model/catalog/offering.ts';
 import { type Cached, cached, cachedEach, derived, HOUR, MINUTE } from '../cached.ts';
@@ -38,8 +45,11 @@ export const zonesOf = ({ gcp }: Profile, cluster: GkeCluster): string[] =>
 
 function join(profile: Profile, cluster: GkeCluster, sold: [string, readonly GceMachine[]][], rates: Rates) {
   const found = new Map<string, { machine: GceMachine; offerings: Offering[] }>();
+  const { confidential } = cluster.defaults;
+  const isUsable = (machine: GceMachine) =>
+    suits(machine, profile.gcp) && (!confidential || canBeConfidential(machine, confidential));
   for (const [zone, machines] of sold) {
-    for (const machine of machines.filter((each) => suits(each, profile.gcp))) {
+    for (const machine of machines.filter(isUsable)) {
       const entry = found.get(gceTypeName(machine)) ?? { machine, offerings: [] };
       found.set(gceTypeName(machine), entry);
       for (const capacityType of CAPACITY_TYPES) {

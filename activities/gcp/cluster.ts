@@ -1,3 +1,4 @@
+import type { protos } from '@google-cloud/container';
 import { DEFAULT_MAX_PODS, LEAN_SINCE_MINOR, minorOf } from '../../model/clouds/gcp/allocatable.ts';
 import type { GkeDefaults } from '../../model/clouds/gcp/instance-type.ts';
 import type { Google } from './google.ts';
@@ -21,6 +22,12 @@ function identityOf(pool: NodePool | undefined): GkeCluster['identity'] {
   return { serviceAccount: serviceAccount || undefined, scopes: oauthScopes?.length ? oauthScopes : undefined };
 }
 
+function confidentialityOf({ confidentialNodes }: protos.google.container.v1.ICluster): GkeDefaults['confidential'] {
+  const technology = confidentialNodes?.confidentialInstanceType;
+  if (technology === 'SEV' || technology === 'SEV_SNP' || technology === 'TDX') return technology;
+  return confidentialNodes?.enabled ? 'SEV' : undefined;
+}
+
 export async function readGkeCluster(google: Google): Promise<GkeCluster> {
   const cluster = await google.container('getCluster', (gke, once) =>
     gke.getCluster({ name: google.clusterPath }, once),
@@ -29,16 +36,21 @@ export async function readGkeCluster(google: Google): Promise<GkeCluster> {
     isOurs(pool, google.cluster) ? 'ours' : 'others',
   );
   const minor = minorOf(cluster.currentMasterVersion);
-  const { nodePoolDefaults, networkConfig, releaseChannel } = cluster;
+  const { networkConfig, releaseChannel } = cluster;
+  const nodeDefaults = cluster.nodePoolDefaults?.nodeConfigDefaults;
   return {
     defaults: {
       region: google.region,
       maxPods: Number(cluster.defaultMaxPodsConstraint?.maxPodsPerNode) || DEFAULT_MAX_PODS,
-      imageStreaming: nodePoolDefaults?.nodeConfigDefaults?.gcfsConfig?.enabled === true,
+      imageStreaming: nodeDefaults?.gcfsConfig?.enabled === true,
       // A pool from before an upgrade may be grown again, and keeps its larger reserves.
       leanReserves: [minor, ...ours.map((pool) => Number(markOf(pool, 'minor')))].every((it) => it >= LEAN_SINCE_MINOR),
       kubeProxy: networkConfig?.datapathProvider !== 'ADVANCED_DATAPATH',
       workloadIdentity: Boolean(cluster.workloadIdentityConfig?.workloadPool),
+      // An alpha cluster has it without saying so.
+      dnsCache: cluster.addonsConfig?.dnsCacheConfig?.enabled === true || cluster.enableKubernetesAlpha === true,
+      highThroughputLogging: nodeDefaults?.loggingConfig?.variantConfig?.variant === 'MAX_THROUGHPUT',
+      confidential: confidentialityOf(cluster),
     },
     zones: (cluster.locations ?? []).toSorted(),
     minor,

@@ -3,7 +3,7 @@ import type { models } from 'oci-containerengine';
 import { UserError } from '../../model/text/errors.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { OKE_DEFAULT_DISK_GIB } from '../../model/clouds/oci/allocatable.ts';
-import { cloudTaints, isFlexible, PREEMPTIBLE, zoneOf } from '../../model/clouds/oci/instance-type.ts';
+import { cloudTaints, isFlexible, PREEMPTIBLE, PROXYMUX_LABEL, zoneOf } from '../../model/clouds/oci/instance-type.ts';
 import type { PoolSpec } from '../../model/clouds/pool-provider.ts';
 import { bootScript } from './boot-script.ts';
 import { type OkeCatalog, okeSizingOf } from './catalog.ts';
@@ -21,6 +21,7 @@ const SET_BY_OTHERS: string[] = [
   LABEL.zone,
   LABEL.region,
   PREEMPTIBLE,
+  PROXYMUX_LABEL,
 ];
 
 /** Throws a `UserError` if no such pool can be made. `owner` is the cluster's name in our tags. */

@@ -5,6 +5,7 @@ import { MARK_KEYS, POD_DELETION_COST } from '../../model/kubernetes/keys.ts';
 import { holdsNoData } from '../../model/kubernetes/pods/local-storage.ts';
 import { REPLICAS_KEYS } from '../../model/kubernetes/pods/template-record.ts';
 import { CONSUME_KEYS } from '../../model/kubernetes/provisioning-request.ts';
+import { namesDiskType } from '../../model/kubernetes/storage.ts';
 import { SUPPORTING_KINDS, type SupportingKind } from '../../model/kubernetes/supporting-objects.ts';
 import { isMapping } from '../input/documents.ts';
 
@@ -49,6 +50,7 @@ const metadata: Fields = {
   ownerReferences: whole('kind', 'name', 'uid', 'controller'),
 };
 
+const diskType: Kept = (all) => Object.fromEntries(Object.entries(all).filter(([key]) => namesDiskType(key)));
 const claimSpec = whole('volumeName', 'storageClassName', 'resources', 'accessModes');
 const container = {
   ...whole('name', 'resources', 'restartPolicy'),
@@ -115,12 +117,17 @@ const FIELDS: Record<SupportingKind | 'Node' | 'Pod' | 'DaemonSet' | 'PodDisrupt
   PersistentVolume: {
     spec: {
       ...whole('nodeAffinity', 'storageClassName', 'capacity', 'accessModes'),
-      ...{ csi: whole('driver'), awsElasticBlockStore: {}, gcePersistentDisk: {}, azureDisk: {} },
+      ...{
+        csi: { driver: true, volumeAttributes: diskType },
+        awsElasticBlockStore: {},
+        gcePersistentDisk: {},
+        azureDisk: {},
+      },
       claimRef: whole('namespace', 'name'),
     },
   },
   PersistentVolumeClaim: { spec: claimSpec },
-  StorageClass: whole('provisioner', 'volumeBindingMode', 'allowedTopologies'),
+  StorageClass: { ...whole('provisioner', 'volumeBindingMode', 'allowedTopologies'), parameters: diskType },
   CSINode: { spec: { drivers: whole('name', 'allocatable') } },
   LimitRange: whole('spec'),
   RuntimeClass: whole('overhead', 'scheduling'),

@@ -5,7 +5,7 @@ import type { Call, Reply, Route } from '../pools/rest-server.ts';
 import { type AgentPool, type AgentPools, type Operation, vmsOf } from './agent-pools.ts';
 import { REGION, SUBSCRIPTION } from './market.ts';
 import { admit, countOf, NODE_GROUP } from './pool-settings.ts';
-import { pageOf, putLimit } from './wire.ts';
+import { pageOf, rateLimit } from './wire.ts';
 
 export const RESOURCE_GROUP = 'lab';
 export const ACTIONS = {
@@ -21,9 +21,17 @@ const GROUP = `/subscriptions/${SUBSCRIPTION}/resourceGroups/${RESOURCE_GROUP}`;
 const CLUSTERS = `${GROUP}/providers/Microsoft.ContainerService/managedClusters`;
 const OPERATIONS = `/subscriptions/${SUBSCRIPTION}/providers/Microsoft.ContainerService/locations/${REGION}/operations`;
 
+export interface AksLimits {
+  /** Counts a call on node pools, other than a PUT, against the subscription's limit. */
+  spendCall?: () => void;
+  /** Zones that Compute lists, and in which AKS makes no pool. */
+  refusedZones: string[];
+}
+
 interface Service {
   cluster: { name: string; version: string };
   pools: AgentPools;
+  limits: AksLimits;
   /** A new pool is not ready before this has settled. */
   prepare: (pool: AgentPool) => Promise<unknown>;
 }
@@ -40,9 +48,9 @@ const accepted = ({ origin }: Call, { id }: Operation, status = 202, json?: obje
   json,
 });
 
-export function aksRoutes({ cluster, pools, prepare }: Service): Route[] {
+export function aksRoutes({ cluster, pools, limits, prepare }: Service): Route[] {
   const id = `${CLUSTERS}/${cluster.name}`;
-  const spendPut = putLimit();
+  const spendPut = rateLimit(20, 60_000);
 
   const propertiesOf = ({ settings, eTag, state, operation }: AgentPool) => ({
     orchestratorVersion: cluster.version,
@@ -67,6 +75,8 @@ export function aksRoutes({ cluster, pools, prepare }: Service): Route[] {
     checkConditions(call, old);
     if (old) pools.refuseIfBusy(old);
     const settings = admit((JSON.parse(call.body) as { properties?: unknown }).properties, old?.settings);
+    const zone = old ? undefined : settings.availabilityZones?.find((each) => limits.refusedZones.includes(each));
+    if (zone) throw new ApiError('AvailabilityZoneNotSupported', `The zone(s) '${zone}' is not supported.`);
     if (!old || countOf(settings) > countOf(old.settings)) pools.reservations.check(settings);
     pools.checkQuota(settings, old ? vmsOf(old).length : 0);
     if (!old) {
@@ -105,7 +115,7 @@ export function aksRoutes({ cluster, pools, prepare }: Service): Route[] {
       properties: {
         kubernetesVersion: cluster.version,
         nodeResourceGroup: NODE_GROUP,
-        networkProfile: { networkPlugin: 'azure', networkPluginMode: 'overlay' },
+        networkProfile: { networkPlugin: 'azure', networkPluginMode: 'overlay', networkDataplane: 'cilium' },
         agentPoolProfiles: [...pools.all.values()].map((pool) => ({ name: pool.name, ...propertiesOf(pool) })),
       },
     },
@@ -116,6 +126,7 @@ export function aksRoutes({ cluster, pools, prepare }: Service): Route[] {
     path: new RegExp(`^${CLUSTERS}/(?<cluster>[^/]+)${rest}$`),
     action,
     run(call) {
+      if (rest !== '' && method !== 'PUT') limits.spendCall?.();
       if (call.params.cluster === cluster.name) return run(call);
       throw new ApiError('ResourceNotFound', `The cluster ${call.params.cluster} was not found.`, 404);
     },

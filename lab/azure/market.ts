@@ -31,6 +31,8 @@ const series = (
 
 export const SIZES: Size[] = [
   ...series('D#s_v5', 'amd64', { memoryGiB: 4 }, [0.096, 0.192, 0.384, 0.768]),
+  ...series('D#_v5', 'amd64', { memoryGiB: 4 }, [0.096]),
+  ...series('DC#as_v5', 'amd64', { memoryGiB: 4 }, [0.086]),
   ...series('E#s_v5', 'amd64', { memoryGiB: 8 }, [0.126, 0.252, 0.504, 1.008]),
   ...series('F#s_v2', 'amd64', { memoryGiB: 2, localGiB: 16 }, [0.0846, 0.169, 0.338, 0.677]),
   ...series('D#ps_v5', 'arm64', { memoryGiB: 4 }, [0.077, 0.154, 0.308, 0.616]),
@@ -67,6 +69,9 @@ export const skus = (): object[] => [
       vCPUsAvailable: vcpus,
       MemoryGB: memoryGiB,
       CpuArchitectureType: arch === 'arm64' ? 'Arm64' : 'x64',
+      MaxDataDiskCount: Math.min(2 * vcpus, 32),
+      PremiumIO: /\d[a-z]*s_/.test(name) ? 'True' : 'False',
+      AcceleratedNetworkingEnabled: 'True',
       LowPriorityCapable: 'True',
       EphemeralOSDiskSupported: localGiB > 0 ? 'True' : 'False',
       MaxResourceVolumeMB: localGiB * 1024,

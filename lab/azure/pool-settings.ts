@@ -39,6 +39,7 @@ const schema = z.looseObject({
   osSKU: z.string().default('Ubuntu'),
   osDiskType: z.enum(['Managed', 'Ephemeral']).optional(),
   osDiskSizeGB: z.int().min(30).max(2048).default(128),
+  artifactStreamingProfile: z.object({ enabled: z.boolean() }).optional(),
   maxPods: z.int().min(10).max(250).default(250),
   nodeLabels: z.record(z.string(), z.string()).default({}),
   nodeTaints: z.array(z.string().regex(TAINT)).default([]),
@@ -108,6 +109,12 @@ export function nodeOf(pool: string, settings: Settings): Omit<BootedMachine, 'p
     role: 'agent',
     priority: settings.scaleSetPriority?.toLowerCase() ?? 'regular',
     'os-sku': settings.osSKU,
+    'sku-cpu': String(vcpus),
+    // The simulated cluster has Azure CNI Overlay with Cilium.
+    'azure-cni-overlay': 'true',
+    'podnetwork-type': 'overlay',
+    'ebpf-dataplane': 'cilium',
+    ...(settings.artifactStreamingProfile?.enabled && { 'artifactstreaming-enabled': 'true' }),
     'nodepool-type': settings.type,
     ...(gpus > 0 && { accelerator: 'nvidia' }),
   };
@@ -124,6 +131,7 @@ export function nodeOf(pool: string, settings: Settings): Omit<BootedMachine, 'p
       [LABEL.instanceType]: name,
       [LABEL.region]: REGION,
       [LABEL.zone]: zoneOf(settings),
+      'topology.disk.csi.azure.com/zone': settings.availabilityZones ? zoneOf(settings) : '',
     },
     taints: taintsOf(settings),
     ...aksNodeResources(

@@ -8,14 +8,14 @@ import type { Reserving } from '../pools/reservations.ts';
 import { type Route, startRestServer } from '../pools/rest-server.ts';
 import type { PoolSimulator, SimulatorOptions } from '../simulator.ts';
 import { type AgentPool, AgentPools } from './agent-pools.ts';
-import { ACTIONS, aksRoutes, RESOURCE_GROUP } from './aks-routes.ts';
+import { ACTIONS, type AksLimits, aksRoutes, RESOURCE_GROUP } from './aks-routes.ts';
 import { computeRoutes } from './compute-routes.ts';
 import { usagesRoute } from './quotas.ts';
 import { priceRows, SIZES, SUBSCRIPTION } from './market.ts';
 import { admit, countOf, NODE_GROUP, setCount, taintsOf } from './pool-settings.ts';
 import { type AzureReservation, groupIdOf } from './reservations.ts';
 import { taintPolicy } from './taint-policy.ts';
-import { pageOf, refusal } from './wire.ts';
+import { pageOf, rateLimit, refusal } from './wire.ts';
 
 const PRICES = '/api/retail/prices';
 /** Azure gives 30 s. */
@@ -23,6 +23,9 @@ const NOTICE_MS = 5000;
 
 export interface AksSimulator extends PoolSimulator, Reserving<AzureReservation> {
   agentPools: AgentPools;
+  limits: AksLimits;
+  /** Enforces AKS's limit on calls. Without it there is none, since the simulator does minutes' work in a moment. */
+  limitCalls(): void;
   /** What it answers with. Tests may change them. */
   prices: object[];
   evictionRates: { size: string; range: string }[];
@@ -49,6 +52,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
   const faults = new FaultPlan();
   const machines = new Machines(options, faults);
   const pools = new AgentPools(machines, faults);
+  const limits: AksLimits = { refusedZones: [] };
   const addForeign = (name: string, mode: string) =>
     pools.addForeign(name, admit({ mode, count: 1, vmSize: 'Standard_D2s_v5' }));
   addForeign('system', 'System');
@@ -83,7 +87,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
     },
   };
   const managed = [
-    ...aksRoutes({ cluster, pools, prepare }),
+    ...aksRoutes({ cluster, pools, limits, prepare }),
     ...computeRoutes(pools),
     ...pools.reservations.routes(),
     usagesRoute(machines),
@@ -108,6 +112,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
         endpoint,
         pricesEndpoint: endpoint,
         accessTokenFile,
+        callsPerMinute: 60_000,
       },
     },
     env: { NO_PROXY: '127.0.0.1' },
@@ -116,6 +121,8 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
     faults,
     actions: ACTIONS,
     agentPools: pools,
+    limits,
+    limitCalls: () => void (limits.spendCall = rateLimit(60, 1000)),
     prices: priceRows(),
     evictionRates: SIZES.map(({ name }) => ({ size: name.toLowerCase(), range: '0-5' })),
     grants: [{ actions: ['*'], notActions: [] }],
@@ -139,7 +146,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
 
     preempt(id) {
       const victim = machine(id);
-      for (const type of ['VMEventScheduled', 'PreemptScheduled'])
+      for (const type of ['VMEventScheduled', 'PreemptionScheduled'])
         host.report?.(victim.providerId, { type, status: 'True', reason: type, message: 'Preempt Scheduled' });
       machines.later(NOTICE_MS, () => machines.end(victim));
     },

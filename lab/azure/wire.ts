@@ -1,9 +1,6 @@
-/** Resource Manager's conventions: pages, errors and the rate limit on PUTs. */
+/** Resource Manager's conventions: pages, errors and rate limits. */
 import { ApiError, THROTTLED } from '../faults.ts';
 import type { Call, Reply } from '../pools/rest-server.ts';
-
-const PUT_BURST = 20;
-const PUT_REFILL_MS = 60_000;
 
 export function pageOf<T>({ query, origin }: Call, path: string, items: T[], size: number) {
   const from = Number(query.get('$skip') ?? 0);
@@ -16,7 +13,7 @@ class Throttled extends ApiError {
   readonly afterSeconds: number;
 
   constructor(afterSeconds: number) {
-    super(THROTTLED, 'The PutAgentPoolHandler.PUT request limit has been exceeded.', 429);
+    super(THROTTLED, 'The request limit has been exceeded.', 429);
     this.afterSeconds = afterSeconds;
   }
 }
@@ -28,13 +25,13 @@ export function refusal(error: ApiError): Reply {
   return { status: 429, headers, json: { code: 'Throttled', message } };
 }
 
-/** Throws once a pool has had its burst, until it has earned another PUT. */
-export function putLimit(): (pool: string) => void {
+/** Throws once a key has had its burst, until it has earned another call. */
+export function rateLimit(burst: number, refillMs: number): (key?: string) => void {
   const fullAtMs = new Map<string, number>();
-  return (pool) => {
-    const owedMs = Math.max(0, (fullAtMs.get(pool) ?? 0) - Date.now());
-    const waitMs = owedMs - (PUT_BURST - 1) * PUT_REFILL_MS;
+  return (key = '') => {
+    const owedMs = Math.max(0, (fullAtMs.get(key) ?? 0) - Date.now());
+    const waitMs = owedMs - (burst - 1) * refillMs;
     if (waitMs > 0) throw new Throttled(Math.ceil(waitMs / 1000));
-    fullAtMs.set(pool, Date.now() + owedMs + PUT_REFILL_MS);
+    fullAtMs.set(key, Date.now() + owedMs + refillMs);
   };
 }

@@ -7,10 +7,11 @@ import { PROJECT, REGION, SKUS, ZONES } from './stock.ts';
 import { page } from './wire.ts';
 
 const OPERATION_MS = 150;
-const [OPERATION_RUNNING, OPERATION_DONE, ADVANCED_DATAPATH, RESOURCE_EXHAUSTED] = [2, 3, 2, 8];
+const [OPERATION_RUNNING, OPERATION_DONE, RESOURCE_EXHAUSTED] = [2, 3, 8];
 
 const poolJson = ({ wire, status, conditions, group }: SimPool) => ({
   ...wire,
+  cluster: undefined,
   status,
   conditions,
   instanceGroupUrls:
@@ -27,23 +28,21 @@ const operationJson = ({ name, done, error }: SimOperation) => ({
   error,
 });
 
-/** It has Dataplane V2, since the lab's kubelets run no static pods. */
-const clusterJson = ({ cluster, pools, clusterFields }: Project) => ({
+const clusterJson = ({ cluster, pools, clusterSettings }: Project) => ({
   name: cluster.name,
   location: cluster.location,
   locations: cluster.location === REGION ? ZONES : [cluster.location],
   currentMasterVersion: cluster.version,
   masterAuth: { clusterCaCertificate: cluster.certificateAuthority },
   defaultMaxPodsConstraint: { maxPodsPerNode: '110' },
-  networkConfig: { datapathProvider: ADVANCED_DATAPATH },
   workloadIdentityConfig: { workloadPool: `${PROJECT}.svc.id.goog` },
   nodePools: [...pools.values()].map(poolJson),
-  ...clusterFields,
+  ...clusterSettings,
 });
 
 function createPool(project: Project, { body }: Call): SimOperation {
   const { nodePool } = JSON.parse(body) as { nodePool: WirePool };
-  validate(nodePool);
+  validate(nodePool, project.clusterSettings);
   if (project.pools.has(nodePool.name)) throw new ApiError('alreadyExists', `Already exists: ${nodePool.name}.`, 409);
   const pool = project.addPool(nodePool, false);
   for (let made = 0; made < (nodePool.initialNodeCount ?? 0); made++) pool.group.add();

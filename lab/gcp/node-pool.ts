@@ -1,5 +1,6 @@
 /** A node pool as it comes over the wire: what GKE refuses in one, and what its nodes look like. */
 import { gkeNodeResources, LEAN_SINCE_MINOR, minorOf } from '../../model/clouds/gcp/allocatable.ts';
+import { diskTypeLabels } from '../../model/clouds/gcp/disks.ts';
 import { canAttach, gceFamilyOf, type GceMachine, gceTypeName } from '../../model/clouds/gcp/machines.ts';
 import { GPU_RESOURCE, LABEL } from '../../model/kubernetes/keys.ts';
 import type { Labels } from '../../model/catalog/offering.ts';
@@ -8,8 +9,18 @@ import { ApiError } from '../faults.ts';
 import type { MachineOrder } from '../pools/machines.ts';
 import { acceleratorsIn, billedPrice, machinesIn, PROJECT, REGION, ZONES } from './stock.ts';
 
+/** The fields of a cluster that reach its nodes. */
+export interface WireCluster {
+  networkConfig?: { datapathProvider?: number };
+  addonsConfig?: { dnsCacheConfig?: { enabled?: boolean } };
+  nodePoolDefaults?: { nodeConfigDefaults?: { loggingConfig?: { variantConfig?: { variant?: number } } } };
+  confidentialNodes?: { enabled?: boolean };
+}
+
 /** The client sends enums as numbers, and 64-bit numbers as text. */
 export interface WirePool {
+  /** The cluster as it was when the pool was made. It is not on the wire. */
+  cluster?: WireCluster;
   name: string;
   version?: string;
   initialNodeCount?: number;
@@ -42,7 +53,10 @@ export interface WirePool {
 
 const EFFECTS = ['', 'NoSchedule', 'PreferNoSchedule', 'NoExecute'];
 const DRIVERS: Record<number, string> = { 2: 'default', 3: 'latest' };
+export const ADVANCED_DATAPATH = 2;
 const GKE_METADATA = 2;
+const MAX_THROUGHPUT = 2;
+const KUBE_PROXY = { name: 'kube-proxy', requests: { cpu: '100m' } };
 const SPECIFIC_RESERVATION = 3;
 const NAME_KEY = 'compute.googleapis.com/reservation-name';
 
@@ -69,12 +83,14 @@ export function targetOf({ config: { reservationAffinity } }: WirePool) {
   return { project, name };
 }
 
-export function validate(pool: WirePool): void {
+export function validate(pool: WirePool, cluster: WireCluster): void {
   const { labels = {}, resourceLabels = {}, taints = [] } = pool.config;
   if (!/^[a-z]([-a-z0-9]{0,37}[a-z0-9])?$/.test(pool.name)) throw invalid('The name must be under 40 characters.');
   const [zone = ''] = pool.locations;
   if (pool.locations.length !== 1 || !ZONES.includes(zone)) throw invalid('The simulator has pools of one zone only.');
-  machineOf(pool, zone);
+  const { machineType } = machineOf(pool, zone);
+  if (cluster.confidentialNodes?.enabled && gceFamilyOf(machineType) !== 'n2d')
+    throw invalid(`Machine type ${machineType} is not supported for confidential nodes.`);
   const reserved = Object.keys(labels).find((key) => /(kubernetes\.io|k8s\.io|cloud\.google\.com|gke\.io)\//.test(key));
   if (reserved) throw invalid(`Node labels with key "${reserved}" are managed by GKE or Kubernetes.`);
   if (Object.entries(labels).flat().join('').length > 1024) throw invalid('Node labels exceed 1024 characters.');
@@ -89,6 +105,7 @@ export function validate(pool: WirePool): void {
 function googleLabels(pool: WirePool, { machineType, gpus }: GceMachine): Labels {
   const { name, config } = pool;
   const reservation = targetOf(pool);
+  const logging = pool.cluster?.nodePoolDefaults?.nodeConfigDefaults?.loggingConfig?.variantConfig?.variant;
   const labels = {
     'gke-nodepool': name,
     'machine-family': gceFamilyOf(machineType),
@@ -96,6 +113,8 @@ function googleLabels(pool: WirePool, { machineType, gpus }: GceMachine): Labels
     'gke-container-runtime': 'containerd',
     'gke-netd-ready': 'true',
     'gke-provisioning': config.spot ? 'spot' : 'standard',
+    'gke-logging-variant': logging === MAX_THROUGHPUT ? 'MAX_THROUGHPUT' : 'DEFAULT',
+    'gke-max-pods-per-node': pool.maxPodsConstraint && String(pool.maxPodsConstraint.maxPodsPerNode),
     'gke-spot': config.spot && 'true',
     'gke-accelerator': gpus?.accelerator,
     'gke-gpu-driver-version': DRIVERS[config.accelerators?.[0]?.gpuDriverInstallationConfig?.gpuDriverVersion ?? 0],
@@ -137,6 +156,8 @@ export function orderOf(pool: WirePool, zone: string, nodeName: string): Machine
     ...config.labels,
     ...googleLabels(pool, machine),
     ...(config.workloadMetadataConfig?.mode === GKE_METADATA && { 'iam.gke.io/gke-metadata-server-enabled': 'true' }),
+    ...(pool.cluster?.addonsConfig?.dnsCacheConfig?.enabled && { 'addon.gke.io/node-local-dns-ds-ready': 'true' }),
+    ...diskTypeLabels(machine.machineType),
     [LABEL.os]: 'linux',
     [LABEL.betaOs]: 'linux',
     [LABEL.arch]: machine.arch,
@@ -163,6 +184,7 @@ export function orderOf(pool: WirePool, zone: string, nodeName: string): Machine
       taints: taintsOf(pool, machine),
       ...resources,
       gpus: machine.gpus?.count ?? 0,
+      staticPods: pool.cluster?.networkConfig?.datapathProvider === ADVANCED_DATAPATH ? [] : [KUBE_PROXY],
     },
   };
 }

@@ -4,7 +4,7 @@ import type { Labels } from '../../model/catalog/offering.ts';
 import { ApiError } from '../faults.ts';
 import type { Machines } from '../pools/machines.ts';
 import { InstanceGroup } from './instance-group.ts';
-import type { WirePool } from './node-pool.ts';
+import { ADVANCED_DATAPATH, type WireCluster, type WirePool } from './node-pool.ts';
 import { Reservations } from './reservations.ts';
 import { REGION } from './stock.ts';
 
@@ -56,6 +56,11 @@ export class Project {
     this.reservations = new Reservations(machines);
   }
 
+  /** It has Dataplane V2, unless `clusterFields` say otherwise. */
+  get clusterSettings(): WireCluster {
+    return { networkConfig: { datapathProvider: ADVANCED_DATAPATH }, ...this.clusterFields };
+  }
+
   pool(name = ''): SimPool {
     const pool = this.pools.get(name);
     if (!pool) throw notFound(`node pool "${name}"`);
@@ -72,6 +77,7 @@ export class Project {
       version: this.cluster.version,
       maxPodsConstraint: { maxPodsPerNode: '110' },
       ...asked,
+      cluster: this.clusterSettings,
       config: { serviceAccount: 'default', ...asked.config, resourceLabels },
     };
     const group = new InstanceGroup(this.cluster.name, wire, this.#machines, this.reservations);

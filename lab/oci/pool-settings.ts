@@ -94,6 +94,7 @@ export function orderFor(details: Details, ids: { pool: string; instance: string
     [LABEL.instanceType]: size.shape,
     [LABEL.zone]: zone,
     [LABEL.region]: REGION,
+    'node.info.ds_proxymux_client': 'true',
     'oci.oraclecloud.com/fault-domain': 'FAULT-DOMAIN-1',
   };
   return {

@@ -27,6 +27,17 @@ export interface TopLevelHashFields {
   registration: unknown[];
 }
 
+/** For a CSI driver whose disks do not attach to every instance type. */
+export interface DiskRules {
+  driver: string;
+  /** Of a storage class that names no type. */
+  defaultType: string;
+  /** Whether a node with these labels attaches this type of disk. True if that is not known. */
+  attaches: (diskType: string, labels: Labels) => boolean;
+  /** New nodes that agree on these labels attach the same disks. */
+  labelsRead: readonly string[];
+}
+
 /** `Profile` is the common settings together with the cloud's own block. */
 export interface CloudDefinition<Profile, NodeKey extends string = string> {
   /** The name in messages, such as `GKE`. */
@@ -80,6 +91,9 @@ export interface CloudDefinition<Profile, NodeKey extends string = string> {
   nodeGroupLabels: readonly string[];
   /** The domains, with their subdomains, of the labels that the cloud puts on nodes. */
   labelDomains: readonly string[];
+  disks?: DiskRules;
+  /** The zone label of a node that is in no zone. A CSI driver gives such a node, and its disks, the empty zone. */
+  noZone?: string;
   /** Whether this condition of a spot Node says that the cloud is taking the machine back. */
   isPreemption?: (condition: V1NodeCondition) => boolean;
   /** The vCPU quota that counts this type. Undefined for another cloud's type, or if its family has its own quota. */

@@ -15,3 +15,8 @@ export const CLOUD_DEFINITIONS = CLOUDS.map(definitionOf);
 export const sellsPools = (cloud: CloudName): boolean => definitionOf(cloud).sellsPools;
 export const refusesWholeRequests = (cloud: CloudName): boolean => definitionOf(cloud).refusesWholeRequests;
 export const joinsUnheld = (cloud: CloudName): boolean => definitionOf(cloud).joinsUnheld;
+
+const NO_ZONES = new Set(CLOUD_DEFINITIONS.flatMap(({ noZone }) => noZone ?? []));
+
+/** Whether this value of the zone label says that the node is in no zone. */
+export const isNoZone = (zone: string): boolean => NO_ZONES.has(zone);

@@ -26,7 +26,7 @@ export const LABEL = {
   /** The type's name in the catalog. `instanceType` may name only a shape that comes in many sizes, as on OKE. */
   typeName: 'neap.sh/instance-type',
   family: 'neap.sh/instance-family',
-  /** `standard`, `burstable`, `metal` or `obsolete`. Only a cloud's catalog sets it. */
+  /** `standard`, `burstable`, `metal`, `obsolete` or `confidential`. Only a cloud's catalog sets it. */
   instanceClass: 'neap.sh/instance-class',
   /** On EC2, the parts of a type's name, its vCPUs and its MiB of memory: `m`, `6`, `xlarge`, `4`, `16384`. */
   category: 'neap.sh/instance-category',

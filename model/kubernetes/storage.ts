@@ -12,6 +12,8 @@ export interface VolumeRecord {
   name: string;
   /** The CSI driver that attaches it. */
   driver: string | undefined;
+  /** Such as `pd-balanced`, if its driver has recorded it. */
+  diskType?: string;
   reach: VolumeAffinity;
   storageClass: string;
   bytes: number;
@@ -37,18 +39,21 @@ export interface StorageClassRecord {
   name: string;
   /** Undefined if its volumes are made by hand. */
   driver: string | undefined;
+  diskType?: string;
   waitsForPod: boolean;
   isDefault: boolean;
   reach: VolumeAffinity;
 }
 
 export const EBS_DRIVER = 'ebs.csi.aws.com';
+export const GCE_DISK_DRIVER = 'pd.csi.storage.gke.io';
+export const AZURE_DISK_DRIVER = 'disk.csi.azure.com';
 
 /** The built-in volume plugins whose work has passed to a CSI driver. */
 const MIGRATED = [
   { source: 'awsElasticBlockStore', provisioner: 'kubernetes.io/aws-ebs', driver: EBS_DRIVER },
-  { source: 'gcePersistentDisk', provisioner: 'kubernetes.io/gce-pd', driver: 'pd.csi.storage.gke.io' },
-  { source: 'azureDisk', provisioner: 'kubernetes.io/azure-disk', driver: 'disk.csi.azure.com' },
+  { source: 'gcePersistentDisk', provisioner: 'kubernetes.io/gce-pd', driver: GCE_DISK_DRIVER },
+  { source: 'azureDisk', provisioner: 'kubernetes.io/azure-disk', driver: AZURE_DISK_DRIVER },
 ] as const;
 
 const BETA_ZONE = 'failure-domain.beta.kubernetes.io/zone';
@@ -64,6 +69,14 @@ const PLACING: Labels = {
 const term = (...labels: Expression[]): NodeTerm => ({ labels, fields: [] });
 const absent = (key: string): Expression => ({ key, operator: 'DoesNotExist', values: [] });
 const bytesOf = (written: string | undefined) => parseQuantity('storage', written ?? 0) ?? 0;
+
+/** Whether this parameter of a class, or attribute of a volume, is the type of disk. Drivers ignore a key's case. */
+export const namesDiskType = (key: string): boolean => /^(type|skuName|storageAccountType)$/i.test(key);
+
+function diskTypeIn(parameters: Record<string, unknown> | undefined): { diskType: string } | undefined {
+  const diskType = Object.entries(parameters ?? {}).find(([key]) => namesDiskType(key))?.[1];
+  return typeof diskType === 'string' && diskType ? { diskType } : undefined;
+}
 
 /** Older volumes give their zones in a label, joined by `__`. A node with no such label at all may use any of them. */
 function affinityByLabels(labels: Labels): VolumeAffinity {
@@ -81,6 +94,7 @@ export function volumeRecord({ metadata, spec = {} }: V1PersistentVolume): Volum
   return {
     name: metadata?.name ?? '',
     driver: spec.csi?.driver ?? MIGRATED.find(({ source }) => spec[source])?.driver,
+    ...diskTypeIn(spec.csi?.volumeAttributes),
     reach: [...(terms ? [terms.map(nodeTerm)] : []), ...affinityByLabels(metadata?.labels ?? {})],
     storageClass: spec.storageClassName ?? '',
     bytes: bytesOf(spec.capacity?.storage),
@@ -111,6 +125,7 @@ export function storageClassRecord(storageClass: Partial<V1StorageClass>): Stora
   return {
     name: metadata?.name ?? '',
     driver: driver === 'kubernetes.io/no-provisioner' ? undefined : driver,
+    ...diskTypeIn(storageClass.parameters),
     waitsForPod: volumeBindingMode === 'WaitForFirstConsumer',
     isDefault: metadata?.annotations?.['storageclass.kubernetes.io/is-default-class'] === 'true',
     reach: terms.length > 0 ? [terms] : [],

@@ -32,6 +32,12 @@ export const arm64Blocker = (pod: string): Blocker => ({
   remedy: `Name the architectures of its images in a selector or affinity on ${LABEL.arch}, or taint the arm64 nodes.`,
 });
 
+export const diskBlocker = (pod: string, instanceType: string): Blocker => ({
+  kind: 'no-room',
+  detail: `kube-scheduler may move pod ${pod} to a node of type ${instanceType}, which cannot attach its disk`,
+  remedy: `Give the pod a node affinity that selects only the instance types that attach its type of disk.`,
+});
+
 export const lighterProfile = (from: string, to: string): Blocker => ({
   kind: 'no-room',
   detail: `its pods would have to leave profile ${from} for ${to}, which has a lower weight`,

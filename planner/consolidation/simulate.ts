@@ -15,9 +15,10 @@ import { returnsAfter, type ReturnsLeft } from '../spot/return-pace.ts';
 import type { WorkBudget } from './work-budget.ts';
 import { minSavingOf, candidateNames, nodePenaltyOf, type PricedCandidate } from './candidates.ts';
 import { capBlocker, floorBlocker, quotasAfter, type Quotas } from './quotas.ts';
-import { podsMovingToArm64, hasEnoughSlack } from './slack-check.ts';
+import { podMovingFromItsDisk, podsMovingToArm64, hasEnoughSlack } from './slack-check.ts';
 import {
   arm64Blocker,
+  diskBlocker,
   HOLDS_HEADROOM,
   unschedulableBlocker,
   lighterProfile,
@@ -135,6 +136,15 @@ function arm64Refusal(candidates: readonly PricedCandidate[], moved: readonly Po
   return { kind: 'refusal', blocker: arm64Blocker(podId(moved[0])), blocking };
 }
 
+function diskRefusal(
+  candidates: readonly PricedCandidate[],
+  moved: { pod: PodRecord; instanceType: string } | undefined,
+): Refusal | undefined {
+  if (!moved) return undefined;
+  const blocking = candidates.filter(({ name }) => name === moved.pod.nodeName);
+  return { kind: 'refusal', blocker: diskBlocker(podId(moved.pod), moved.instanceType), blocking };
+}
+
 function spreadRefusal(candidates: readonly PricedCandidate[], losses: readonly SpreadChange[], plan: Plan): Refusal {
   const from = new Set(
     losses.flatMap(({ moves }) => moves.flatMap(({ pod, from, to }) => (from === to ? [] : pod.nodeName))),
@@ -210,11 +220,11 @@ function judge(
 
   if (rescheduling.needsTightPacking) return refuse(TOO_TIGHT);
   const tainted = { ...rescheduling.asked, pending: [] };
-  const toArm64 = arm64Refusal(
-    candidates,
-    podsMovingToArm64(tainted, after.nodes.slice(tainted.nodes.length), rescheduling.pods),
-  );
-  if (toArm64) return toArm64;
+  const bought = after.nodes.slice(tainted.nodes.length);
+  const misplaced =
+    arm64Refusal(candidates, podsMovingToArm64(tainted, bought, rescheduling.pods)) ??
+    diskRefusal(candidates, podMovingFromItsDisk(tainted, bought, rescheduling.pods));
+  if (misplaced) return misplaced;
   const { returnsLeft } = state;
   const spot = checkSpotRemoval({ tainted, after, candidates, pods: rescheduling.pods, plan: made, returnsLeft });
   if (spot.objection) return { kind: 'refusal', ...spot.objection };

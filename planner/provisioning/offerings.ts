@@ -18,6 +18,7 @@ import { labelsRead } from '../rules/node-rules.ts';
 import { preferredLabelKeys } from '../rules/preferences.ts';
 import { deduct, type Vector } from '../rules/resources.ts';
 import type { RuleNode } from '../rules/rule-node.ts';
+import { withNoZoneAsFallback } from '../spread/no-zone.ts';
 
 interface CordonBackoff {
   cause: 'cordon';
@@ -124,7 +125,7 @@ function profileOfferingsOf(
     }
   }
   for (const n of cheapestFirst) options[n]!.template.options.push(options[n]!);
-  return { profile, constraintsKey, emptyReason, templates, excluded, options };
+  return withNoZoneAsFallback({ profile, constraintsKey, emptyReason, templates, excluded, options }, demand, snapshot);
 }
 
 export function offeringsOf(

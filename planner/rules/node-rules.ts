@@ -1,5 +1,6 @@
 import { allocatedClaims } from './allocated-claims.ts';
 import { architecture } from './architecture.ts';
+import { diskTypes } from './disk-types.ts';
 import { instanceConstraints } from './instance-constraints.ts';
 import { nodeAffinity } from './node-affinity.ts';
 import { nodeSelector } from './node-selector.ts';
@@ -18,6 +19,7 @@ const RULES: readonly NodeRule[] = [
   architecture,
   taints,
   volumeAffinity,
+  diskTypes,
   allocatedClaims,
   spotPools,
   gpuAvoidance,

@@ -6,9 +6,16 @@ import type { RuleNode } from './rule-node.ts';
 import type { TopologyCounts, TopologyNode } from './topology/counts.ts';
 import type { TopologyGroup } from './topology/groups.ts';
 
+export interface Disk {
+  driver: string;
+  type: string;
+}
+
 export interface Constraints extends NodeConstraints {
   /** Where its volumes can be attached. */
   reach?: VolumeAffinity;
+  /** The types of its volumes' disks, where not every node attaches them. */
+  disks?: readonly Disk[];
   /** Where the devices of its allocated ResourceClaims can be used. */
   pins?: readonly { title: string; nodes: readonly NodeTerm[] }[];
   constraintsKey?: string;

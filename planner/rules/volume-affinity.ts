@@ -1,4 +1,5 @@
 /** A volume can be attached only to some nodes. That narrows where its pod goes, but not what a spread counts. */
+import { isNoZone } from '../../model/clouds/names.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { NodeTerm } from '../../model/kubernetes/selector.ts';
 import { describeTerms, keysOf, termMatches } from './node-affinity.ts';
@@ -9,8 +10,10 @@ import type { RuleNode } from './rule-node.ts';
 function asLabelledLater(node: RuleNode, terms: readonly NodeTerm[]): RuleNode {
   if (!node.fresh) return node;
   const later: Record<string, string> = {};
+  const own = node.labels[LABEL.zone];
+  const driversZone = own !== undefined && isNoZone(own) ? '' : own;
   for (const { key, values } of terms.flatMap(({ labels }) => labels)) {
-    const zone = key.endsWith('/zone') ? node.labels[LABEL.zone] : undefined;
+    const zone = key.endsWith('/zone') ? driversZone : undefined;
     const value = key.endsWith('/region') ? (node.labels[LABEL.region] ?? values[0]) : zone;
     if (value !== undefined) later[key] = value;
   }

@@ -3,8 +3,9 @@ import { LABEL } from '../../model/kubernetes/keys.ts';
 import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { ClaimRecord, VolumeAffinity, StorageClassRecord, VolumeRecord } from '../../model/kubernetes/storage.ts';
 import type { SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
+import { diskOf } from './disk-types.ts';
 import type { TopologyGroups } from './topology/groups.ts';
-import { apart, type Check } from './rule.ts';
+import { apart, type Check, type Disk } from './rule.ts';
 
 export interface Mount {
   /** `namespace/name`. */
@@ -12,6 +13,7 @@ export interface Mount {
   /** Why no node will do. */
   blocker?: string;
   driver?: string;
+  disk?: Disk;
   reach: VolumeAffinity;
   /** Another pod has the same claim. */
   shared: boolean;
@@ -70,11 +72,11 @@ export class Volumes {
   }
 
   /** A string says what is wrong with the claim. */
-  #follow(id: string, claim: ClaimRecord): Pick<Mount, 'driver' | 'reach' | 'follows'> | string {
+  #follow(id: string, claim: ClaimRecord): Pick<Mount, 'driver' | 'disk' | 'reach' | 'follows'> | string {
     if (claim.volume) {
       const volume = this.#volumes.get(claim.volume);
       if (!volume) return `is bound to the PersistentVolume ${claim.volume}, which does not exist`;
-      return { driver: volume.driver, reach: volume.reach };
+      return { driver: volume.driver, disk: this.#diskOf(volume), reach: volume.reach };
     }
     const wanted = claim.storageClass;
     const storageClass = this.#classOf(claim);
@@ -86,8 +88,21 @@ export class Volumes {
       const fields = [{ key: 'metadata.name', operator: 'In', values: [claim.selectedNode] }];
       return { driver, reach: [[{ labels: [], fields }]] };
     }
-    if (driver) return { driver, reach, follows: !claim.accessModes.some((mode) => mode.endsWith('Many')) };
+    if (driver)
+      return {
+        driver,
+        disk: diskOf(storageClass),
+        reach,
+        follows: !claim.accessModes.some((mode) => mode.endsWith('Many')),
+      };
     return this.#madeByHand(id, claim, name) ?? `is not bound, and no free volume of the StorageClass ${name} suits it`;
+  }
+
+  /** Not every driver records the type in the volume. It is then that of the volume's class, or unknown without one. */
+  #diskOf(volume: VolumeRecord): Disk | undefined {
+    if (volume.diskType) return diskOf(volume);
+    const storageClass = this.#classes.find(({ name }) => name === volume.storageClass);
+    return storageClass && storageClass.driver === volume.driver ? diskOf(storageClass) : undefined;
   }
 
   #classOf({ storageClass: wanted }: ClaimRecord): StorageClassRecord | undefined {

@@ -130,7 +130,8 @@ export function demandOf(snapshot: Snapshot): Demand {
   const bySignature = Map.groupBy(byCaps(runs, spread), ({ pods, mounts, podRules, spreadKey }) => {
     const { size, countedIn, shared } = footprintOf(pods[0]!);
     const topologyGroups = `${countedIn.map(({ id }) => id).join()} ${podRules.checks.map(({ topologyGroup }) => topologyGroup.id).join()}`;
-    const volumes = mounts.length > 0 ? JSON.stringify([size, shared, mounts.flatMap(({ reach }) => reach)]) : '';
+    const needs = mounts.flatMap(({ reach, disk }): readonly object[] => (disk ? [...reach, disk] : reach));
+    const volumes = mounts.length > 0 ? JSON.stringify([size, shared, needs]) : '';
     const claims = pods[0]!.shape.deviceClaims ? JSON.stringify([size, devices?.pinsOf(pods[0]!)]) : '';
     // The classes that the planner has constrained sort first, and so get the first pick of a shared booking.
     return `${plannersOwn(pods[0]!)}${pods[0]!.shape.specKey} ${topologyGroups} ${volumes}${claims}${spreadKey}${gpuKeyOf(pods[0]!)}`;
@@ -142,11 +143,13 @@ export function demandOf(snapshot: Snapshot): Demand {
     const { shape } = pods[0]!;
     const { nodeSelector, nodeAffinity, tolerations, priority = 0 } = shape;
     const reach = mounts.flatMap((mount) => mount.reach);
+    const disks = mounts.flatMap(({ disk }) => disk ?? []);
     const constraints = {
       nodeSelector,
       nodeAffinity,
       tolerations,
       reach: reach.length > 0 ? reach : undefined,
+      disks: disks.length > 0 ? disks : undefined,
       pins: devices?.pinsOf(pods[0]!),
       constraintsKey: constraintsKeyOf(shape),
       runsOnAmd64: pods[0]!.runsOnAmd64,

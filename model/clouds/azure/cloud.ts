@@ -3,6 +3,8 @@ import { LABEL } from '../../kubernetes/keys.ts';
 import { ifAnySet } from '../../stored/canonical-json.ts';
 import type { CloudDefinition, CommonSettings, UnsupportedSetting } from '../definition.ts';
 import { type AzureNode, azureNodeSchema, azureSchema } from './config.ts';
+import { azureDisks } from './disks.ts';
+import { NO_ZONE } from './instance-type.ts';
 import { aksSysctl, aksSysfs, type KernelSetting } from './kernel.ts';
 
 type AzureProfile = CommonSettings & { azure: AzureNode };
@@ -97,7 +99,10 @@ export const aks = {
   spotLabels: { 'kubernetes.azure.com/scalesetpriority': 'spot' },
   nodeGroupLabels: ['kubernetes.azure.com/agentpool', 'agentpool'],
   labelDomains: ['azure.com'],
+  disks: azureDisks,
+  noZone: NO_ZONE,
   // AKS sets these from Azure's Scheduled Events.
   isPreemption: ({ type, status, message = '' }) =>
-    status === 'True' && (type === 'PreemptScheduled' || (type === 'VMEventScheduled' && /preempt/i.test(message))),
+    status === 'True' &&
+    (/^Preempt(ion)?Scheduled$/.test(type) || (type === 'VMEventScheduled' && /preempt/i.test(message))),
 } satisfies CloudDefinition<AzureProfile, keyof AzureNode>;

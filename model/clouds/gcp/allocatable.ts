@@ -8,6 +8,8 @@ export const DEFAULT_MAX_PODS = 110;
 /** Pools that are made on this minor version of Kubernetes, or a later one, reserve less. */
 export const LEAN_SINCE_MINOR = 37;
 
+/** Reserved in addition on a node that may run more than 110 pods. */
+const MANY_PODS_MILLI_CPU = 400;
 const EVICTION_MIB = 100;
 /** The node in Google's own example has 75 MiB less for pods than its formulas give. */
 const MARGIN_MIB = 100;
@@ -32,9 +34,10 @@ const MILLI_CPU_PER_CORE: Bands = [[1, 60], [2, 10], [4, 5], [Infinity, 2.5]];
 // prettier-ignore
 const SHARE_PER_GIB: Bands = [[4, 0.25], [8, 0.2], [16, 0.1], [128, 0.06], [Infinity, 0.02]];
 
-function reservedMilliCpu({ vcpus, sharedCore }: GceMachine, { leanReserves }: GkeSizing): number {
-  if (sharedCore) return 1060;
-  return Math.min(Math.ceil(banded(vcpus, MILLI_CPU_PER_CORE)), leanReserves ? 1000 : Infinity);
+function reservedMilliCpu({ vcpus, sharedCore }: GceMachine, { leanReserves, maxPods }: GkeSizing): number {
+  const forPods = maxPods > DEFAULT_MAX_PODS ? MANY_PODS_MILLI_CPU : 0;
+  if (sharedCore) return 1060 + forPods;
+  return Math.min(Math.ceil(banded(vcpus, MILLI_CPU_PER_CORE)), leanReserves ? 1000 : Infinity) + forPods;
 }
 
 function reservedMiB({ memoryMiB }: GceMachine, { leanReserves, maxPods, imageStreaming }: GkeSizing): number {

@@ -5,6 +5,7 @@ import { ifAnySet, sortedEntries } from '../../stored/canonical-json.ts';
 import type { CloudDefinition, CommonSettings, UnsupportedSetting } from '../definition.ts';
 import { type GcpNode, gcpNodeSchema, gcpSchema } from './config.ts';
 import { CPU_PLATFORMS } from './cpu-platforms.ts';
+import { gceDisks } from './disks.ts';
 import { isGkeLabel, labelCharacters, MAX_LABEL_CHARACTERS, SYSCTLS, SYSFS } from './limits.ts';
 
 type GcpProfile = CommonSettings & { gcp: GcpNode };
@@ -93,6 +94,7 @@ export const gke = {
   spotLabels: { 'cloud.google.com/gke-spot': 'true', 'cloud.google.com/gke-preemptible': 'true' },
   nodeGroupLabels: ['cloud.google.com/gke-nodepool'],
   labelDomains: ['google.com', 'gke.io'],
+  disks: gceDisks,
   // The kubelet's graceful node shutdown sets this.
   isPreemption: ({ type, status, message = '' }) =>
     type === 'Ready' && status === 'False' && message.includes('node is shutting down'),

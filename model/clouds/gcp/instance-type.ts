@@ -1,15 +1,26 @@
 /** A Compute Engine machine as the planner sees it in a GKE cluster. */
+import { attachLimit } from '../../catalog/attach-limits.ts';
+import { withStaticPods } from '../../catalog/static-pods.ts';
 import type { NodeSettings } from '../../config/config.ts';
 import { GKE_DEFAULT_DISK_GIB, gkeNodeResources } from './allocatable.ts';
-import { gceFamilyOf, type GceMachine, gpuModelOf, localSsdsOf, gceTypeName } from './machines.ts';
+import { diskTypeLabels, mostDisksOf } from './disks.ts';
+import {
+  type Confidentiality,
+  gceFamilyOf,
+  type GceMachine,
+  gpuModelOf,
+  localSsdsOf,
+  gceTypeName,
+} from './machines.ts';
 import { GPU_RESOURCE, LABEL } from '../../kubernetes/keys.ts';
-import type { InstanceType, Labels, Offering } from '../../catalog/offering.ts';
+import { type InstanceType, type Labels, type Offering, zoneLabelsOf } from '../../catalog/offering.ts';
 import { MIB } from '../../kubernetes/quantity.ts';
+import { GCE_DISK_DRIVER } from '../../kubernetes/storage.ts';
 import type { Taint } from '../../kubernetes/taint.ts';
 
 export const ARM_TAINT: Taint = { key: LABEL.arch, value: 'arm64', effect: 'NoSchedule' };
 export const GPU_TAINT: Taint = { key: GPU_RESOURCE, value: 'present', effect: 'NoSchedule' };
-const KUBE_PROXY_MILLI_CPU = 100;
+const KUBE_PROXY = { cpu: 100, pods: 1 };
 
 /** What a cluster decides for all its nodes. */
 export interface GkeDefaults {
@@ -20,18 +31,26 @@ export interface GkeDefaults {
   /** Whether nodes run kube-proxy. With Dataplane V2 they do not. */
   kubeProxy: boolean;
   workloadIdentity: boolean;
+  /** NodeLocal DNSCache. */
+  dnsCache: boolean;
+  /** Whether nodes run the larger logging agent. */
+  highThroughputLogging: boolean;
+  /** Set if every node is a Confidential VM. */
+  confidential?: Confidentiality;
 }
 
 type Settings = Pick<NodeSettings, 'gcp' | 'kubelet'>;
 
 /** Those that GKE's own DaemonSets and users' pods select by. */
-function googleLabels(machine: GceMachine, { gcp }: Settings, cluster: GkeDefaults): Labels {
+function googleLabels(machine: GceMachine, { gcp, kubelet }: Settings, cluster: GkeDefaults): Labels {
   const ssdLabel = gcp.localSsdUse === 'block' ? 'gke-local-nvme-ssd' : 'gke-ephemeral-storage-local-ssd';
   const labels = {
     'machine-family': gceFamilyOf(machine.machineType),
     'gke-os-distribution': 'cos',
     'gke-container-runtime': 'containerd',
     'gke-provisioning': 'standard',
+    'gke-logging-variant': cluster.highThroughputLogging ? 'MAX_THROUGHPUT' : 'DEFAULT',
+    'gke-max-pods-per-node': String(kubelet.maxPods ?? cluster.maxPods),
     ...((cluster.workloadIdentity || !cluster.kubeProxy) && { 'gke-netd-ready': 'true' }),
     ...((gcp.imageStreaming ?? cluster.imageStreaming) && { 'gke-image-streaming': 'true' }),
     ...(localSsdsOf(machine, gcp) > 0 && { [ssdLabel]: 'true' }),
@@ -41,6 +60,8 @@ function googleLabels(machine: GceMachine, { gcp }: Settings, cluster: GkeDefaul
   return {
     ...Object.fromEntries(Object.entries(labels).map(([key, value]) => [`cloud.google.com/${key}`, value])),
     ...(cluster.workloadIdentity && { 'iam.gke.io/gke-metadata-server-enabled': 'true' }),
+    ...(cluster.dnsCache && { 'addon.gke.io/node-local-dns-ds-ready': 'true' }),
+    ...diskTypeLabels(machine.machineType),
   };
 }
 
@@ -54,10 +75,7 @@ function roomOf(machine: GceMachine, { gcp, kubelet }: Settings, cluster: GkeDef
     hugePages2Mi: gcp.hugePages2Mi,
     hugePages1Gi: gcp.hugePages1Gi,
   });
-  if (!cluster.kubeProxy) return allocatable;
-  // It is a static pod, so no DaemonSet tells the planner to reserve resources for it.
-  const { cpu = 0, pods = 0 } = allocatable;
-  return { ...allocatable, cpu: cpu - KUBE_PROXY_MILLI_CPU, pods: pods - 1 };
+  return { ...allocatable, ...attachLimit(GCE_DISK_DRIVER, mostDisksOf(machine)) };
 }
 
 export function gkeInstanceType(
@@ -69,7 +87,8 @@ export function gkeInstanceType(
   const { machineType, arch, gpus } = machine;
   const name = gceTypeName(machine);
   const gpuResource = gpus && { [GPU_RESOURCE]: gpus.count };
-  return {
+  const zones = offerings.map(({ zone }) => zone);
+  const type: InstanceType = {
     name,
     arch,
     labels: {
@@ -80,10 +99,12 @@ export function gkeInstanceType(
       ...(gpus && { [LABEL.gpuModel]: gpuModelOf(gpus.accelerator) }),
       ...(name !== machineType && { [LABEL.typeName]: name, [LABEL.instanceType]: machineType }),
     },
+    zoneLabels: zoneLabelsOf(zones, (zone) => ({ 'topology.gke.io/zone': zone })),
     capacity: { cpu: machine.vcpus * 1000, memory: machine.memoryMiB * MIB, ...gpuResource },
     allocatable: { ...roomOf(machine, settings, cluster), ...gpuResource },
     offerings,
     taints: [...(arch === 'arm64' ? [ARM_TAINT] : []), ...(gpus ? [GPU_TAINT] : [])],
     spot: { labels: { 'cloud.google.com/gke-spot': 'true', 'cloud.google.com/gke-provisioning': 'spot' } },
   };
+  return cluster.kubeProxy ? withStaticPods(type, KUBE_PROXY) : type;
 }

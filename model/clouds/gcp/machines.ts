@@ -24,7 +24,7 @@ export const LOCAL_SSD_GIB = 375;
 
 export const gceFamilyOf = (machineType: string): string => machineType.replace(/-.*/, '');
 export const regionOf = (location: string): string => location.replace(/-[a-z]$/, '');
-const generationOf = (machineType: string) => Number(/^[a-z]+(\d)/.exec(machineType)?.[1]);
+export const generationOf = (machineType: string): number => Number(/^[a-z]+(\d)/.exec(machineType)?.[1]);
 
 /** As on EKS: `t4`, `a100`. */
 export const gpuModelOf = (accelerator: string): string =>
@@ -107,3 +107,15 @@ export function suits(machine: GceMachine, settings: GcpNode): boolean {
     2 * hugePages2Mi + 1024 * hugePages1Gi <= hugeShare * machine.memoryMiB
   );
 }
+
+/** The types that each technology of Confidential VMs runs on. */
+const CONFIDENTIAL_TYPES = {
+  SEV: /^(n2d|c2d|c3d|c4d)-|^g4-standard-48$/,
+  SEV_SNP: /^n2d-/,
+  TDX: /^c3-(standard-|highmem-(88|176)$)|^c4-(standard-(2|4|8|16|32|48|64|96|192)|highmem-(64|96|192))$|^a3-highgpu-1g/,
+};
+
+export type Confidentiality = keyof typeof CONFIDENTIAL_TYPES;
+
+export const canBeConfidential = ({ machineType }: GceMachine, technology: Confidentiality): boolean =>
+  CONFIDENTIAL_TYPES[technology].test(machineType);

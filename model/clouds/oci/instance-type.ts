@@ -1,4 +1,5 @@
 /** An OCI shape at one size, as the planner sees it. */
+import { attachLimit } from '../../catalog/attach-limits.ts';
 import type { NodeSettings } from '../../config/config.ts';
 import { GPU_RESOURCE, LABEL } from '../../kubernetes/keys.ts';
 import type { Arch, CapacityType, InstanceType, Labels, Offering } from '../../catalog/offering.ts';
@@ -15,6 +16,9 @@ export interface ShapeSize extends OkeHardware {
 }
 
 export const PREEMPTIBLE = 'oci.oraclecloud.com/oke-is-preemptible';
+/** OKE gives it to every node, and its DaemonSet `proxymux-client` selects by it. */
+export const PROXYMUX_LABEL = 'node.info.ds_proxymux_client';
+const BLOCK_VOLUMES = attachLimit('blockvolume.csi.oraclecloud.com', 32);
 const PREEMPTIBLE_TAINT: Taint = { key: PREEMPTIBLE, effect: 'NoSchedule' };
 const GPU_TAINT: Taint = { key: GPU_RESOURCE, value: 'present', effect: 'NoSchedule' };
 const SPOT = { labels: { [PREEMPTIBLE]: 'true' }, taints: [PREEMPTIBLE_TAINT] };
@@ -60,10 +64,11 @@ export function okeInstanceType(
       [LABEL.family]: size.shape.replace(/\.[^.]+$/, ''),
       [LABEL.instanceClass]: classOf(size.shape),
       [LABEL.region]: node.region,
+      [PROXYMUX_LABEL]: 'true',
       ...gpuLabels,
     },
     capacity: { cpu: size.vcpus * 1000, memory: size.memoryGiB * 1024 * MIB, ...gpus },
-    allocatable: { ...okeNodeResources(size, node.sizing, node.diskGiB).allocatable, ...gpus },
+    allocatable: { ...okeNodeResources(size, node.sizing, node.diskGiB).allocatable, ...gpus, ...BLOCK_VOLUMES },
     offerings,
     taints: cloudTaints(size, 'on-demand'),
     spot: SPOT,

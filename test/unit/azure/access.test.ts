@@ -43,7 +43,7 @@ test('prices are read across pages, and a much shorter table is not believed', a
   const { config, simulator } = await startRig();
   const read = priceReader(config.azure.pricesEndpoint);
   const whole = await read('eastus');
-  expect([whole.size, whole.get('standard_nc8as_t4_v3 on-demand')]).toEqual([36, 752_000]);
+  expect([whole.size, whole.get('standard_nc8as_t4_v3 on-demand')]).toEqual([40, 752_000]);
 
   const rows = simulator.prices;
   simulator.prices = rows.slice(0, 40);

@@ -8,7 +8,7 @@ import { NODE_ACCOUNT, startGkeSimulator } from '../../../lab/gcp/simulator.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { UserError } from '../../../model/text/errors.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
-import { poolContract, startPoolRig } from '../pools/contract.ts';
+import { poolContract, startPoolRig, withoutSlots } from '../pools/contract.ts';
 
 const provider = (options = {}) => ({
   startSimulator: (given) => startGkeSimulator({ ...given, ...options }),
@@ -149,7 +149,7 @@ describe('settings', () => {
     });
     const { allocatable } = rig.types.find(({ name }) => name === spec.instanceType);
     expect(allocatable).toMatchObject({ pods: 64, 'hugepages-2Mi': 2 ** 30 });
-    expect(await kubeletOf(rig)).toMatchObject({ allocatable, labels: spec.labels });
+    expect(await kubeletOf(rig)).toMatchObject({ allocatable: withoutSlots(allocatable), labels: spec.labels });
     expect(rig.simulator.live()[0].priceMicros).toBe(spec.priceMicros);
   });
 

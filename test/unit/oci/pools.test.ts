@@ -204,7 +204,8 @@ test('each setting reaches the wire', async () => {
   expect(atob(details.nodeMetadata.user_data)).toMatch(/vm\.max_map_count = 262144[^]*\/sys\/kernel\/mm\/ksm\/run/);
   const [{ allocatable }] = kubelets.values();
   expect(allocatable).toMatchObject({ cpu: 1600, pods: 20 });
-  expect(allocatable).toEqual(types.find(({ name }) => name === pool.instanceType).allocatable);
+  const type = types.find(({ name }) => name === pool.instanceType);
+  expect(type.allocatable).toEqual({ ...allocatable, 'attachable-volumes-csi-blockvolume.csi.oraclecloud.com': 32 });
 });
 
 const REFUSALS = [

@@ -110,6 +110,7 @@ test.each([
 
 test.each([
   ['spot', { type: 'PreemptScheduled', status: 'True' }, 'interruption'],
+  ['spot', { type: 'PreemptionScheduled', status: 'True' }, 'interruption'],
   ['spot', { type: 'Ready', status: 'False', message: 'node is shutting down' }, 'interruption'],
   ['spot', { type: 'VMEventScheduled', status: 'True', message: 'Freeze Scheduled' }, undefined],
   ['on-demand', { type: 'Ready', status: 'False', message: 'node is shutting down' }, undefined],

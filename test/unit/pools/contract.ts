@@ -11,8 +11,13 @@ import { waitFor } from '../../../lab/wait.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { nodeSettingsOf } from '../../../model/config/config.ts';
 import { machineIdOf } from '../../../model/clouds/machine-id.ts';
-import { launchLabels, nodeTaints } from '../../../model/catalog/offering.ts';
+import { slotOf } from '../../../model/catalog/attach-limits.ts';
+import { launchLabels, nodeLabels, nodeTaints } from '../../../model/catalog/offering.ts';
 import { poolName } from '../../../model/clouds/pool-provider.ts';
+
+/** A node's attach limits are in its CSINode, and not in its allocatable. */
+export const withoutSlots = (allocatable) =>
+  Object.fromEntries(Object.entries(allocatable).filter(([name]) => !name.startsWith(slotOf(''))));
 
 const CLUSTER = {
   name: 'lab',
@@ -129,10 +134,12 @@ export function poolContract(provider): void {
 
     const node = await waitFor('its kubelet', () => [...kubelets.values()][0], BRIEFLY);
     const type = types.find((each) => each.name === instanceType);
-    const { 'nvidia.com/gpu': gpus = 0, ...allocatable } = type.allocatable;
+    const { 'nvidia.com/gpu': gpus = 0, ...allocatable } = withoutSlots(type.allocatable);
+    // The lab's kubelets add the beta labels.
+    const labels = Object.entries(nodeLabels(profile, type, spec)).filter(([key]) => !key.includes('beta.'));
     const sorted = (taints) => taints.map(({ key, value, effect }) => `${key}=${value ?? ''}:${effect}`).sort();
     expect(machineIdOf(node.providerId)).toBe(machines[0].id);
-    expect(node).toMatchObject({ labels: spec.labels, allocatable, gpus });
+    expect(node).toMatchObject({ labels: { ...spec.labels, ...Object.fromEntries(labels) }, allocatable, gpus });
     const hold = provider.joinsUnheld ? [] : [HOLD];
     expect(sorted(node.taints)).toEqual(sorted([...nodeTaints(profile, type, spec), ...hold]));
   });

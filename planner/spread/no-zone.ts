@@ -1,0 +1,51 @@
+/**
+ * A node in no zone may share a data centre with any other, yet counts as a zone of its own in every spread. So where a
+ * type can be had in a zone, it is bought without one only for the pods that cannot do with a zone.
+ */
+import { isNoZone } from '../../model/clouds/names.ts';
+import { LABEL } from '../../model/kubernetes/keys.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { NodeTemplate, OfferingOption, ProfileOfferings } from '../provisioning/offerings.ts';
+import type { Demand, PodClass } from '../scheduling/pod-classes.ts';
+import { admits } from '../scheduling/simulator.ts';
+
+const isZoneless = ({ node }: NodeTemplate) => isNoZone(node.labels[LABEL.zone] ?? '');
+
+const spreadsOverZones = ({ shape }: PodClass) =>
+  shape.spread?.some(({ topologyKey }) => topologyKey.endsWith('/zone')) === true;
+
+export function withNoZoneAsFallback(
+  all: ProfileOfferings,
+  { classes }: Demand,
+  { nodes }: Snapshot,
+): ProfileOfferings {
+  const zoneless = all.templates.filter(isZoneless);
+  if (zoneless.length === 0) return all;
+  const zonal = all.templates.filter((template) => !isZoneless(template));
+  const inZones = new Set(
+    zonal.flatMap(({ options }) => options.flatMap(({ type, backoff }) => (backoff ? [] : type))),
+  );
+  const isFallback = ({ type, offering }: OfferingOption) => inZones.has(type) && offering.reservationId === undefined;
+
+  // Once such a node exists, a hard spread cannot go on without more of them.
+  const isDomain = nodes.some(({ labels }) => isNoZone(labels[LABEL.zone] ?? ''));
+  const needsNoZone = (podClass: PodClass) =>
+    (isDomain && spreadsOverZones(podClass)) || !zonal.some((template) => admits(template, podClass));
+  const needing = classes.filter(needsNoZone);
+
+  const dropped = new Set<OfferingOption>();
+  const split = zoneless.flatMap((template): NodeTemplate[] => {
+    const { held = [], free = [] } = Object.groupBy(template.options, (each) => (isFallback(each) ? 'held' : 'free'));
+    const fallback: NodeTemplate = { ...template, admits: [], options: held };
+    for (const { group } of classes) fallback.admits[group] = false;
+    for (const podClass of needing) fallback.admits[podClass.group] = admits(template, podClass);
+    const isNeeded = fallback.admits.includes(true);
+    for (const option of held) {
+      if (isNeeded) option.template = fallback;
+      else dropped.add(option);
+    }
+    template.options = free;
+    return (isNeeded ? [template, fallback] : [template]).filter(({ options }) => options.length > 0);
+  });
+  return { ...all, templates: [...zonal, ...split], options: all.options.filter((option) => !dropped.has(option)) };
+}

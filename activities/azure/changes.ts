@@ -150,7 +150,7 @@ export class Changes {
     ifGone = retry(`pool ${name} is gone`),
   ): Promise<PoolCall> {
     try {
-      const found = await this.#inventory.read(name);
+      const found = await this.#inventory.readAtOnce(name);
       if (found === 'foreign') return refused('configuration', `pool ${name} is not Neap's`);
       return found ? await change(found) : ifGone;
     } catch (error) {

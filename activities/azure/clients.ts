@@ -3,6 +3,7 @@ import { type ComputeManagementContext, createComputeManagement } from '@azure/a
 import { type ContainerServiceContext, createContainerService } from '@azure/arm-containerservice/api';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
+import { CallBudget, DEFAULT_CALLS_PER_MINUTE } from './call-budget.ts';
 import { AzureFault, wordsOf } from './errors.ts';
 import { tokenSource } from './token.ts';
 
@@ -15,6 +16,7 @@ type Policy = Parameters<ContainerServiceContext['pipeline']['addPolicy']>[0];
 export interface Azure {
   aks: ContainerServiceContext;
   compute: ComputeManagementContext;
+  budget: CallBudget;
   resourceGroup: string;
   cluster: string;
 }
@@ -27,7 +29,7 @@ function parsed(body: string | null | undefined): unknown {
   }
 }
 
-function exchange(origin: string, token: ReturnType<typeof tokenSource>): Policy {
+function exchange(origin: string, token: ReturnType<typeof tokenSource>, budget: CallBudget): Policy {
   return {
     name: 'neap',
     async sendRequest(request, next) {
@@ -38,6 +40,7 @@ function exchange(origin: string, token: ReturnType<typeof tokenSource>): Policy
       const bearer = await token(signal).catch((error: unknown) => {
         throw new AzureFault('unsent', `no Azure credentials: ${messageOf(error)}`);
       });
+      budget.spend(request.method, url.pathname);
       request.headers.set('authorization', `Bearer ${bearer}`);
       request.abortSignal = signal;
       const response = await next(request).catch((error: unknown) => {
@@ -45,7 +48,9 @@ function exchange(origin: string, token: ReturnType<typeof tokenSource>): Policy
       });
       const { status, bodyAsText, headers } = response;
       if (status < 400) return response;
-      throw new AzureFault(status, wordsOf(parsed(bodyAsText)) || `HTTP ${status}`, headers.get('retry-after'));
+      const fault = new AzureFault(status, wordsOf(parsed(bodyAsText)) || `HTTP ${status}`, headers.get('retry-after'));
+      budget.noteFault(request.method, url.pathname, fault);
+      throw fault;
     },
   };
 }
@@ -61,12 +66,13 @@ export function connect({ azure, cluster }: LiveConfig): Azure {
   const unused = { getToken: () => Promise.resolve(null) };
   const aks = createContainerService(unused, subscription, options);
   const compute = createComputeManagement(unused, subscription, options);
-  const policy = exchange(endpoint, tokenSource(endpoint, accessTokenFile));
+  const budget = new CallBudget(azure.callsPerMinute ?? DEFAULT_CALLS_PER_MINUTE);
+  const policy = exchange(endpoint, tokenSource(endpoint, accessTokenFile), budget);
   for (const { pipeline } of [aks, compute]) {
     pipeline.removePolicy({ name: 'bearerTokenAuthenticationPolicy' });
     pipeline.addPolicy(policy, { phase: 'Sign' });
   }
-  return { aks, compute, resourceGroup, cluster };
+  return { aks, compute, budget, resourceGroup, cluster };
 }
 
 export async function everyPage<T>(items: AsyncIterable<T>): Promise<T[]> {

@@ -91,8 +91,12 @@ export class AksInventory {
   readonly #cluster: () => Promise<AksCluster>;
   readonly #vms: VmReader;
   readonly #seen = new Map<string, { mark: string; atMs: number; vms: AzureVm[] }>();
-  /** One pool, never from a cache. */
-  readonly read = sharedReads((name) => this.#fetch(name));
+  #getsUnderWay = 0;
+  #nextListing: Promise<AgentPool[]> | undefined;
+  /** One pool, never from a cache. It may wait for the budget of calls. */
+  readonly read = sharedReads((name) => this.#withinBudget(name));
+  /** The same for a change, which must follow the checks that allowed it without delay. */
+  readonly readAtOnce = sharedReads(async (name) => this.#readingOf(await this.#get(name)));
 
   constructor(azure: Azure, cluster: () => Promise<AksCluster>) {
     this.#azure = azure;
@@ -104,9 +108,12 @@ export class AksInventory {
     return azureTagOf(raw.tags, tagName(TAG.cluster)) === this.#azure.cluster;
   }
 
+  /** All who ask while the budget of calls is spent share the listing that follows. */
   everyones(): Promise<AgentPool[]> {
-    const { aks, resourceGroup, cluster } = this.#azure;
-    return everyPage(agentPools.list(aks, resourceGroup, cluster));
+    return (this.#nextListing ??= this.#azure.budget.earned().then(() => {
+      this.#nextListing = undefined;
+      return this.#list();
+    }));
   }
 
   async ours(): Promise<Pool[]> {
@@ -132,13 +139,34 @@ export class AksInventory {
     return Math.max(capacity, (await this.names(pool.name)).length);
   }
 
-  async #fetch(name: string): Promise<Reading | 'foreign' | undefined> {
+  /** Once the budget is spent, one listing serves every pool, so the calls do not grow with the pools or their nodes. */
+  async #withinBudget(name: string): Promise<Reading | 'foreign' | undefined> {
+    const mayGet = this.#azure.budget.left >= this.#getsUnderWay + 1;
+    const listed = mayGet ? undefined : await this.everyones();
+    // A listing can miss a pool if the pages shift under it, so it is no proof that the pool is gone.
+    return this.#readingOf(listed?.find((each) => each.name === name) ?? (await this.#get(name, listed)));
+  }
+
+  async #get(name: string, listed?: AgentPool[]): Promise<AgentPool | undefined> {
     const { aks, resourceGroup, cluster } = this.#azure;
-    const raw = await agentPools.get(aks, resourceGroup, cluster, name).catch(async (error: unknown) => {
+    this.#getsUnderWay++;
+    try {
+      return await agentPools.get(aks, resourceGroup, cluster, name);
+    } catch (error) {
       if (!hasStatus(error, 404)) throw error;
       // A wrong cluster or resource group is a 404 too.
-      return (await this.everyones()).find((each) => each.name === name);
-    });
+      return (listed ?? (await this.#list())).find((each) => each.name === name);
+    } finally {
+      this.#getsUnderWay--;
+    }
+  }
+
+  #list(): Promise<AgentPool[]> {
+    const { aks, resourceGroup, cluster } = this.#azure;
+    return everyPage(agentPools.list(aks, resourceGroup, cluster));
+  }
+
+  async #readingOf(raw: AgentPool | undefined): Promise<Reading | 'foreign' | undefined> {
     return raw && (this.isOurs(raw) ? this.#withVms(raw, 0) : 'foreign');
   }
 

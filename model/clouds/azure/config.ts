@@ -62,6 +62,11 @@ export const azureSchema = azureNodeSchema.extend({
     .regex(/^[-\p{L}\p{N}_.()]{0,89}[-\p{L}\p{N}_()]$/u, "must be a resource group's name")
     .optional()
     .describe("The cluster's resource group, not that of its nodes. Needed on AKS."),
+  callsPerMinute: between(1, 60_000)
+    .optional()
+    .describe(
+      "Each process's share of the 60 calls a minute that AKS allows a subscription on node pools. Default: 15.",
+    ),
   accessTokenFile: z
     .string()
     .min(1)

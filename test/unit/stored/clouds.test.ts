@@ -64,7 +64,7 @@ test.each([
   const compute = client({ value: [resource] });
   const cluster = async () => ({ region: 'eastus', nodeResourceGroup: 'mc_shop' });
   const readAs = (owner) =>
-    new AksInventory({ aks, compute, resourceGroup: 'shop', cluster: owner }, cluster).read(name);
+    new AksInventory({ aks, compute, resourceGroup: 'shop', cluster: owner }, cluster).readAtOnce(name);
 
   expect((await readAs('shop')).pool).toMatchObject({
     ...key,

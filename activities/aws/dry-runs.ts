@@ -121,9 +121,10 @@ async function diagnoseLaunch(
 
   const { request, subnet, content, buysSpot } = launch;
   const Tags = machineTags(cluster, request);
-  const { ImageId, IamInstanceProfile, SecurityGroupIds, MetadataOptions, BlockDeviceMappings } = templateData(content);
+  const { ImageId, IamInstanceProfile, Placement, MetadataOptions, BlockDeviceMappings } = templateData(content);
   const machine: RunInstancesRequest = {
-    ...{ ImageId, IamInstanceProfile, SecurityGroupIds, MetadataOptions, BlockDeviceMappings },
+    ...{ ImageId, IamInstanceProfile, Placement, MetadataOptions, BlockDeviceMappings },
+    SecurityGroupIds: [...content.securityGroups],
     InstanceType: request.instanceType as _InstanceType,
     SubnetId: subnet,
     MinCount: 1,

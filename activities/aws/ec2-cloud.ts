@@ -16,6 +16,7 @@ import { readHealth } from './notices/health.ts';
 import { listMachines, lookAtMachine, terminateMachine } from './inventory.ts';
 import { removeUnusedTemplates } from './launch/launch-templates.ts';
 import { prepareLaunch } from './launch/prepare.ts';
+import { followPodNetwork } from './pod-network.ts';
 import { createProfileCheck } from './profile-check.ts';
 import { createReceiver } from './notices/queue.ts';
 import { readEc2Quotas } from './quotas.ts';
@@ -37,7 +38,14 @@ export function createEc2Cloud(
   const clients = createAwsClients(config.aws);
   const { ec2 } = clients;
   const toolsWith = (discovery: Discovery): Tools => {
-    const reads = { clients, discovery, kube, config: currentConfig, log };
+    const reads = {
+      clients,
+      discovery,
+      kube,
+      config: currentConfig,
+      log,
+      podNetwork: followPodNetwork(kube, config.cloud, log),
+    };
     return { ...reads, nodeDefaults: createNodeDefaults(reads, store) };
   };
   const discovery = createDiscovery(clients, config, log, store);

@@ -7,6 +7,7 @@ import {
 } from '@aws-sdk/client-ec2';
 import type { NodeSettings } from '../../model/config/config.ts';
 import { addressesAtStart, type Ec2Hardware } from '../../model/clouds/aws/allocatable.ts';
+import { matchesFilter } from '../../model/clouds/aws/wildcards.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { AwsCluster } from './cluster.ts';
 import { usesDefaultSubnets } from './defaults/choice.ts';
@@ -59,10 +60,7 @@ export const describeSecurityGroups = async (ec2: EC2Client, vpc: string): Promi
   (await readSecurityGroups(ec2, vpc)).flatMap(({ GroupId: id, Tags }) => (id ? [{ id, Tags }] : []));
 
 export const hasTags = (resource: Pick<Tagged, 'Tags'>, wanted: Record<string, string> = {}) =>
-  Object.entries(wanted).every(([key, value]) => {
-    const found = ec2TagOf(resource, key);
-    return value === '*' ? found !== undefined : found === value;
-  });
+  Object.entries(wanted).every(([key, pattern]) => matchesFilter(pattern, ec2TagOf(resource, key)));
 
 /** The subnets that a profile may use, those with the most free addresses first. */
 export async function usableSubnets({ discovery, nodeDefaults }: Tools, aws: Aws): Promise<Subnet[]> {

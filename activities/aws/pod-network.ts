@@ -1,8 +1,9 @@
 /** What the cluster's pod network means for its nodes, where the configuration does not say. */
 import type { V1DaemonSetList, V1NodeList } from '@kubernetes/client-node';
+import type { Logger } from 'pino';
 import type { AwsNode } from '../../model/clouds/aws/config.ts';
 import { UserError } from '../../model/text/errors.ts';
-import type { AwsCluster } from './cluster.ts';
+import { type Cached, cached, MINUTE } from '../cached.ts';
 import type { Tools } from './tools.ts';
 
 export type PodNetwork = Pick<AwsNode, 'reservedInterfaces' | 'addressesPerNode' | 'ipv6'>;
@@ -24,22 +25,24 @@ async function readFamilies(kube: Tools['kube']): Promise<PodNetwork> {
   return { ipv6: nodes.some(({ spec }) => spec?.podCIDRs?.some((range) => range.includes(':'))) };
 }
 
-export const readPodNetwork = (kube: Tools['kube'], cloud: string): Promise<PodNetwork> =>
-  cloud === 'rke2' ? readFamilies(kube) : readVpcCni(kube);
+export function followPodNetwork(kube: Tools['kube'], cloud: string, log: Logger): Cached<PodNetwork> {
+  const load = () => (cloud === 'rke2' ? readFamilies(kube) : readVpcCni(kube));
+  return cached<PodNetwork>(log, { what: "the pod network's settings", maxAge: MINUTE, load, fallback: {} });
+}
 
 /** In an IPv6 cluster on EKS, each node's pods get one prefix, and the node takes a single IPv4 address. */
 const EKS_IPV6 = { ipv6: true, prefixDelegation: true, addressesPerNode: 1 };
 
 /** `settings` with what the cluster implies filled in. Hashes are of the written settings, so this drifts no node. */
 export async function withPodNetwork<Settings extends { aws: AwsNode }>(
-  { kube, config }: Tools,
-  { eks }: AwsCluster,
+  { discovery, podNetwork }: Tools,
   settings: Settings,
 ): Promise<Settings> {
+  const { eks } = await discovery.cluster();
   if (eks?.ipv6 && settings.aws.ipv6 === false)
     throw new UserError(`aws.ipv6 cannot be false, since EKS cluster "${eks.name}" uses IPv6`);
   return {
     ...settings,
-    aws: { ...(eks?.ipv6 ? EKS_IPV6 : await readPodNetwork(kube, config().cloud).catch(() => ({}))), ...settings.aws },
+    aws: { ...(eks?.ipv6 ? EKS_IPV6 : await podNetwork()), ...settings.aws },
   };
 }

@@ -37,6 +37,10 @@ export interface Settings {
   joinToken?: () => string;
   /** The tool that made the cluster. Default: `eksctl`. */
   layout?: keyof typeof LAYOUTS;
+  /** Whether the subnets have IPv6 ranges. */
+  ipv6?: boolean;
+  /** The account's default for tags in instance metadata. */
+  metadataTags?: boolean;
   hasFargate?: boolean;
   /** Nobody has applied what `neap permissions` prints. */
   lacksOwnProfile?: boolean;

@@ -54,7 +54,9 @@ export function jsonActions(settings: Settings, images: Images): Record<string, 
           version: cluster.version,
           endpoint: cluster.endpoint,
           certificateAuthority: { data: cluster.certificateAuthority },
-          kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr: cluster.serviceCidr },
+          kubernetesNetworkConfig: cluster.serviceCidr.includes(':')
+            ? { ipFamily: 'ipv6', serviceIpv6Cidr: cluster.serviceCidr }
+            : { ipFamily: 'ipv4', serviceIpv4Cidr: cluster.serviceCidr },
           resourcesVpcConfig: vpcConfigOf(settings),
         },
       };

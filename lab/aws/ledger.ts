@@ -1,6 +1,6 @@
 /** Every instance of the simulated account, and its life from `pending` to `terminated`. */
 import { GPU_PRESENT_LABEL } from '../../model/clouds/aws/instance-type.ts';
-import { eksNodeResources } from '../../model/clouds/aws/allocatable.ts';
+import { eksNodeResources, instanceStoreGiB } from '../../model/clouds/aws/allocatable.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PriceMicros } from '../../model/catalog/money.ts';
@@ -37,6 +37,7 @@ export interface Order {
   subnet?: string;
   securityGroups?: readonly string[];
   instanceProfile?: string;
+  placementGroupId?: string;
   diskGiB?: number;
   image?: string;
   /** The capacity reservation that its launch template names, and the one that it gets. */
@@ -59,7 +60,10 @@ interface InstanceStatus {
 
 export interface Entry {
   instance: SimInstance;
-  order: Pick<Order, 'type' | 'subnet' | 'securityGroups' | 'instanceProfile' | 'targetId' | 'isBlock'>;
+  order: Pick<
+    Order,
+    'type' | 'subnet' | 'securityGroups' | 'instanceProfile' | 'placementGroupId' | 'targetId' | 'isBlock'
+  >;
   visibleAtMs: number;
   terminatedAtMs?: number;
   status: InstanceStatus;
@@ -71,6 +75,7 @@ export interface Entry {
 function kubeletView(instance: SimInstance, order: Order, setup: KubeletSetup): BootedMachine {
   const { count = 0, kind = 'nvidia' } = order.type.gpus ?? {};
   const gpus = order.hasNvidiaDriver && kind === 'nvidia' ? count : 0;
+  const localNvmeGB = setup.instanceStore ? order.type.details?.localNvmeGB : undefined;
   const fromAws = {
     ...(gpus > 0 && { [GPU_PRESENT_LABEL]: 'true' }),
     [LABEL.instanceType]: instance.instanceType,
@@ -92,7 +97,8 @@ function kubeletView(instance: SimInstance, order: Order, setup: KubeletSetup): 
       [LABEL.hostname]: instance.nodeName,
     },
     taints: setup.taints,
-    ...eksNodeResources(order.type, setup.sizing, order.diskGiB),
+    kubelet: setup.kubelet,
+    ...eksNodeResources(order.type, setup.sizing, localNvmeGB ? instanceStoreGiB(localNvmeGB) : order.diskGiB),
     gpus,
     ...(setup.standalone && { staticPods: [{ name: 'kube-proxy', requests: { cpu: '250m', memory: '128Mi' } }] }),
   };

@@ -13,6 +13,7 @@ import { catalogActions } from './ec2/catalog.ts';
 import { checkDryRun, createFleetAction } from './ec2/fleet.ts';
 import { instanceActions } from './ec2/instances.ts';
 import { networkActions } from './ec2/network.ts';
+import { describePlacementGroups } from './ec2/placement.ts';
 import { Reservations, type SimReservation, type WantedReservation } from './ec2/reservations.ts';
 import { type SimTemplate, Templates } from './ec2/templates.ts';
 import { addOtherNode, eksActions, type OtherNode } from './eks.ts';
@@ -50,7 +51,7 @@ export interface AwsSimulator extends Incidents {
   /** Every call, in order of arrival. */
   calls: { action: string; atMs: number; dryRun?: boolean }[];
   faults: Faults;
-  images: Pick<Images, 'publish' | 'setBroken' | 'at'>;
+  images: Pick<Images, 'add' | 'publish' | 'setBroken' | 'at'>;
   queue: Pick<Queue, 'name' | 'url' | 'send' | 'messages' | 'purge'>;
   /** Every instance made since the start, with no lag. The records are live: their `state` moves on. */
   instances(): SimInstance[];
@@ -100,6 +101,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
       ...catalogActions(settings),
       ...instanceActions(settings, ledger, faults.hidden),
       ...networkActions(settings, ledger, subnetSizes),
+      DescribePlacementGroups: describePlacementGroups,
       ...images.actions,
       ...templates.actions,
       ...reservations.actions,

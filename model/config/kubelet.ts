@@ -17,14 +17,16 @@ const oneLine = value.text.pipe(
   z.string().regex(/^[\x20-\x7e]{1,256}$/, 'must be one line of up to 256 ASCII characters'),
 );
 
-const signal = z.enum([
+const SIGNALS = [
   'memory.available',
   'nodefs.available',
   'nodefs.inodesFree',
   'imagefs.available',
   'imagefs.inodesFree',
   'pid.available',
-]);
+];
+
+const signal = z.string().refine((name) => SIGNALS.includes(name), `must be one of ${SIGNALS.join(', ')}`);
 
 const percentIn = (threshold: string) => Number(/^(\d+(?:\.\d+)?)%$/.exec(threshold)?.[1]);
 
@@ -39,7 +41,7 @@ export function evictionMargin(threshold: string, capacity: number): number {
   return threshold === '100%' ? 0 : Math.ceil((capacity * percentIn(threshold)) / 100);
 }
 
-const thresholds = z.partialRecord(signal, threshold).optional();
+const thresholds = z.record(signal, threshold).optional();
 
 /** These have the names and the shapes that they have in a KubeletConfiguration. */
 const tuningSchema = z.strictObject({
@@ -48,7 +50,7 @@ const tuningSchema = z.strictObject({
   ),
   evictionSoft: thresholds.describe('Evict after a grace period below these, by signal.'),
   evictionSoftGracePeriod: z
-    .partialRecord(signal, value.duration())
+    .record(signal, value.duration())
     .optional()
     .describe('That grace period, for each signal of `evictionSoft`.'),
   evictionMaxPodGracePeriod: value

@@ -74,6 +74,8 @@ const worker = [
   ...may(['list', 'delete'], '', 'nodes'),
   ...may(['delete'], '', 'pods'),
   ...may(['get'], 'apps', 'statefulsets'),
+  // A CNI's settings decide how many pods a new node can hold.
+  ...may(['list'], 'apps', 'daemonsets'),
   ...may(['list'], 'resource.k8s.io', 'resourceslices'),
   ...may(['get'], 'metrics.k8s.io', 'nodes', 'pods'),
   ...may(['get'], 'autoscaling.x-k8s.io', 'provisioningrequests'),

@@ -8,7 +8,9 @@ import type { InstanceType, Offering } from '../../../model/catalog/offering.ts'
 import { withReservedOfferings } from '../../../model/reservations/catalog.ts';
 import { derived } from '../../cached.ts';
 import { wantsInterruptionRates, withInterruptionRate } from '../../interruption-rates.ts';
+import { type PlacementGroup, placementGroupOf } from '../launch/placement-group.ts';
 import { addressesNeeded, usableSubnets } from '../network.ts';
+import { withPodNetwork } from '../pod-network.ts';
 import type { Ec2Prices } from './prices.ts';
 import { selectsReservations, usableReservations } from './reservations.ts';
 import { placeKey, type SoldSpec } from './specs.ts';
@@ -41,16 +43,23 @@ function offeringsOf({ name, usageClasses }: SoldSpec, zones: readonly string[],
     });
 }
 
+/** Only Nitro types take IPv6 prefixes, or serve their metadata over IPv6. */
+function isLaunchable(spec: SoldSpec, zone: string, aws: Profile['aws'], group: PlacementGroup | undefined): boolean {
+  if (spec.xen && (aws.ipv6 === true || aws.metadata?.ipv6 === true)) return false;
+  return !group || ((spec.placementStrategies?.includes(group.strategy) ?? true) && zone === (group.zone ?? zone));
+}
+
 /** Joins specs, zones and prices for a profile, and does so again only when one of them has changed. */
 export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<readonly InstanceType[]> {
   const { discovery, config, log } = tools;
   const joined = derived<readonly InstanceType[]>();
 
-  return async (profile) => {
+  return async (written) => {
+    const profile = await withPodNetwork(tools, written);
     const { aws } = profile;
     const { cloud, prices } = config();
     const region = await discovery.region();
-    const [cluster, subnets, specs, places, onDemand, spot, advice, rates, reservations] = await Promise.all([
+    const [cluster, subnets, specs, places, onDemand, spot, advice, rates, reservations, group] = await Promise.all([
       discovery.cluster(),
       usableSubnets(tools, aws),
       discovery.specs(),
@@ -60,6 +69,7 @@ export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<re
       needsAdvice(aws) ? discovery.spotAdvice() : undefined,
       wantsInterruptionRates(profile) ? discovery.interruptionRates() : undefined,
       selectsReservations(aws) ? discovery.reservations() : undefined,
+      placementGroupOf(tools, aws),
     ]);
     // Throw, because an empty catalog would be reported as a problem with the profile's requirements.
     if (spot.size === 0 && prices.spotRatio === undefined && isSpotOnly(profile) && !reservations)
@@ -84,6 +94,7 @@ export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<re
       advice,
       rates,
       reservations,
+      group,
       zones.map((zone) => `${zone} ${free.get(zone)}`).join(),
     ];
     return joined(key, sources, () => {
@@ -92,7 +103,11 @@ export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<re
         const hasRoom = (free.get(zone) ?? 0) >= Math.min(addressesNeeded(cluster, aws, spec), plenty);
         if (!hasRoom) crowded.add(zone);
         const both = { spot: priceMicros, onDemand: onDemand.get(spec.name) };
-        return hasRoom && (capacityType !== 'spot' || allowsSpot(aws, advice?.get(spec.name), both));
+        return (
+          hasRoom &&
+          isLaunchable(spec, zone, aws, group) &&
+          (capacityType !== 'spot' || allowsSpot(aws, advice?.get(spec.name), both))
+        );
       };
       const reserved = reservations ? usableReservations(reservations, aws).filter(({ zone }) => free.has(zone)) : [];
       const asNode = asNodeOf(cloud, new Map(subnets.map(({ zone, zoneId }) => [zone, zoneId])));

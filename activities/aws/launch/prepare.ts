@@ -14,6 +14,7 @@ import { instanceProfileOf } from './instance-profile.ts';
 import { ensureTemplate, type TemplateContent, templateInput } from './launch-templates.ts';
 import { addressesNeeded, securityGroupsOf, type Subnet, usableSubnets } from '../network.ts';
 import { withPodNetwork } from '../pod-network.ts';
+import { placementGroupOf } from './placement-group.ts';
 import { reservationTargetOf } from './reservation-target.ts';
 import type { SoldSpec } from '../catalog/specs.ts';
 import type { Tools } from '../tools.ts';
@@ -47,12 +48,11 @@ async function imageFor({ discovery, config }: Tools, { cluster, aws, spec, from
 
 export async function templateContentFor(tools: Tools, inputs: TemplateInputs): Promise<TemplateContent> {
   const { aws, spec, subnet } = inputs;
-  const { discovery } = tools;
   const [image, securityGroups, instanceProfile, group] = await Promise.all([
     imageFor(tools, inputs),
     securityGroupsOf(tools, aws, subnet.vpc),
     instanceProfileOf(tools, aws),
-    aws.placementGroup === undefined ? undefined : discovery.placementGroup(aws.placementGroup)(),
+    placementGroupOf(tools, aws),
   ]);
   return {
     imageId: image.id,
@@ -102,8 +102,8 @@ async function choiceOf(
 }
 
 /** The request with the settings that follow from the cluster, and from the pods that it is for. */
-async function completed(tools: Tools, cluster: AwsCluster, request: LaunchRequest): Promise<LaunchRequest> {
-  const settings = await withPodNetwork(tools, cluster, request.settings);
+async function completed(tools: Tools, request: LaunchRequest): Promise<LaunchRequest> {
+  const settings = await withPodNetwork(tools, request.settings);
   return { ...request, settings: { ...settings, aws: { efa: EFA_LABEL in request.labels, ...settings.aws } } };
 }
 
@@ -116,7 +116,7 @@ async function resolve(tools: Tools, asked: LaunchRequest): Promise<Preparation>
     reservationTargetOf(tools, asked),
   ]);
   if (refusal) return { kind: 'refused', shortfall: refusal };
-  const request = await completed(tools, cluster, asked);
+  const request = await completed(tools, asked);
   const { aws } = request.settings;
   const spec = specs.get(request.instanceType);
   if (!spec) throw new UserError(`${request.instanceType} is not an instance type that Neap can launch in this region`);

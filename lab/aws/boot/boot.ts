@@ -19,6 +19,7 @@ interface Booting {
   subnet?: string;
   tags: Tags;
   securityGroups: readonly string[];
+  hasIpv6?: boolean;
   instanceProfile?: string;
   /** In base64. */
   userData: string;
@@ -35,6 +36,7 @@ export async function boot({ cluster, joinToken }: Settings, machine: Booting): 
     throw new Error('its security groups cannot reach the API server');
   if (joinToken) return runRke2Agent(userData, machine.zone, joinToken());
 
+  if (cluster.serviceCidr.includes(':') && !machine.hasIpv6) throw new Error('the kubelet has no IPv6 address');
   if (!machine.instanceProfile) throw new Error('with no instance profile the kubelet cannot authenticate');
   if (!(`kubernetes.io/cluster/${cluster.name}` in machine.tags)) throw new Error("it lacks the cluster's tag");
   return (image.family === 'bottlerocket' ? runBottlerocket : runNodeadm)(cluster, type, userData);

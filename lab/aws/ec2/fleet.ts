@@ -11,6 +11,8 @@ import {
   zonesOf,
 } from '../account.ts';
 import { boot } from '../boot/boot.ts';
+import { launchRefusal, securityGroupsOf } from './launch-checks.ts';
+import { placementRefusal } from './placement.ts';
 import type { Reservations } from './reservations.ts';
 import type { SimTemplate, Templates } from './templates.ts';
 import type { FaultPlan } from '../../faults.ts';
@@ -73,7 +75,8 @@ function instanceProfileOf(
 function orderFor(settings: Settings, images: Images, request: FleetRequest, pool: FleetPool): Order | ApiError {
   const { template } = pool;
   const { InstanceType, SubnetId } = pool.override;
-  const { ImageId, SecurityGroupId: groups, UserData, BlockDeviceMapping } = template.data;
+  const { ImageId, UserData, BlockDeviceMapping, NetworkInterface, Placement } = template.data;
+  const groups = securityGroupsOf(template.data);
   const type = settings.types.find(({ name }) => name === InstanceType);
   if (!type) return new ApiError('InvalidFleetConfiguration', `The instance type ${InstanceType} is not valid`);
   const zone = SUBNETS.find(({ id }) => id === SubnetId)?.zone;
@@ -86,11 +89,11 @@ function orderFor(settings: Settings, images: Images, request: FleetRequest, poo
   const instanceProfile = instanceProfileOf(settings, template.data.IamInstanceProfile);
   if (instanceProfile instanceof ApiError) return instanceProfile;
 
-  const tags = {
-    ...template.data.TagSpecification.instance,
-    ...request.TagSpecification.instance,
-    'aws:ec2launchtemplate:id': template.id,
-  };
+  const given = { ...template.data.TagSpecification.instance, ...request.TagSpecification.instance };
+  const refusal = launchRefusal(settings, type, template.data, given);
+  if (refusal) return refusal;
+
+  const tags = { ...given, 'aws:ec2launchtemplate:id': template.id };
   const podsDisk = image.family === 'bottlerocket' ? '/dev/xvdb' : image.rootDevice;
   return {
     type,
@@ -101,6 +104,7 @@ function orderFor(settings: Settings, images: Images, request: FleetRequest, poo
     subnet: SubnetId,
     securityGroups: groups,
     instanceProfile,
+    placementGroupId: Placement?.GroupId,
     diskGiB: BlockDeviceMapping.find(({ DeviceName }) => DeviceName === podsDisk)?.Ebs.VolumeSize ?? IMAGE_DISK_GIB,
     image: image.id,
     hasNvidiaDriver: image.hasNvidiaDriver,
@@ -113,6 +117,7 @@ function orderFor(settings: Settings, images: Images, request: FleetRequest, poo
         tags,
         securityGroups: groups,
         instanceProfile,
+        hasIpv6: NetworkInterface.some(({ Ipv6AddressCount }) => Ipv6AddressCount > 0),
         userData: UserData,
       }),
   };
@@ -155,6 +160,8 @@ export function createFleetAction(settings: Settings, account: Account): Action 
       .map(({ instance, order }) => ({ capacityType: instance.capacityType, vcpus: order.type.vcpus }));
     const ids: string[] = [];
     while (ids.length < count) {
+      const misplaced = placementRefusal(ledger, order);
+      if (misplaced) return { ids, error: misplaced };
       const reservationId = reservations.placeFor(order);
       if (reservationId instanceof ApiError) return { ids, error: reservationId };
       // A reservation has had its share of the quota and of the stock since it was made.

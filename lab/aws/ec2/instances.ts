@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { instanceProfileArn, type Settings, VPC } from '../account.ts';
 import type { Check, Entry, Ledger } from '../ledger.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, tagSet } from '../wire.ts';
+import { groupWithId } from './placement.ts';
 
 const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 
@@ -89,7 +90,11 @@ export function instanceActions(
           throw new ApiError('InvalidParameterCombination', 'Instance ids cannot be used with MaxResults');
         }
         const matches = (entry: Entry) =>
-          isVisible(entry) && passes(input.Filter, tagsOf(entry), { 'instance-state-name': entry.instance.state });
+          isVisible(entry) &&
+          passes(input.Filter, tagsOf(entry), {
+            'instance-state-name': entry.instance.state,
+            'placement-group-name': groupWithId(entry.order.placementGroupId)?.groupName ?? '',
+          });
         const { items, nextToken } = pageOf(input.InstanceId?.map(named) ?? ledger.entries, input, pageSize, matches);
         return { reservationSet: items.map((entry) => ({ instancesSet: [describe(entry)] })), nextToken };
       },

@@ -7,6 +7,7 @@ import {
   instanceStoreGiB,
   type NodeSizing,
 } from './allocatable.ts';
+import { attachableResources } from './attachments.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { InstanceType, Labels, Offering } from '../../catalog/offering.ts';
 import { MIB, type Resources } from '../../kubernetes/quantity.ts';
@@ -77,6 +78,7 @@ export function ec2InstanceType(
     capacity: { cpu: spec.vcpus * 1000, memory: spec.memoryMiB * MIB, ...gpus },
     allocatable: {
       ...eksNodeResources(spec, eksKubeletSizing(spec, node), diskGiB).allocatable,
+      ...attachableResources(spec, node),
       ...gpus,
     },
     offerings,

@@ -5,6 +5,7 @@ import { GPU_RESOURCE, LABEL, TAG } from '../../../model/kubernetes/keys.ts';
 import { zoneIdOf } from '../../../lab/aws/account.ts';
 import { zoneLabelsOf } from '../../../model/catalog/offering.ts';
 import { SAMPLE_TYPES, SAMPLE_ZONES, sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
+import { withoutAddOns } from '../../support/booted-machine.ts';
 import { eventually, instanceCloudContract, launch, machinesOf, prepared } from './instance-cloud-contract.ts';
 import { cloudOn, refusal, sample, startRig } from './rig.ts';
 
@@ -95,7 +96,7 @@ describe('prepare', () => {
     await eventually(() => expect(kubelets.size).toBe(1));
     const [{ allocatable, gpus }] = kubelets.values();
     const type = (await cloud.instanceTypes(profile)).find(({ name }) => name === instanceType);
-    expect({ ...allocatable, [GPU_RESOURCE]: gpus }).toEqual({ [GPU_RESOURCE]: 0, ...type?.allocatable });
+    expect({ ...allocatable, [GPU_RESOURCE]: gpus }).toEqual({ [GPU_RESOURCE]: 0, ...withoutAddOns(type.allocatable) });
     expect(allocatable.pods).toBe(110);
   });
 

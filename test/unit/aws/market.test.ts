@@ -82,7 +82,7 @@ describe('prefix delegation', () => {
 
   test('reaches the kubelet', async () => {
     const { node, type } = await (await startRig({ aws: { prefixDelegation: true } })).join();
-    expect(node.allocatable).toEqual({ ...type.allocatable, pods: 110 });
+    expect(node.allocatable).toEqual({ ...withoutAddOns(type.allocatable), pods: 110 });
   });
 });
 

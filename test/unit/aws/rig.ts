@@ -30,7 +30,7 @@ afterEach(() => Promise.all(running.splice(0).map((simulator) => simulator.stop(
 
 type Document = { aws?: object } & Record<string, unknown>;
 
-const NO_KUBE = { get: () => Promise.reject(new Error('only RKE2 asks Kubernetes')) };
+const NO_KUBE = { get: () => Promise.resolve(undefined) };
 
 export function cloudOn({ region, endpoint }: AwsSimulator, document: Document = {}, kube = NO_KUBE, log = silent) {
   const text = JSON.stringify({ cluster: CLUSTER.name, ...document, aws: { region, endpoint, ...document.aws } });
@@ -104,10 +104,11 @@ export const TOKEN = 'K10abc::node:it\'s "$(secret)"';
 
 /** `cluster` is what the API server and the RKE2 server hold, and can be changed. */
 export async function startRke2Rig(document: Document = {}, settings: Partial<Settings> = {}) {
-  const cluster = { token: TOKEN, revision: 1, gitVersion: RKE2.version, error: undefined };
+  const cluster = { token: TOKEN, revision: 1, gitVersion: RKE2.version, error: undefined, podCIDRs: ['10.42.0.0/24'] };
   const kube = {
     async get(path: string) {
       if (path === '/version') return { gitVersion: cluster.gitVersion };
+      if (path.startsWith('/api/v1/nodes')) return { items: [{ spec: { podCIDRs: cluster.podCIDRs } }] };
       if (cluster.error) throw cluster.error;
       if (path !== '/api/v1/namespaces/kube-system/secrets/neap-rke2-token') return undefined;
       const token = Buffer.from(`${cluster.token}\n`).toString('base64');

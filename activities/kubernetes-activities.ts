@@ -2,9 +2,12 @@ import type { CoolingTarget } from '../model/messages/cooling.ts';
 import type { RequestRef } from '../model/messages/gang.ts';
 import { nodeRecord } from '../model/kubernetes/node.ts';
 import type { RequestAnswer } from '../model/kubernetes/provisioning-request.ts';
+import type { NodeChoice, StoredMigration } from '../model/stored/migration.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { EventText } from './kubernetes/events.ts';
 import { type DrainProgress, evictPods } from './kubernetes/drain/eviction.ts';
+import { cordonEmptyNode } from './kubernetes/foreign-nodes.ts';
+import { beginMigration, releaseOldNodes, setMigrationPhase, surveyMigration } from './kubernetes/migration.ts';
 import { evictHottest } from './kubernetes/hot-nodes/hot-eviction.ts';
 import { readPressure, recordHeatEvent, setHotTaint } from './kubernetes/hot-nodes/hot-node.ts';
 import { type NodeEvent, type NodeSync, syncNode } from './kubernetes/node-sync.ts';
@@ -37,6 +40,17 @@ export function kubernetesActivities({ kube, config, log }: Dependencies) {
     checkRemoval: (target: RemovalTarget) => checkBeforeDrain(kube, config(), target),
 
     evictPods: evict,
+
+    cordonEmptyNode: (target: RemovalTarget) => cordonEmptyNode(kube, config(), target),
+
+    beginMigration: (id: string, choice: NodeChoice) => beginMigration(tools, config().namespace, id, choice),
+
+    surveyMigration: (id: string) => surveyMigration(kube, config().namespace, id),
+
+    setMigrationPhase: (id: string, change: Pick<StoredMigration, 'phase' | 'why'>) =>
+      setMigrationPhase(tools, config().namespace, id, change),
+
+    releaseOldNodes: () => releaseOldNodes(tools),
 
     reattachStrays: () => reattachStrays(tools, config().namespace),
 

@@ -1,9 +1,11 @@
 /** `neap run --observe`: says what Neap would do. It reads the cluster and the cloud's prices, and needs no Temporal. */
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import { loadCloud } from '../activities/load-cloud.ts';
 import { cordonsInForce } from '../model/stored/zone-cordon.ts';
 import { messageOf } from '../model/text/errors.ts';
+import type { Config } from '../model/config/config.ts';
 import { ConfigFile } from '../workers/config-file.ts';
 import { serveEndpoints } from '../workers/endpoints.ts';
 import { createLog } from '../workers/log.ts';
@@ -11,10 +13,12 @@ import { processMetrics } from '../workers/process-metrics.ts';
 import type { ProcessOptions } from '../workers/process.ts';
 import { withCluster } from './cluster.ts';
 import { readGiven } from './input/settings.ts';
-import { assessLive } from './live/assessment.ts';
+import { inputOfCluster } from './live/assessment.ts';
 import { readCordonedZones } from './live/cordoned-zones.ts';
 import { ObserverLog } from './live/observer-log.ts';
 import { listObjects, WatchedObjects } from './live/objects.ts';
+import { checkReportOf } from './migrate/check-report.ts';
+import { assess } from './plan/assessment.ts';
 import { startRecorder } from './record/recorder.ts';
 import { TraceFile } from './record/trace-file.ts';
 
@@ -45,13 +49,11 @@ export async function observe(options: ObserveOptions, stop: AbortSignal): Promi
     const findings = new ObserverLog(log, metrics);
     // A watch retries for ever. Listing once first makes an error at start-up end the process, with its cause.
     let cordonedZones = await readCordonedZones(kube, config().namespace);
-    findings.write(
-      await assessLive(
-        { objects: await listObjects(kube, config().pods), cordonedZones },
-        { config: config(), types },
-        cloud,
-      ),
-    );
+    const look = async (objects: KubernetesObject[], current: Config) => {
+      const { input, settings } = await inputOfCluster({ objects, cordonedZones }, { config: current, types }, cloud);
+      findings.write(await assess(input, settings), await checkReportOf(input, settings));
+    };
+    await look(await listObjects(kube, config().pods), config());
 
     const onError = (error: unknown) => log.warn(`Observing: ${messageOf(error)}`);
     const objects = new WatchedObjects(kube, () => config().pods, onError);
@@ -73,10 +75,7 @@ export async function observe(options: ObserveOptions, stop: AbortSignal): Promi
       if (due && objects.current) {
         if (reconfigured) objects.refreshPods();
         last = now;
-        await assessLive({ objects: objects.all, cordonedZones }, { config: now.config, types }, cloud).then(
-          (it) => findings.write(it),
-          onError,
-        );
+        await look(objects.all, now.config).catch(onError);
       }
       const sleepMs = Math.max(MIN_SLEEP_MS, SLEEP_FACTOR * (Date.now() - now.atMs));
       await sleep(sleepMs, undefined, { signal: stop }).catch(() => undefined);

@@ -2,18 +2,19 @@
  * `pause`, `resume`, `protect`, `unprotect` and `drain`: signal the workflow, wait until it has acted, and print the
  * result.
  */
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { machineIdOf } from '../model/clouds/machine-id.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { fleetStatusQuery } from '../model/messages/fleet.ts';
 import { type DrainOverrides, type NodeStatus, nodeStatusQuery } from '../model/messages/node.ts';
 import { FLEET_ID, nodeWorkflowId } from '../model/messages/names.ts';
+import { describeRemoval } from '../model/clouds/node-owners.ts';
+import { type NodeRecord, nodeRecord } from '../model/kubernetes/node.ts';
+import { foreignNodeStartOptions } from '../model/messages/migration.ts';
+import { foreignMachineOf, isForeign, reasonNotToEmpty } from '../model/migration/old-nodes.ts';
 import type { ClusterOptions } from './cluster.ts';
 import { printJson, printLines } from './output.ts';
-import { type TemporalOptions, withTemporal } from './temporal.ts';
-
-const CONFIRM_TIMEOUT_MS = 30_000;
+import { confirm, type Outcome, type TemporalOptions, withTemporal } from './temporal.ts';
 
 /** Each is also the name of its signal. */
 export type Action = 'pause' | 'resume' | 'protect' | 'unprotect' | 'drain';
@@ -24,65 +25,81 @@ export interface OperateOptions extends ClusterOptions, TemporalOptions {
   deleteEmptydirData?: boolean;
 }
 
-interface Outcome {
-  /** Whether things are now as the operator asked. */
-  done: boolean;
-  message: string;
-  status?: object;
-}
-
 export async function operate(action: Action, node: string | undefined, options: OperateOptions): Promise<void> {
-  const workflowId = node === undefined ? FLEET_ID : nodeWorkflowId(await machineIdFor(node, options));
-  const outcome = await withTemporal(options, async (temporal) => {
-    await send(temporal, workflowId, action, overridesOf(options));
-    return confirm(temporal, () =>
-      node === undefined ? fleetOutcome(temporal, action) : nodeOutcome(temporal, workflowId, action),
-    );
+  const { machineId, foreignNode }: Target = node === undefined ? {} : await targetOf(node, options);
+  const payload = overridesOf(options);
+  const { workflowId, ...outcome } = await withTemporal(options, async (temporal) => {
+    const id = node === undefined ? FLEET_ID : machineId && nodeWorkflowId(machineId);
+    // A machine of Neap's has a workflow even if its Node has lost its labels.
+    if (id && (await send(temporal, id, action, payload))) {
+      const ask = () => (node === undefined ? fleetOutcome(temporal, action) : nodeOutcome(temporal, id, action));
+      return { workflowId: id, ...(await confirm(temporal, ask)) };
+    }
+    const foreign = await foreignNode?.();
+    if (foreign) return operateForeign(temporal, foreign, action, payload);
+    const hint = node === undefined ? 'has Neap been started on it?' : "the machine is gone, or is not one of Neap's";
+    throw new UserError(`Temporal namespace "${temporal.options.namespace}" has no running workflow ${id}: ${hint}`);
   });
   if (options.output === 'json') printJson({ workflowId, ...outcome });
   else printLines([`${node ?? 'fleet'}: ${outcome.message}`]);
   process.exitCode = outcome.done ? 0 : 1;
 }
 
-async function machineIdFor(written: string, options: OperateOptions): Promise<string> {
+interface Target {
+  machineId?: string;
+  /** The Node, if it is not labelled as one of Neap's. */
+  foreignNode?: () => Promise<NodeRecord | undefined>;
+}
+
+async function targetOf(written: string, options: OperateOptions): Promise<Target> {
   const name = written.replace(/^nodes?\//, '');
-  // An EC2 instance id, an Azure scale set instance, or the end of an OCID. Other machines have their Node's name.
-  if (/^(i-[0-9a-f]+|[-a-z0-9]+_\d+|[a-z0-9]{60})$/.test(name)) return name;
+  const read = async () => {
+    const { nodeNamed, withCluster } = await import('./cluster.ts');
+    return nodeRecord(await withCluster(options, (kube) => nodeNamed(kube, name)));
+  };
+  const ifForeign = (node: NodeRecord) => (isForeign(node) ? node : undefined);
+  // An EC2 instance id, an Azure scale set instance, or the end of an OCID. Other machines have their Node's name, and
+  // some foreign Nodes have their machine's id as their name.
+  if (/^(i-[0-9a-f]+|[-a-z0-9]+_\d+|[a-z0-9]{60})$/.test(name))
+    return { machineId: name, foreignNode: () => read().then(ifForeign, () => undefined) };
   if (!/^[a-z0-9][-.a-z0-9]*$/.test(name))
     throw new UserError(`"${written}" is neither a Node's name nor a machine's id`);
 
-  const { nodeNamed, withCluster } = await import('./cluster.ts');
-  const node = await withCluster(options, (kube) => nodeNamed(kube, name));
-  const id = machineIdOf(node.spec?.providerID);
-  if (id === undefined) throw new UserError(`${name} is not one of Neap's nodes`);
-  return id;
+  const node = await read();
+  const machineId = machineIdOf(node.providerId);
+  if (machineId === undefined && !isForeign(node)) throw new UserError(`${name} is not one of Neap's nodes`);
+  return { machineId, foreignNode: () => Promise.resolve(ifForeign(node)) };
+}
+
+/** A node that Neap did not buy has a workflow only while there is something to do. */
+async function operateForeign(temporal: Client, node: NodeRecord, action: Action, payload: DrainOverrides[]) {
+  const refusal = reasonNotToEmpty(node);
+  if (refusal) throw new UserError(`Neap does not empty ${node.name}: ${refusal}`);
+  const start = foreignNodeStartOptions(foreignMachineOf(node, []), node.name);
+  const { workflowId } = start;
+  await temporal.workflow
+    .signalWithStart('foreignNode', { ...start, signal: action, signalArgs: payload })
+    .catch((error: unknown) => {
+      throw new UserError(`cannot signal ${workflowId}: ${messageOf(error)}`);
+    });
+  const outcome = await confirm(temporal, () => nodeOutcome(temporal, workflowId, action));
+  if (action !== 'drain' || !outcome.done) return { workflowId, ...outcome };
+  const message = `${outcome.message}. The node is left cordoned and empty. ${describeRemoval(node)}`;
+  return { workflowId, ...outcome, message };
 }
 
 const overridesOf = ({ force, deleteEmptydirData }: OperateOptions): DrainOverrides[] =>
   (force ?? deleteEmptydirData) ? [{ force, deleteEmptyDirData: deleteEmptydirData }] : [];
 
-async function send(temporal: Client, workflowId: string, action: Action, payload: DrainOverrides[]): Promise<void> {
+/** Returns whether the workflow was running. */
+async function send(temporal: Client, workflowId: string, action: Action, payload: DrainOverrides[]): Promise<boolean> {
   try {
     await temporal.workflow.getHandle(workflowId).signal(action, ...payload);
+    return true;
   } catch (error) {
-    if (!(error instanceof WorkflowNotFoundError))
-      throw new UserError(`cannot signal ${workflowId}: ${messageOf(error)}`);
-    const hint =
-      workflowId === FLEET_ID ? 'has Neap been started on it?' : "the machine is gone, or is not one of Neap's";
-    throw new UserError(
-      `Temporal namespace "${temporal.options.namespace}" has no running workflow ${workflowId}: ${hint}`,
-    );
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw new UserError(`cannot signal ${workflowId}: ${messageOf(error)}`);
   }
-}
-
-async function confirm(temporal: Client, ask: () => Promise<Outcome | undefined>): Promise<Outcome> {
-  const deadline = AbortSignal.timeout(CONFIRM_TIMEOUT_MS);
-  while (!deadline.aborted) {
-    const outcome = await temporal.withAbortSignal(deadline, ask).catch(() => undefined);
-    if (outcome) return outcome;
-    await sleep(100);
-  }
-  return { done: false, message: 'the signal is stored, and has not been acted on yet; is a worker running?' };
 }
 
 async function fleetOutcome(temporal: Client, action: Action): Promise<Outcome | undefined> {
@@ -101,7 +118,10 @@ async function nodeOutcome(temporal: Client, workflowId: string, action: Action)
   return status.caughtUp ? { ...outcomeOf(action, status), status } : undefined;
 }
 
-function outcomeOf(action: Action, { phase, paused, protectedBy, lastRefusal, waitingFor }: NodeStatus): Outcome {
+function outcomeOf(
+  action: Action,
+  { phase, paused, protectedBy, lastRefusal, emptied, waitingFor }: NodeStatus,
+): Outcome {
   switch (action) {
     case 'pause':
     case 'resume':
@@ -115,6 +135,6 @@ function outcomeOf(action: Action, { phase, paused, protectedBy, lastRefusal, wa
     case 'drain':
       return lastRefusal
         ? { done: false, message: lastRefusal }
-        : { done: true, message: `${phase}, waiting for ${waitingFor}` };
+        : { done: true, message: emptied ? 'emptied' : `${phase}, waiting for ${waitingFor}` };
   }
 }

@@ -14,6 +14,9 @@ import type { CordonOptions, UncordonOptions } from './cordon.ts';
 import type { DemoOptions } from './demo.ts';
 import type { DoctorOptions } from './doctor.ts';
 import type { ImportOptions } from './import/command.ts';
+import type { CheckOptions } from './migrate/check.ts';
+import type { MigrateOptions, StartOptions } from './migrate/operate.ts';
+import type { ProgressOptions } from './migrate/status.ts';
 import type { ObserveOptions } from './observe.ts';
 import type { Action, OperateOptions } from './operate.ts';
 import type { PermissionsOptions } from './permissions/command.ts';
@@ -35,15 +38,15 @@ const program = new Command('neap')
   .exitOverride()
   .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'neap:')) });
 
-const onCluster = (name: string, description: string) =>
-  program
+const onCluster = (name: string, description: string, parent = program) =>
+  parent
     .command(name)
     .description(description)
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: as kubectl)')
     .option('--context <name>', 'the kubeconfig context to use');
 
-function onClusterAndTemporal(name: string, description: string, temporalDefault?: string): Command {
-  return onCluster(name, description)
+function onClusterAndTemporal(name: string, description: string, temporalDefault?: string, parent = program): Command {
+  return onCluster(name, description, parent)
     .addOption(
       new Option('--temporal-address <host:port>', "Temporal's frontend")
         .env('TEMPORAL_ADDRESS')
@@ -179,9 +182,54 @@ operation('pause', '[node]', 'Buy, evict and terminate nothing: in the whole fle
 operation('resume', '[node]', 'Carry on after a pause');
 operation('protect', '<node>', 'Never remove this node, and roll back a drain under way');
 operation('unprotect', '<node>', 'Let this node be removed again');
-operation('drain', '<node>', "Evict this node's pods, respecting PodDisruptionBudgets, then terminate it")
+operation(
+  'drain',
+  '<node>',
+  "Evict this node's pods, respecting PodDisruptionBudgets, then terminate it if Neap bought it",
+)
   .option('--force', 'also evict pods that have no controller to recreate them')
   .option('--delete-emptydir-data', 'also evict pods with an emptyDir or hostPath, despite evictLocalStorage: false');
+
+const migrate = program.command('migrate').description("Move the pods off another autoscaler's nodes, and onto Neap's");
+
+const choosingNodes = (command: Command) =>
+  command
+    .argument('[node...]', 'the names of the nodes to empty')
+    .option('-l, --selector <selector>', 'the nodes to empty, by their labels, as for kubectl')
+    .option('--without-daemonset <namespace/name...>', 'DaemonSets that the new nodes may do without');
+
+choosingNodes(onCluster('check', 'List what would be stranded or would land elsewhere, changing nothing', migrate))
+  .option('-f, --filename <path...>', 'manifests, a dump or a snapshot, in place of the live cluster')
+  .option('--catalog <file>', "instance types and prices (default: the cloud's with --config, else the sample)")
+  .addOption(configFile().makeOptionMandatory(false))
+  .addOption(outputAs('table', 'json'))
+  .action(async (nodes: string[], options: CheckOptions) =>
+    (await import('./migrate/check.ts')).checkCommand(nodes, options),
+  );
+
+const onMigration = (name: string, description: string) =>
+  onClusterAndTemporal(name, description, '127.0.0.1:7233', migrate).addOption(outputAs('text', 'json'));
+
+choosingNodes(onMigration('start', 'Empty the nodes within the budgets and windows, and leave them cordoned'))
+  .option('--all', 'every node that Neap did not buy')
+  .action(async (nodes: string[], options: StartOptions) =>
+    (await import('./migrate/operate.ts')).startCommand(nodes, options),
+  );
+
+for (const [action, description] of [
+  ['pause', 'Roll back the drains under way, and start no more'],
+  ['resume', 'Carry on after a pause or a stop, and try the nodes whose drain failed again'],
+  ['cancel', 'End the migration, and leave the nodes that are not empty yet as they were'],
+] as const)
+  onMigration(action, description).action(async (options: MigrateOptions) =>
+    (await import('./migrate/operate.ts')).operateCommand(action, options),
+  );
+
+onCluster('status', 'Show how far the migration has come, and what each node waits for', migrate)
+  .option('-w, --watch', 'show each change, until the migration ends or stops')
+  .addOption(neapNamespace())
+  .addOption(outputAs('text', 'json'))
+  .action(async (options: ProgressOptions) => (await import('./migrate/status.ts')).statusCommand(options));
 
 onCluster('cordon', 'Take a zone out of use for a time: nothing is bought there, and no pod is moved into it')
   .argument('<zone>', 'zone/NAME')

@@ -1,6 +1,6 @@
 /**
  * `neap uninstall`: stops a running Neap, and removes its finalizer and taints from every Node, and its deletion costs
- * from every pod. It removes no machine.
+ * from every pod. It ends a migration, and uncordons the nodes that Neap has emptied. It removes no machine.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Node, V1Pod } from '@kubernetes/client-node';
@@ -66,9 +66,9 @@ export function uninstallCommand(options: UninstallOptions): Promise<void> {
   });
 }
 
-/** Returns false if the state ConfigMap does not exist. */
+/** It also ends a migration. Returns false if the state ConfigMap does not exist. */
 async function markUninstalled(kube: KubeClient, namespace: string): Promise<boolean> {
-  const data = { [UNINSTALLED_KEY]: new Date().toISOString() };
+  const data = { [UNINSTALLED_KEY]: new Date().toISOString(), migration: null };
   return (await kube.patch(`${configMapsPath(namespace)}/${STATE_NAME}`, { data }).catch(ignoring(404))) !== undefined;
 }
 

@@ -11,10 +11,11 @@ import {
 } from '../model/messages/disruption.ts';
 import { someOf } from '../model/text/wording.ts';
 import { disruptionWorkflowId, nodeWorkflowId } from '../model/messages/names.ts';
-import { evictsPods, keepsNode } from '../model/disruption/reasons.ts';
+import { evictsPods, isOfForeignNode, keepsNode } from '../model/disruption/reasons.ts';
 import { nextRetryDelay } from '../model/retry-delay.ts';
+import { foreignNodeStartOptions } from '../model/messages/migration.ts';
 import { shouldContinueAsNew } from './calls.ts';
-import { trySignal } from './children.ts';
+import { startDetached, trySignal } from './children.ts';
 import { showDetails } from './details.ts';
 import type { Untrusted } from './untrusted.ts';
 
@@ -69,6 +70,8 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
   );
 
   try {
+    for (const { foreign, nodeName } of at('open'))
+      if (foreign) await startDetached('foreignNode', foreignNodeStartOptions(foreign, nodeName));
     for (let reminderMs = FIRST_REMINDER_MS; at('removed', 'rebalanced', 'kept').length < nodes.length;) {
       if (shouldContinueAsNew()) await continueAsNew<typeof disruption>(input, nodes);
       const seen = reports + at('kept').length;
@@ -151,7 +154,7 @@ function show({ reason, why, alsoTainted = [] }: Disruption, nodes: NodeProgress
       alsoTainted.map(({ nodeName }) => nodeName),
       10,
     ),
-    Removed: named('removed'),
+    [isOfForeignNode(reason) ? 'Emptied' : 'Removed']: named('removed'),
     Rebalanced: named('rebalanced'),
     Kept: someOf(
       nodes.filter(({ stage }) => stage === 'kept').map(({ nodeName, detail }) => `${nodeName} (${detail})`),

@@ -13,7 +13,7 @@ import {
 import { describeSubject, type Gang } from '../model/messages/gang.ts';
 import { formatPrice } from '../model/catalog/money.ts';
 import type { Disruption } from '../model/messages/disruption.ts';
-import { keepsNode } from '../model/disruption/reasons.ts';
+import { actionOf } from '../model/disruption/reasons.ts';
 import { describeOffering } from '../model/catalog/offering.ts';
 import { counted, someOf } from '../model/text/wording.ts';
 import { BINDING_MEMO, gangWorkflowId, launchWorkflowId, disruptionWorkflowId } from '../model/messages/names.ts';
@@ -124,7 +124,7 @@ function startDisruption(disruption: Disruption): Promise<void> {
     workflowId: disruptionWorkflowId(disruption.id),
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     args: [disruption],
-    staticSummary: `${keepsNode(disruption.reason) ? 'Moves pods off' : 'Removes'} ${counted(disruption.members.length, 'node')}: ${disruption.reason}`,
+    staticSummary: `${actionOf(disruption.reason)} ${counted(disruption.members.length, 'node')}: ${disruption.reason}`,
     staticDetails: asText(disruption.why),
   });
 }

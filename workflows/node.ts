@@ -1,13 +1,11 @@
 /** One machine's lifecycle: wait for its Node, run, drain, terminate, and delete the Node. */
 import { CancellationScope, continueAsNew, isCancellation } from '@temporalio/workflow';
-import { reportSignal } from '../model/messages/disruption.ts';
 import type { NodeInput } from '../model/messages/node.ts';
-import { gangWorkflowId, disruptionWorkflowId } from '../model/messages/names.ts';
 import { kubernetes, shouldContinueAsNew } from './calls.ts';
-import { trySignal } from './children.ts';
 import { drain } from './node/drain.ts';
 import { NodeContext } from './node/context.ts';
 import { superviseNode } from './node/register.ts';
+import { sendReports, stopManaging } from './node/reports.ts';
 import { handleNodeSignals } from './node/signals.ts';
 import type { NodeState } from './node/state.ts';
 import { checkMachine, confirmTermination } from './node/terminate.ts';
@@ -42,24 +40,4 @@ export async function node(input: NodeInput, carried?: NodeState): Promise<strin
   context.show('the Node and its pods to be deleted');
   await kubernetes('Delete the Node and the pods left on it').removeNode(context.target(), state.events);
   return context.end(state.drain ? `Removed: ${state.drain.reason}.` : 'The machine was terminated from outside.');
-}
-
-/** Stops managing the machine without removing it: a drain in progress is rolled back. */
-async function stopManaging(context: NodeContext): Promise<void> {
-  const { state } = context;
-  if (!state.drain || state.machine === 'terminating') return;
-  context.queueReport(state.drain, 'kept', 'Its workflow has stopped managing it.');
-  state.drain = undefined;
-  await context.sync();
-  await sendReports(context);
-}
-
-/** Each step is written to the Node before it is reported. A disruption or gang that has ended needs no report. */
-async function sendReports(context: NodeContext): Promise<void> {
-  const { state, input } = context;
-  if (state.woken && state.machine !== 'gone' && state.machine !== 'foreign') await context.sync();
-  for (const { outcome, detail, ...to } of state.reports.splice(0)) {
-    const workflowId = 'gangId' in to ? gangWorkflowId(to.gangId) : disruptionWorkflowId(to.moveId);
-    await trySignal(workflowId, reportSignal, { outcome, detail, machineId: input.machine.id });
-  }
 }

@@ -16,10 +16,13 @@ import {
   USED_TAINT,
   ZONE_TAINT,
 } from '../../model/kubernetes/keys.ts';
-import { nodeRecord } from '../../model/kubernetes/node.ts';
+import { nodeRecord, type NodeRecord } from '../../model/kubernetes/node.ts';
+import { isForeign } from '../../model/migration/old-nodes.ts';
+import { MIGRATION_TAINT, EMPTIED_ANNOTATION } from '../../model/migration/keys.ts';
 import type { KubeTools } from '../dependencies.ts';
 import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
+import { WAIT_ANNOTATIONS } from './foreign-nodes.ts';
 import { moveHold } from './hold.ts';
 import { OUR_EXCLUSION } from './node-sync.ts';
 import { nodePath } from './nodes.ts';
@@ -33,6 +36,7 @@ const TAINTS: readonly string[] = [
   HOLD_TAINT.key,
   HOT_TAINT.key,
   JOB_TAINT_KEY,
+  MIGRATION_TAINT.key,
   USED_TAINT.key,
   ZONE_TAINT.key,
 ];
@@ -40,18 +44,27 @@ const TAINTS: readonly string[] = [
 /** These say what Neap is about to do with the node. A later install must decide that anew. */
 const ANNOTATIONS = [ANNOTATION.awaitingJobs, ANNOTATION.deletionCandidate];
 
-const annotationsOn = ({ metadata }: V1Node) => ANNOTATIONS.filter((key) => metadata?.annotations?.[key] !== undefined);
+/** A node that Neap did not buy is left with no trace of a migration or a drain. */
+const OF_FOREIGN_NODES = [ANNOTATION.phase, ANNOTATION.leaving, EMPTIED_ANNOTATION, ...WAIT_ANNOTATIONS];
+
+const annotationsOn = (node: V1Node) =>
+  [...ANNOTATIONS, ...(isForeign(nodeRecord(node)) ? OF_FOREIGN_NODES : [])].filter(
+    (key) => node.metadata?.annotations?.[key] !== undefined,
+  );
+
+const hasCordonOfEmptied = ({ cordoned, emptied }: NodeRecord) => cordoned && emptied === 'cordoned';
 
 const isExcluded = ({ metadata }: V1Node) => metadata?.labels?.[LABEL.excludeFromLoadBalancers] === OUR_EXCLUSION;
 
 /** What `releaseNode` would take off, in words. */
 export function describeRelease(node: V1Node): string[] {
-  const { hasFinalizer, hold } = nodeRecord(node);
+  const record = nodeRecord(node);
+  const { hasFinalizer, hold } = record;
   return [
     ...(hasFinalizer ? [`finalizer ${NODE_FINALIZER}`] : []),
     ...(node.spec?.taints ?? []).filter(({ key }) => TAINTS.includes(key)).map(({ key }) => `taint ${key}`),
     ...annotationsOn(node).map((key) => `annotation ${key}`),
-    ...(hold === 'cordoned' ? ['cordon'] : []),
+    ...(hold === 'cordoned' || hasCordonOfEmptied(record) ? ['cordon'] : []),
     ...(isExcluded(node) ? ['exclusion from load balancers'] : []),
   ];
 }
@@ -71,7 +84,10 @@ export async function releaseNode(tools: KubeTools, name: string): Promise<void>
         annotations: Object.fromEntries(annotationsOn(node).map((key) => [key, null])),
         labels: { [LABEL.excludeFromLoadBalancers]: isExcluded(node) ? null : undefined },
       },
-      spec: { taints: (node.spec?.taints ?? []).filter(({ key }) => !TAINTS.includes(key)) },
+      spec: {
+        taints: (node.spec?.taints ?? []).filter(({ key }) => !TAINTS.includes(key)),
+        unschedulable: hasCordonOfEmptied(nodeRecord(node)) ? null : undefined,
+      },
     };
     return (await kube.patch(nodePath(name), patch).catch(ignoring(404, 409))) ? 'done' : 'conflict';
   });

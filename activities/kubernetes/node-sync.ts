@@ -12,6 +12,8 @@ import {
   nodeRecord,
 } from '../../model/kubernetes/node.ts';
 import { keepsNode, type RemovalCause } from '../../model/disruption/reasons.ts';
+import { isForeignId } from '../../model/migration/foreign-machine.ts';
+import { foreignMachineOf } from '../../model/migration/old-nodes.ts';
 import type { KubeTools } from '../dependencies.ts';
 import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
@@ -55,6 +57,8 @@ export interface NodeView {
   interruption?: string;
   /** It has been deleted, and a finalizer keeps it. */
   deleting?: boolean;
+  /** For a foreign node: the profile whose policy applies to it. */
+  profile?: string;
 }
 
 /** The settings that a node workflow goes by. They come with every read, so that a change reaches old nodes. */
@@ -78,7 +82,30 @@ export async function syncNode(
   };
 
   const what = `the Node of ${wanted.machine.id}`;
-  return { policy, node: await retryOnConflict<NodeView | undefined>(what, () => syncOnce(tools, config, wanted)) };
+  const sync = () =>
+    isForeignId(wanted.machine.id) ? syncForeignOnce(tools, config, wanted) : syncOnce(tools, config, wanted);
+  return { policy, node: await retryOnConflict<NodeView | undefined>(what, sync) };
+}
+
+/**
+ * A foreign Node gets no finalizer, and has a phase only while it is drained. Its deletion and the cloud's notices are
+ * for its owner to act on, so one that is being deleted counts as gone.
+ */
+async function syncForeignOnce(
+  tools: KubeTools,
+  config: Config,
+  wanted: NodeSync,
+): Promise<NodeView | undefined | 'conflict'> {
+  const found = await findNode(tools.kube, wanted, { search: false });
+  if (!found) return undefined;
+  const leaving = found.metadata?.deletionTimestamp ? undefined : wanted.leaving;
+  if (!leaving && hasDrainTaint(nodeRecord(found))) await reattachOn(tools, nodeRecord(found).name);
+  const state = { ...wanted, leaving, cause: leaving && wanted.cause };
+  const patch = patchFor(found, state, leaving ?? null, { tainted: leaving !== undefined, finalizers: undefined });
+  const view = await write(tools, found, patch, wanted.events);
+  if (view === 'conflict') return view;
+  const { profile } = foreignMachineOf(nodeRecord(found), config.profiles);
+  return view.deleting ? undefined : { ...view, started: true, interruption: undefined, profile };
 }
 
 async function syncOnce(
@@ -104,14 +131,25 @@ async function syncOnce(
     tainted: tainted || isTaintedForDeletion(before, wanted),
     finalizers: needsFinalizer({ ...before, phase }, config.cloud) ? withFinalizer(found) : undefined,
   });
-  const written = patch ? await kube.patch<V1Node>(nodePath(before.name), patch).catch(ignoring(404, 409)) : found;
+  const view = await write(tools, found, patch, wanted.events);
+  return view === 'conflict' ? view : { ...view, started, awaited };
+}
+
+async function write(
+  tools: KubeTools,
+  found: V1Node,
+  patch: object | undefined,
+  events: readonly NodeEvent[],
+): Promise<Omit<NodeView, 'started'> | 'conflict'> {
+  const path = nodePath(found.metadata?.name ?? '');
+  const written = patch ? await tools.kube.patch<V1Node>(path, patch).catch(ignoring(404, 409)) : found;
   if (!written) return 'conflict';
 
   const after = nodeRecord(written);
-  for (const event of wanted.events) await recordNodeEvent(tools, after, event);
+  for (const event of events) await recordNodeEvent(tools, after, event);
   const { name, uid, ready, protectedBy, paused, noDrainBeforeMs, deleting } = after;
   const [held, interruption] = [after.hold !== undefined, interruptionOf(after)];
-  return { name, uid, ready, started, held, awaited, protectedBy, paused, noDrainBeforeMs, interruption, deleting };
+  return { name, uid, ready, held, protectedBy, paused, noDrainBeforeMs, interruption, deleting };
 }
 
 type Edits = Record<string, string | null | undefined>;
@@ -132,7 +170,7 @@ const withFinalizer = ({ metadata }: V1Node) => [...(metadata?.finalizers ?? [])
 function patchFor(
   { metadata, spec }: V1Node,
   { leaving, cause, wishes, gaveUp }: NodeSync,
-  phase: NodePhase,
+  phase: NodePhase | null,
   { tainted, finalizers }: { tainted: boolean; finalizers: string[] | undefined },
 ) {
   const mark = (value: boolean | undefined) => (value === undefined ? undefined : value ? 'true' : null);

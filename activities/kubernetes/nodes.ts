@@ -3,6 +3,7 @@ import type { Millis } from '../../model/text/duration.ts';
 import { machineIdOf } from '../../model/clouds/machine-id.ts';
 import type { MachineRef } from '../../model/clouds/machine-ref.ts';
 import { nodeRecord } from '../../model/kubernetes/node.ts';
+import { foreignIdOf, isForeignId } from '../../model/migration/foreign-machine.ts';
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';
 import { releaseFinalizer } from './drain/finalizer.ts';
@@ -22,10 +23,13 @@ export interface NamedNode {
 
 export const nodePath = (name: string): string => `/api/v1/nodes/${encodeURIComponent(name)}`;
 
+const belongsTo = (machineId: string, node: V1Node | undefined): boolean =>
+  machineId === (isForeignId(machineId) ? foreignIdOf(node?.metadata?.uid ?? '') : machineIdOf(node?.spec?.providerID));
+
 /** Names are reused, so the Node counts only if it is the machine's. */
 export async function nodeOf(kube: KubeClient, { machineId, nodeName }: NamedNode): Promise<V1Node | undefined> {
   const node = await kube.get<V1Node>(nodePath(nodeName));
-  return machineIdOf(node?.spec?.providerID) === machineId ? node : undefined;
+  return belongsTo(machineId, node) ? node : undefined;
 }
 
 /** The machine's Node. Nodes cannot be selected by provider id, so `search` goes through them all if the name fails. */
@@ -34,7 +38,7 @@ export async function findNode(
   { machine, nodeName }: NodeTarget,
   { search }: { search: boolean },
 ): Promise<V1Node | undefined> {
-  const isIt = (node: V1Node | undefined) => machineIdOf(node?.spec?.providerID) === machine.id;
+  const isIt = (node: V1Node | undefined) => belongsTo(machine.id, node);
   const named =
     nodeName && /^[a-z0-9][-.a-z0-9]*$/.test(nodeName) ? await kube.get<V1Node>(nodePath(nodeName)) : undefined;
   if (isIt(named)) return named;

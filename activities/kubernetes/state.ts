@@ -15,6 +15,7 @@ import { STATE_NAME } from '../../model/kubernetes/keys.ts';
 import { type LearnedDevices, learnedDevicesSchema } from '../../model/catalog/learned-devices.ts';
 import { type NodeSample, nodeSamplesSchema } from '../../model/catalog/nodes/node-samples.ts';
 import { readJson } from '../../model/config/validation.ts';
+import { migrationSchema, type StoredMigration } from '../../model/stored/migration.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
 import { configMapsPath, writeKeys } from './api/config-maps.ts';
 import { retryOnConflict } from './api/conflicts.ts';
@@ -40,6 +41,8 @@ export interface StoredState {
   /** Some may have ended. Written only through `updateCordons`. */
   cordonedZones: ZoneCordon[];
   evictions: z.output<typeof evictionsSchema>;
+  /** The last one, which may have ended. Written only by its workflow. */
+  migration?: StoredMigration;
 }
 
 /** What real nodes of one type and one set of settings offer to pods. */
@@ -114,6 +117,7 @@ export function storedState(configMap: V1ConfigMap | undefined): StoredState {
     halts: readList(haltsSchema, data.halts),
     cordonedZones: readList(zoneCordonsSchema, data.cordonedZones),
     evictions: readList(evictionsSchema, data.evictions),
+    migration: readJson(migrationSchema, data.migration),
   };
 }
 

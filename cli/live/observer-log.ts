@@ -4,6 +4,7 @@ import { Gauge, type Registry } from 'prom-client';
 import { formatHour, formatMonth, formatPrice, toDollars } from '../../model/catalog/money.ts';
 import { totalPrice } from '../../model/collections/sums.ts';
 import { counted, someOf } from '../../model/text/wording.ts';
+import type { CheckReport } from '../migrate/check-report.ts';
 import type { Assessment } from '../plan/assessment.ts';
 import { describeComparison } from '../plan/comparison.ts';
 
@@ -33,12 +34,26 @@ const unschedulablePods = ({ report }: Assessment): LogLine[] =>
     message: `Would buy nothing for ${someOf(pods.map(({ pod }) => pod))}: ${reason}`,
   }));
 
+const MIGRATION_EVENTS = { stranded: 'WouldStrand', blocked: 'WouldNotEvict', changed: 'WouldChange' } as const;
+
+/** Pending pods are left out, since they have lines of their own. */
+const migration = ({ findings }: CheckReport): LogLine[] =>
+  findings
+    .filter(({ nodes }) => nodes.length > 0)
+    .map(({ outcome, subject, detail, remedy, ...fields }) => ({
+      event: MIGRATION_EVENTS[outcome],
+      message: `In a migration, ${subject} would be ${outcome}: ${detail}. ${remedy}`,
+      subject,
+      ...fields,
+    }));
+
 function costs({ comparison }: Assessment): LogLine[] {
   const [today, neap] = [toDollars(comparison.today.priceMicros), toDollars(comparison.neap.priceMicros)];
-  const kept = [...Map.groupBy(comparison.kept, ({ reason }) => reason)].map(([reason, nodes]) => ({
-    event: 'CountedAsItIs',
-    message: `Counting ${someOf(nodes.map(({ node }) => node))} at today's price, for pod ${nodes[0]!.pod}: ${reason}`,
-  }));
+  const kept = [...Map.groupBy(comparison.refused, ({ reason }) => reason)].map(([reason, refused]) => {
+    const [nodes, pods] = [[...new Set(refused.map(({ node }) => node))], refused.map(({ pod }) => pod)];
+    const message = `Counting ${someOf(nodes)} at today's price, for ${pods.length > 1 ? 'pods' : 'pod'} ${someOf(pods)}: ${reason}`;
+    return { event: 'CountedAsItIs', message, nodes, pods };
+  });
   const paid = ({ priceMicros, effectiveMicros = priceMicros }: Assessment['comparison']['today']) => effectiveMicros;
   const difference = toDollars(Math.abs(paid(comparison.today) - paid(comparison.neap)));
   const gap = difference === 0 ? '' : ` The difference is ${formatMonth(difference)}.`;
@@ -60,9 +75,13 @@ export class ObserverLog {
     });
   }
 
-  write(assessment: Assessment): void {
+  write(assessment: Assessment, check: CheckReport): void {
     const notes = assessment.report.notes.map((message) => ({ event: 'Note', message }));
-    const lines = [...notes, ...[purchases, unschedulablePods, removals, costs].flatMap((of) => of(assessment))];
+    const lines = [
+      ...notes,
+      ...[purchases, unschedulablePods, removals, costs].flatMap((of) => of(assessment)),
+      ...migration(check),
+    ];
     for (const { message, ...fields } of lines) if (!this.#logged.has(message)) this.#log.info(fields, message);
     this.#logged = new Set(lines.map(({ message }) => message));
     this.#cost.set({ bought_by: 'today' }, toDollars(assessment.comparison.today.priceMicros));

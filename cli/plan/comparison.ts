@@ -28,6 +28,8 @@ export interface Comparison {
   neap: Side;
   /** Nodes with a pod that no profile can take. They count on both sides. */
   kept: { node: string; pod: string; reason: string }[];
+  /** All such pods. */
+  refused: Comparison['kept'];
 }
 
 /**
@@ -61,12 +63,16 @@ export function compareWithToday({ snapshot, nodes }: Adopted, nowMs: number): C
   const running = snapshot.bound.filter((pod) => prices.has(pod.nodeName!) && wouldMove(pod));
   const nodeOfPod = new Map(running.map((pod) => [podId(pod), pod.nodeName!]));
   const kept = new Map<string, Comparison['kept'][number]>();
+  const refused = new Map<string, Comparison['kept'][number]>();
   let plan: Plan;
   let plans = 0;
   do {
     plan = planAll(withoutPricedNodes(snapshot, prices, kept), nowMs);
-    for (const { pod, reason } of plan.unschedulable)
-      kept.set(nodeOfPod.get(pod)!, { node: nodeOfPod.get(pod)!, pod, reason });
+    for (const { pod, reason } of plan.unschedulable) {
+      const refusal = { node: nodeOfPod.get(pod)!, pod, reason };
+      kept.set(refusal.node, refusal);
+      refused.set(pod, refusal);
+    }
   } while (plan.unschedulable.length > 0 && ++plans < MAX_PLANS);
 
   const cost = (names: Iterable<string>) => sumOf([...names], (name) => prices.get(name)!);
@@ -83,6 +89,7 @@ export function compareWithToday({ snapshot, nodes }: Adopted, nowMs: number): C
       effectiveMicros: effectiveCost(withoutPricedNodes(snapshot, prices, kept), plan.nodes),
     },
     kept: [...kept.values()],
+    refused: [...refused.values()],
   };
 }
 

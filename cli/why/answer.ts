@@ -1,4 +1,6 @@
 /** What `neap why` answers. As JSON it is public, so fields are only added. */
+import type { KubeClient } from '../../activities/kubernetes/api/client.ts';
+import type { NodeStatus } from '../../model/messages/node.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import { formatHour } from '../../model/catalog/money.ts';
 import type { WhyAnnotation } from '../../model/stored/why-annotation.ts';
@@ -16,6 +18,13 @@ export interface WhyAnswer {
   blockers: WhyBlocker[];
   /** How many blockers there are beyond those listed. */
   more?: number;
+}
+
+export interface WhySources {
+  kube: KubeClient;
+  /** Where Neap keeps its state. */
+  neapNamespace: () => Promise<string | undefined>;
+  statusOf: (machineId: string) => Promise<NodeStatus>;
 }
 
 export const isoTime = (time: Date | string | number = Date.now()): string => new Date(time).toISOString();

@@ -8,8 +8,8 @@ import { type ClusterOptions, nodeNamed, withCluster } from '../cluster.ts';
 import { findNamespace } from '../namespace.ts';
 import { print, printJson } from '../output.ts';
 import { type TemporalOptions, withTemporal } from '../temporal.ts';
-import { type WhyAnswer, formatAnswer } from './answer.ts';
-import { type WhySources, whyNode } from './node.ts';
+import { formatAnswer, type WhyAnswer, type WhySources } from './answer.ts';
+import { whyNode } from './node.ts';
 import { whyPod } from './pod.ts';
 
 const QUERY_TIMEOUT_MS = 10_000;

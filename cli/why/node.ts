@@ -1,5 +1,4 @@
 import type { V1Node } from '@kubernetes/client-node';
-import type { KubeClient } from '../../activities/kubernetes/api/client.ts';
 import { readState } from '../../activities/kubernetes/state.ts';
 import { isLeftToOthers, otherFinalizers } from '../../model/kubernetes/finalizer.ts';
 import { claimedMachine } from '../../model/clouds/claimed-machine.ts';
@@ -8,14 +7,8 @@ import type { NodeStatus } from '../../model/messages/node.ts';
 import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
 import { readWhyAnnotation } from '../../model/stored/why-annotation.ts';
 import { nodeWorkflowId } from '../../model/messages/names.ts';
-import { type WhyAnswer, type WhyBlocker, isoTime } from './answer.ts';
-
-export interface WhySources {
-  kube: KubeClient;
-  /** Where Neap keeps its state. */
-  neapNamespace: () => Promise<string | undefined>;
-  statusOf: (machineId: string) => Promise<NodeStatus>;
-}
+import { type WhyAnswer, type WhyBlocker, type WhySources, isoTime } from './answer.ts';
+import { whyForeignNode } from './foreign-node.ts';
 
 async function fleetPause({ kube, neapNamespace }: WhySources): Promise<WhyBlocker[]> {
   const namespace = await neapNamespace();
@@ -50,9 +43,9 @@ export async function whyNode(found: V1Node, sources: WhySources): Promise<WhyAn
   const node = nodeRecord(found);
   const subject = `node/${node.name}`;
   const machine = claimedMachine(node);
-  if (!machine) return { subject, summary: "is not one of Neap's nodes, so Neap never removes it", blockers: [] };
-  const annotation = readWhyAnnotation(node.whyAnnotation);
   const paused = await fleetPause(sources);
+  if (!machine) return { subject, ...(await whyForeignNode(node, paused, sources)) };
+  const annotation = readWhyAnnotation(node.whyAnnotation);
   const { hourlyCost } = annotation ?? {};
 
   const deletedAt = isoTime(found.metadata?.deletionTimestamp);

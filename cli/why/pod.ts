@@ -9,8 +9,8 @@ import { podId, type PodRecord, podRecord } from '../../model/kubernetes/pods/po
 import { selects } from '../../model/kubernetes/selector.ts';
 import type { UnschedulableCause } from '../../model/snapshot.ts';
 import { podShare } from '../pod-share.ts';
-import { type WhyAnswer, type WhyBlocker, isoTime } from './answer.ts';
-import { type WhySources, whyNode } from './node.ts';
+import { isoTime, type WhyAnswer, type WhyBlocker, type WhySources } from './answer.ts';
+import { whyNode } from './node.ts';
 
 const REMEDIES: Record<UnschedulableCause | 'gang', string> = {
   'no-fit': 'Change what the pod asks for, or allow such a node in a profile.',

@@ -22,7 +22,7 @@ const budgetSchema = z.strictObject({
   ),
   reasons: reasons(
     REASONS,
-    'The disruption reasons that share this budget. `consolidation` includes `rebalance`. Default: all.',
+    'The disruption reasons that share this budget. `consolidation` includes `rebalance`, and `drift` includes `migration`. Default: all.',
   ),
 });
 
@@ -33,7 +33,7 @@ const windowSchema = z.strictObject({
   ...timetableFields,
   reasons: reasons(
     REASONS.filter(isDeferrable),
-    'The disruption reasons that the window applies to. `consolidation` includes `rebalance`. Default: all but `empty`, `repair` and `maintenance`.',
+    'The disruption reasons that the window applies to. `consolidation` includes `rebalance`, and `drift` includes `migration`. Default: all but `empty`, `repair` and `maintenance`.',
   ),
 });
 

@@ -1,14 +1,16 @@
 /** What can keep a node from being removed. The planner and the live check before each eviction pass share these. */
+import type { V1Pod } from '@kubernetes/client-node';
 import type { Policy } from '../config/disruption.ts';
 import type { Config } from '../config/config.ts';
 import { type PdbRecord, pdbEvictionCheck } from '../kubernetes/pdb.ts';
 import { isEssential } from './essential-pods.ts';
 import { ANNOTATION } from '../kubernetes/keys.ts';
+import { isManaged } from '../kubernetes/pods/pending-pod.ts';
 import { isProtected } from '../kubernetes/pods/protection.ts';
-import { podId, type PodRecord } from '../kubernetes/pods/pod.ts';
+import { podId, type PodRecord, wouldMove } from '../kubernetes/pods/pod.ts';
 import type { JobWait } from '../stored/job-wait.ts';
 import { hasJobTimeout, isOptional, isSparedJob, jobDeadlineMs } from './jobs.ts';
-import { isDeferrable, type RemovalCause } from './reasons.ts';
+import { isDeferrable, isOfForeignNode, type RemovalCause } from './reasons.ts';
 import { wantsSurge } from './surge.ts';
 
 /** The kinds are public: `neap why` prints them. */
@@ -21,6 +23,7 @@ type BlockerKind =
   | 'job'
   | 'no-surge'
   | 'gang'
+  | 'daemon-set'
   | 'pod-disruption-budget'
   | 'budget'
   | 'window'
@@ -46,6 +49,10 @@ export interface Blocker {
 }
 
 export const outranksDeadline = ({ kind }: Blocker): boolean => ['protected', 'paused', 'essential-pod'].includes(kind);
+
+/** These end without anyone's help, or were asked for. The chart's alert leaves out the same kinds. */
+export const isExpected = ({ kind }: { kind: string }): boolean =>
+  ['budget', 'window', 'waiting', 'job'].includes(kind);
 
 const timeOf = (timeMs: number) => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
 
@@ -136,10 +143,26 @@ interface Removal {
 /** What forbids the pod's eviction for this cause, beyond `podBlocker`. */
 export function causeBlocker(pod: PodRecord, { cause, policy, jobWait, nowMs }: Removal): Blocker | undefined {
   if (isOptional(cause)) return optionalEvictionBlocker(pod, policy);
+  if (isOfForeignNode(cause)) return gangBlocker(pod) ?? jobBlocker(pod, policy);
   const ofGang = isDeferrable(cause) ? gangBlocker(pod) : undefined;
   if (ofGang || !hasJobTimeout(cause) || !isSparedJob(pod, policy)) return ofGang;
   const deadlineMs = jobDeadlineMs(pod, jobWait, policy);
   return nowMs < deadlineMs ? jobBlocker(pod, policy, deadlineMs) : undefined;
+}
+
+/** A pod that Neap buys nothing for is not steered to a new node either, so it is left to the autoscaler that it has. */
+export function unmanagedBlocker(
+  pod: V1Pod,
+  record: PodRecord,
+  cause: RemovalCause,
+  { pods }: Config,
+): Blocker | undefined {
+  if (!isOfForeignNode(cause) || !wouldMove(record) || isManaged(pod, pods)) return undefined;
+  return {
+    kind: 'no-room',
+    detail: `pod ${podId(record)} is not one that Neap is configured to buy nodes for`,
+    remedy: `Let the settings under pods select it, or take ${ANNOTATION.ignore} off it.`,
+  };
 }
 
 /** Evicting one pod of a gang stops the work of all, which neither a saving nor a newer node justifies. */

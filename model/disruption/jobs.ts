@@ -5,13 +5,14 @@ import type { NodeRecord } from '../kubernetes/node.ts';
 import { type PodRecord, wouldMove } from '../kubernetes/pods/pod.ts';
 import { tolerates } from '../kubernetes/taint.ts';
 import type { JobWait } from '../stored/job-wait.ts';
-import { isDeferrable, type RemovalCause } from './reasons.ts';
+import { isDeferrable, isOfForeignNode, type RemovalCause } from './reasons.ts';
 
 /** The node has to go sooner or later, so the wait for its Jobs has an end. */
 export const hasJobTimeout = (cause: RemovalCause): boolean => cause === 'expiry' || cause === 'drift';
 
 /** Nothing is wrong with the node, so its removal is never worth a pod's work or data. */
-export const isOptional = (cause: RemovalCause): boolean => isDeferrable(cause) && !hasJobTimeout(cause);
+export const isOptional = (cause: RemovalCause): boolean =>
+  isDeferrable(cause) && !hasJobTimeout(cause) && !isOfForeignNode(cause);
 
 /**
  * Any pod that runs to completion counts as a Job, whatever made it. So does one that is still starting: its init

@@ -10,20 +10,25 @@ export const REASONS = [
   'repair',
   'maintenance',
   'rebalance',
+  'migration',
 ] as const;
 export type Reason = (typeof REASONS)[number];
 
-export const CAUSES = [...REASONS, 'operator', 'interruption', 'never-usable', 'gang'] as const;
+/** `foreign-drain` is `neap drain` of a node that Neap did not buy. */
+export const CAUSES = [...REASONS, 'operator', 'foreign-drain', 'interruption', 'never-usable', 'gang'] as const;
 export type RemovalCause = (typeof CAUSES)[number];
 
 export const isVoluntary = (cause: unknown): cause is Reason => REASONS.some((reason) => reason === cause);
 
 /**
  * Whether a budget or window that lists `reasons` applies. One that holds consolidation back holds rebalancing back
- * too: both move healthy pods at a time of Neap's choosing.
+ * too: both move healthy pods at a time of Neap's choosing. One for drift covers a migration, which also replaces
+ * every node in turn.
  */
 export const coversReason = (reasons: readonly Reason[], reason: Reason): boolean =>
-  reasons.includes(reason) || (reason === 'rebalance' && reasons.includes('consolidation'));
+  reasons.includes(reason) ||
+  (reason === 'rebalance' && reasons.includes('consolidation')) ||
+  (reason === 'migration' && reasons.includes('drift'));
 
 export interface RemovalTraits {
   /** If false, only an empty node is removed, and a pod that arrives on it cancels the removal. */
@@ -44,6 +49,8 @@ export interface RemovalTraits {
   order?: number;
   /** The node is only tainted for a while. It loses the pods that the request names, if any, and is not terminated. */
   keepsNode?: true;
+  /** Neap did not buy the node. It is left cordoned and empty, and its Jobs are waited for however long they take. */
+  foreign?: true;
 }
 
 const TRAITS: Record<RemovalCause, RemovalTraits> = {
@@ -55,6 +62,8 @@ const TRAITS: Record<RemovalCause, RemovalTraits> = {
   repair: { evicts: true, replacement: 'required-if-ready', urgency: 'urgent', order: 1 },
   maintenance: { evicts: true, replacement: 'required', urgency: 'urgent', order: 0 },
   rebalance: { evicts: true, replacement: 'required', urgency: 'deferrable', keepsNode: true },
+  migration: { evicts: true, replacement: 'required', urgency: 'deferrable', foreign: true },
+  'foreign-drain': { evicts: true, replacement: 'required', urgency: 'normal', foreign: true },
   operator: { evicts: true, replacement: 'preferred', urgency: 'normal' },
   interruption: { evicts: true, replacement: 'skipped', urgency: 'unstoppable' },
   'never-usable': { evicts: true, replacement: 'skipped', urgency: 'normal' },
@@ -70,10 +79,19 @@ export const traitsOf = (cause: RemovalCause): RemovalTraits =>
 export const evictsPods = (cause: RemovalCause): boolean => traitsOf(cause).evicts;
 export const keepsNode = (cause: RemovalCause | undefined): boolean =>
   cause !== undefined && traitsOf(cause).keepsNode === true;
+export const isOfForeignNode = (cause: RemovalCause): boolean => traitsOf(cause).foreign === true;
 export const isDeferrable = (cause: RemovalCause): boolean => traitsOf(cause).urgency === 'deferrable';
 export const isUrgent = (cause: RemovalCause): boolean => traitsOf(cause).urgency === 'urgent';
 export const isUnstoppable = (cause: RemovalCause): boolean => traitsOf(cause).urgency === 'unstoppable';
 export const waitsForReplacement = (cause: RemovalCause): boolean => traitsOf(cause).replacement !== 'skipped';
+
+/** As in "Removing node-1". */
+export const actionOf = (cause: RemovalCause): string =>
+  keepsNode(cause) ? 'Moving pods off' : isOfForeignNode(cause) ? 'Emptying' : 'Removing';
+
+/** What has become of a node whose drain ran to its end. These are values of the metrics' label `outcome`. */
+export const outcomeOf = (cause: RemovalCause): 'rebalanced' | 'emptied' | 'removed' =>
+  keepsNode(cause) ? 'rebalanced' : isOfForeignNode(cause) ? 'emptied' : 'removed';
 
 /** Whether the node is drained even if its pods turn out to have no capacity elsewhere. */
 export function drainsWithoutReplacement(cause: RemovalCause, nodeIsReady: boolean): boolean {

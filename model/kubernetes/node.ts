@@ -7,6 +7,7 @@ import { parseQuantity, type Resources } from './quantity.ts';
 import { CAUSES, type RemovalCause } from '../disruption/reasons.ts';
 import { type JobWait, readJobWait } from '../stored/job-wait.ts';
 import type { Taint } from './taint.ts';
+import { EMPTIED_ANNOTATION } from '../migration/keys.ts';
 
 /**
  * `retiring`: tainted, and waiting for its turn. `replacing`: waiting for capacity for its pods. `draining`: evicting.
@@ -27,6 +28,8 @@ export type Hold = 'new' | 'cordoned' | 'steering';
 /** Kubernetes mirrors a cordon in this taint, a moment later. */
 export const CORDON_TAINT_KEY = 'node.kubernetes.io/unschedulable';
 
+const EMPTIED = ['cordoned', 'was-cordoned'] as const;
+
 /** What is kept of a Node. */
 export interface NodeRecord {
   name: string;
@@ -39,7 +42,7 @@ export interface NodeRecord {
   taints: readonly Taint[];
   allocatable: Resources;
   ready: boolean;
-  /** Cordoned by someone other than Neap. */
+  /** Cordoned, and not as the hold of a new node. */
   cordoned: boolean;
   hold: Hold | undefined;
   deleting: boolean;
@@ -60,6 +63,8 @@ export interface NodeRecord {
   jobWait?: JobWait;
   /** The annotation `neap.sh/deletion-candidate`: why the node has that taint. */
   candidateAnnotation?: string;
+  /** Set on a foreign node that Neap has emptied: whether Neap cordoned it, or someone else had. */
+  emptied?: (typeof EMPTIED)[number];
   /** The annotation `neap.sh/why`: why the node is not removed, as the dispatcher last wrote it. */
   whyAnnotation: string | undefined;
 }
@@ -93,6 +98,7 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
     leavingFor: CAUSES.find((cause) => cause === annotations[ANNOTATION.leaving]),
     jobWait: readJobWait(annotations[ANNOTATION.awaitingJobs]),
     candidateAnnotation: annotations[ANNOTATION.deletionCandidate],
+    emptied: EMPTIED.find((value) => value === annotations[EMPTIED_ANNOTATION]),
     whyAnnotation: annotations[ANNOTATION.why],
   };
 }

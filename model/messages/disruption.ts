@@ -5,6 +5,7 @@
 import { defineSignal } from '@temporalio/workflow';
 import type { Reason } from '../disruption/reasons.ts';
 import type { PriceMicros } from '../catalog/money.ts';
+import type { MachineRef } from '../clouds/machine-ref.ts';
 
 export interface DisruptionNode {
   machineId: string;
@@ -12,6 +13,8 @@ export interface DisruptionNode {
   profile: string;
   /** For a reason that keeps the node: the uids of the pods to evict. */
   pods?: string[];
+  /** Set if Neap did not buy the node. It has no workflow until the disruption starts one. */
+  foreign?: MachineRef;
 }
 
 export interface PlannedDisruption {
@@ -53,7 +56,7 @@ export interface DisruptionInstruction extends Pick<Disruption, 'reason' | 'why'
 
 export interface NodeReport {
   machineId: string;
-  /** `rebalanced`: the pods that it was to lose have gone, and it stays. */
+  /** `removed`: for a foreign node, emptied and cordoned. `rebalanced`: the pods that it was to lose have gone, and it stays. */
   outcome: 'closed' | 'removed' | 'rebalanced' | 'kept';
   detail?: string;
 }

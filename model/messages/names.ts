@@ -6,6 +6,8 @@ export const TASK_QUEUE = { workflows: 'neap-workflows', cloud: 'neap-cloud', ku
 
 export const FLEET_ID = 'fleet';
 export const SWEEP_ID = 'sweep';
+/** There is one migration at a time. */
+export const MIGRATION_ID = 'migration';
 export const launchWorkflowId = (launchId: string): string => `launch/${launchId}`;
 export const poolWorkflowId = (poolName: string): string => `pool/${poolName}`;
 export const disruptionWorkflowId = (moveId: string): string => `disruption/${moveId}`;

@@ -40,6 +40,8 @@ export interface NodeStatus {
   lastRefusal?: string;
   /** What keeps a deleted Node from being drained. */
   deletionBlocker?: Blocker;
+  /** Set once a foreign node is cordoned and empty: how its owner removes it. */
+  emptied?: string;
 }
 
 /** A hint to look again. It carries no state, so lost, repeated and reordered ones do no harm. */

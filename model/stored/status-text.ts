@@ -9,6 +9,7 @@ import { quotaName, usedShareOf } from '../quotas/quota.ts';
 import type { QuotaRow } from '../quotas/summary.ts';
 import { type Status, workflowLink } from './status.ts';
 import { counted, paragraphs, formatPercent, toTheSecond } from '../text/wording.ts';
+import { progressParagraphs } from '../migration/progress-text.ts';
 
 type Row<List extends 'nodes' | 'limits' | 'backoffs' | 'operations'> = Status[List][number];
 
@@ -103,6 +104,7 @@ export function statusText(status: Status): string {
     headline(status),
     [...inColumns([...NODES, workflow], status.nodes), ...more(unlisted.nodes)],
     [...inColumns([...OPERATIONS, workflow], status.operations), ...more(unlisted.operations)],
+    ...(status.migration ? progressParagraphs(status.migration) : []),
     [...inColumns(BLOCKED, status.blockedNodes ?? []), ...more(unlisted.blockedNodes ?? 0)],
     [...inColumns(BACKOFFS, status.backoffs), ...more(unlisted.backoffs)],
     summaryLines('All nodes of the cluster cost', status.commitments),

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { backoffScopeSchema } from '../catalog/backoff.ts';
 import { billSummarySchema } from '../commitments/summary.ts';
 import { quotaRowSchema } from '../quotas/summary.ts';
+import { migrationProgressSchema } from './migration.ts';
 
 const offering = { profile: z.string(), instanceType: z.string(), zone: z.string(), capacityType: z.string() };
 
@@ -76,6 +77,8 @@ export const statusSchema = z.object({
       }),
     )
     .optional(),
+  /** Present while one is under way, and until the nodes that it has emptied are gone. */
+  migration: migrationProgressSchema.optional(),
   backoffs: z.array(backoffScopeSchema.extend({ cause: z.string(), message: z.string(), until: z.string() })),
   operations: z.array(
     z.object({ kind: z.enum(['launch', 'disruption', 'gang']), summary: z.string(), workflowId: z.string() }),

@@ -4,7 +4,7 @@ import { coversReason, evictsPods, isUrgent, type Reason } from '../../model/dis
 import { formatShare, shareOf } from '../../model/config/values.ts';
 import type { DisruptionNode, PlannedDisruption } from '../../model/messages/disruption.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
-import type { DisruptionInput } from './input.ts';
+import { type DisruptionInput, drainableNodes } from './input.ts';
 import type { SlowDrains } from './slow-drains.ts';
 import { windowBlocker } from './windows.ts';
 
@@ -41,7 +41,7 @@ export class DisruptionBudgets {
 
   constructor(input: DisruptionInput, slowDrains: SlowDrains) {
     const { config, disruptions } = input;
-    const nodes = input.nodes.filter(({ node }) => node.phase !== 'terminating');
+    const nodes = drainableNodes(input).filter(({ node }) => node.phase !== 'terminating');
     const open = (budgets: readonly Budget[], profile?: string) => {
       const { length } = nodes.filter((own) => own.profile === (profile ?? own.profile));
       return budgets.map((budget) => ({ budget, profile, left: shareOf(budget.nodes, length), slow: 0 }));

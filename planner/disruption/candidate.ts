@@ -34,7 +34,7 @@ export const utilizationOf = ({ pods, daemonPods, node }: Candidate): number =>
 
 export const formatTime = (timeMs: number): string => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
 
-function nodeBlockers({ node }: ManagedNode, nowMs: number): (Blocker | undefined | false)[] {
+export function nodeBlockers({ node }: Pick<ManagedNode, 'node'>, nowMs: number): (Blocker | undefined | false)[] {
   return [
     node.protectedBy !== undefined && {
       kind: 'protected',

@@ -17,7 +17,7 @@ export interface EvictionRecord {
   count: number;
   /** They were made to spread the workload again. */
   rebalance?: boolean;
-  /** They were made to replace a drifted or expired node. */
+  /** They were made to replace a drifted or expired node, or by a migration. */
   replacement?: boolean;
 }
 
@@ -41,7 +41,7 @@ export class Evictions {
   add(workload: string, nowMs: number, cause?: RemovalCause): void {
     const kind = {
       ...(keepsNode(cause) && { rebalance: true }),
-      ...((cause === 'drift' || cause === 'expiry') && { replacement: true }),
+      ...((cause === 'drift' || cause === 'expiry' || cause === 'migration') && { replacement: true }),
     };
     const records = this.#recent(workload, nowMs);
     const last = records.at(-1);

@@ -10,11 +10,12 @@ import type { JobWaitMarks } from '../../model/disruption/jobs.ts';
 import type { Reason } from '../../model/disruption/reasons.ts';
 import type { ScaleInPlan } from '../../model/disruption/scale-in.ts';
 import type { PlannedNode } from '../../model/snapshot.ts';
+import type { MachineRef } from '../../model/clouds/machine-ref.ts';
 import type { RoundInput } from '../round.ts';
 import type { EvictionRecord } from './evictions.ts';
 import type { History } from './history.ts';
 
-/** A Node whose machine is ours. Only one whose phase is `ready` is ever chosen. */
+/** A Node whose machine is ours, or that a migration is to empty. Only one whose phase is `ready` is ever chosen. */
 export interface ManagedNode {
   node: NodeRecord;
   machineId: string;
@@ -30,11 +31,15 @@ export interface ManagedNode {
   instanceType?: string;
   /** It is not a candidate in this search. */
   resting?: boolean;
+  /** Set if Neap did not buy it. */
+  foreign?: MachineRef;
 }
 
 export interface DisruptionInput extends RoundInput {
   config: Config;
   nodes: readonly ManagedNode[];
+  /** One that has not ended. Its `nodes` are the foreign ones that it has yet to empty. */
+  migration?: { nodes: readonly ManagedNode[]; running: boolean; withoutDaemonSets?: readonly string[] };
   budgets: readonly PdbRecord[];
   /** Those under way. Their nodes that still exist are among `leavingGroups`. */
   disruptions: readonly PlannedDisruption[];
@@ -51,6 +56,13 @@ export interface DisruptionInput extends RoundInput {
   swaps?: ReadonlyMap<string, string>;
 }
 
+/** The nodes that a disruption may drain, and that the budgets count. */
+export const drainableNodes = ({
+  nodes,
+  migration,
+}: Pick<DisruptionInput, 'nodes' | 'migration'>): readonly ManagedNode[] =>
+  migration ? [...nodes, ...migration.nodes] : nodes;
+
 export interface NodeBlockers {
   /** Why it ought to go, if it is due. */
   due?: string;
@@ -62,11 +74,13 @@ export interface NodeBlockers {
 export interface DisruptionPlan {
   /** `buy` is what its replacements are expected to be. */
   disruptions: (PlannedDisruption & { buy: PlannedNode[] })[];
-  /** By name, for each of our ready nodes that stays. */
+  /** By name, for each ready node that stays: ours, and those of a migration. */
   stays: Map<string, NodeBlockers>;
   /** By name, for each node that stays, and that waits for its Jobs or is still marked so. */
   jobWaits: Map<string, JobWaitMarks>;
   scaleIn: ScaleInPlan;
+  /** The names of the nodes that are to have the taint of a migration. */
+  oldNodesToTaint: ReadonlySet<string>;
   /** For the rounds until the next search. */
   growth: RoundInput['growth'];
   history: History;

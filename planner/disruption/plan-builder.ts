@@ -19,10 +19,11 @@ import { DisruptionBudgets } from './budgets.ts';
 import { RepairBrake } from './repair-brake.ts';
 import { type SlowDrains, slowDrainsOf } from './slow-drains.ts';
 
-export const disruptionNodeOf = ({ machineId, name, profile }: Candidate): DisruptionNode => ({
+export const disruptionNodeOf = ({ machineId, name, profile, foreign }: Candidate): DisruptionNode => ({
   machineId,
   nodeName: name,
   profile,
+  ...(foreign && { foreign }),
 });
 
 const AWAITS_PODS: Blocker = { kind: 'waiting', detail: 'pods are about to land on it', remedy: 'Wait for them.' };

@@ -1,4 +1,5 @@
 import { planScaleIn } from '../scale-in/plan-scale-in.ts';
+import { planMigration } from '../migration/migrate.ts';
 import { planRebalancing } from '../rebalance/rebalance.ts';
 import { roomToBuy } from '../forecast/free-capacity.ts';
 import { planRound } from '../round.ts';
@@ -24,6 +25,7 @@ export function planDisruptions(input: DisruptionInput, planned = planRound(inpu
   const openIn = (name: string) => open().filter(({ profile }) => profile === name);
 
   replaceDue(builder, candidates);
+  const oldNodesToTaint = planMigration(builder);
   for (const [name, replicas] of fixed) removeSurplus(builder, name, replicas, openIn(name));
   // Before the empty nodes go, since the pods may need one of them.
   const rebalancing = planRebalancing(builder, open());
@@ -41,6 +43,7 @@ export function planDisruptions(input: DisruptionInput, planned = planRound(inpu
     stays: builder.stays,
     jobWaits,
     scaleIn,
+    oldNodesToTaint,
     growth: roomToBuy(builder.forecast, open()),
     history: {
       searches: (input.history?.searches ?? 0) + 1,

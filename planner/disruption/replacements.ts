@@ -12,11 +12,12 @@ import { withFloor } from '../round.ts';
 import { type DisruptionPlanBuilder, disruptionNodeOf } from './plan-builder.ts';
 import type { Candidate } from './candidate.ts';
 import { type ReplacementReason, replacementReasonsOf } from './replacement-reasons.ts';
+import type { DisruptionInput } from './input.ts';
 
 /** Each is a plan for the whole cluster. The next search begins with other nodes. */
 export const MAX_TRIES = 40;
 
-const NOT_TRIED: Blocker = { kind: 'waiting', detail: 'other nodes are looked at first', remedy: 'Wait.' };
+export const NOT_TRIED: Blocker = { kind: 'waiting', detail: 'other nodes are looked at first', remedy: 'Wait.' };
 
 const noRoom = (detail: string): Blocker => ({
   kind: 'no-room',
@@ -99,6 +100,12 @@ export function tryToReplace(
   return true;
 }
 
+/** Rotates the list, or nodes whose pods have nowhere to go would keep the others from ever being tried. */
+export function inTurn<T>(due: readonly T[], { history }: DisruptionInput): T[] {
+  const start = ((history?.searches ?? 0) % Math.ceil(due.length / MAX_TRIES) || 0) * MAX_TRIES;
+  return [...due.slice(start), ...due.slice(0, start)];
+}
+
 export function replaceDue(builder: DisruptionPlanBuilder, candidates: readonly Candidate[]): void {
   const { input } = builder;
   const rank = ({ reason, forceAtMs }: ReplacementReason) =>
@@ -111,10 +118,8 @@ export function replaceDue(builder: DisruptionPlanBuilder, candidates: readonly 
     )
     .sort((a, b) => rank(a.replacement) - rank(b.replacement) || a.candidate.bornMs - b.candidate.bornMs);
 
-  // The list is rotated, or nodes whose pods have nowhere to go would keep the others from ever being tried.
-  const start = ((input.history?.searches ?? 0) % Math.ceil(due.length / MAX_TRIES) || 0) * MAX_TRIES;
   let tries = 0;
-  for (const { candidate, replacement } of [...due.slice(start), ...due.slice(0, start)]) {
+  for (const { candidate, replacement } of inTurn(due, input)) {
     if (builder.isChosen(candidate)) continue;
     const blockers = blockersTo(builder, candidate, replacement);
     if (blockers.length === 0 && tries++ >= MAX_TRIES) blockers.push(NOT_TRIED);

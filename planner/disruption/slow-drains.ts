@@ -1,7 +1,7 @@
 /** Drains that are held up by a pod's long grace period. The budgets must not be tied up for as long as that lasts. */
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import { needsRescheduling } from '../reschedule.ts';
-import type { DisruptionInput } from './input.ts';
+import { type DisruptionInput, drainableNodes } from './input.ts';
 
 /** Four times the default grace period, so that an ordinary drain counts against the budgets to its end. */
 const SLOW_AFTER_MS = 120_000;
@@ -15,8 +15,9 @@ export interface SlowDrains {
   stoppingSinceMs: ReadonlyMap<string, number>;
 }
 
-export function slowDrainsOf({ nodes, snapshot, history, nowMs }: DisruptionInput): SlowDrains {
-  const draining = new Set(nodes.flatMap(({ node }) => (node.phase === 'draining' ? node.name : [])));
+export function slowDrainsOf(input: DisruptionInput): SlowDrains {
+  const { snapshot, history, nowMs } = input;
+  const draining = new Set(drainableNodes(input).flatMap(({ node }) => (node.phase === 'draining' ? node.name : [])));
   const left = snapshot.bound.filter(({ nodeName = '', nodeBound }) => draining.has(nodeName) && !nodeBound);
   const stoppingSinceMs = new Map(
     left.filter(({ terminating }) => terminating).map(({ uid }) => [uid, history?.stoppingSinceMs?.get(uid) ?? nowMs]),

@@ -15,6 +15,8 @@ import type { PlannedPods, SnapshotNode, ProfileCatalog } from '../../model/snap
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { isStartupTaint } from '../../model/kubernetes/taint.ts';
 import type { QuotaReading, QuotaRoom } from '../../model/quotas/quota.ts';
+import { foreignIdOf, isForeignId } from '../../model/migration/foreign-machine.ts';
+import { isForeign } from '../../model/migration/old-nodes.ts';
 import { quotaRoomOf } from '../quotas/room.ts';
 import { reservationRoomOf } from '../reservations/room.ts';
 import type { Buying, KnownMachine, ReservedLaunch, Unfilled } from './machines.ts';
@@ -58,6 +60,7 @@ export class ClusterState {
   readonly #nodes: NodeRecord[];
   readonly #launches: ReservedLaunch[];
   readonly #nodeByMachine: Map<string | undefined, NodeRecord>;
+  #foreignById: Map<string, NodeRecord> | undefined;
 
   constructor(input: ClusterStateInput) {
     this.#input = input;
@@ -86,12 +89,20 @@ export class ClusterState {
     }
   }
 
+  /** The Nodes of machines that are not ours. */
+  foreign(): NodeRecord[] {
+    const { machines } = this.#input;
+    return this.#nodes.filter((node) => isForeign(node) && !machines.has(machineIdOf(node.providerId) ?? ''));
+  }
+
   machine(machineId: string): KnownMachine | undefined {
     return this.#input.machines.get(machineId);
   }
 
   nodeOf(machineId: string): NodeRecord | undefined {
-    return this.#nodeByMachine.get(machineId);
+    if (!isForeignId(machineId)) return this.#nodeByMachine.get(machineId);
+    this.#foreignById ??= new Map(this.foreign().map((node) => [foreignIdOf(node.uid), node]));
+    return this.#foreignById.get(machineId);
   }
 
   progress(machineId: string): Progress {
@@ -279,7 +290,7 @@ export class ClusterState {
   }
 
   #anyLeaving(machineIds: readonly string[] = []): boolean {
-    return this.#stillKnown(machineIds)
+    return [...this.#stillKnown(machineIds), ...machineIds.filter(isForeignId)]
       .flatMap((id) => this.nodeOf(id) ?? [])
       .some(isLeaving);
   }

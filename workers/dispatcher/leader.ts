@@ -39,6 +39,8 @@ import { reportLaunch } from './reporting/launch-report.ts';
 import { JobWaits } from './disruption/job-waits.ts';
 import { BlockedNodes } from './reporting/blocked-nodes.ts';
 import { WhyAnnotations } from './reporting/why-annotations.ts';
+import { OldNodeMarks } from './migration/old-node-marks.ts';
+import { tendMigrationWorkflows } from './migration/workflows.ts';
 import { prepareRound } from './round-input.ts';
 import { ScaleInFollower } from './scale-in/follower.ts';
 import type { PlanSummary } from './state/plan-summary.ts';
@@ -121,6 +123,7 @@ export function createParts(context: TermContext) {
     whyAnnotations: new WhyAnnotations(context),
     jobWaits: new JobWaits(context),
     scaleIn: new ScaleInFollower(context),
+    oldNodeMarks: new OldNodeMarks(context),
   };
   const blockedNodes = new BlockedNodes(context);
 
@@ -191,6 +194,8 @@ export class Leader {
       whyAnnotations.run(),
       this.#parts.jobWaits.run(),
       this.#parts.scaleIn.run(),
+      this.#parts.oldNodeMarks.run(),
+      tendMigrationWorkflows(this.#context),
       this.#parts.labeler.run(),
       new Steering(this.#context, this.#parts).run(),
       reportCostEstimates(this.#context, events, () =>

@@ -8,9 +8,10 @@ import type { NodeReport } from '../../model/messages/disruption.ts';
 import type { NodeInput, NodeStatus } from '../../model/messages/node.ts';
 import type { NodePhase } from '../../model/kubernetes/node.ts';
 import { SEARCH_ATTRIBUTE } from '../../model/messages/names.ts';
+import { isForeignId } from '../../model/migration/foreign-machine.ts';
 import { kubernetes, shouldContinueAsNew, pollDelay } from '../calls.ts';
 import { showDetails, timerFor } from '../details.ts';
-import type { DrainRequest, NodeState } from './state.ts';
+import type { Drain, DrainRequest, NodeState } from './state.ts';
 
 const syncActivity = ({ drain }: NodeState) => (keepsNode(drain?.cause) ? 'syncStayingNode' : 'syncNode');
 
@@ -43,6 +44,11 @@ export class NodeContext {
     return started ? 'ready' : 'initializing';
   }
 
+  /** Neap did not buy the node, so its drain ends with a cordon. */
+  get isForeign(): boolean {
+    return isForeignId(this.input.machine.id);
+  }
+
   get protectedBy(): string | undefined {
     return this.state.wishes.protect ? 'the protect signal' : this.state.node?.protectedBy;
   }
@@ -52,7 +58,7 @@ export class NodeContext {
   }
 
   get status(): NodeStatus {
-    const { nodeName, waitingFor, lastRefusal, woken, request, drain } = this.state;
+    const { nodeName, waitingFor, lastRefusal, emptied, woken, request, drain } = this.state;
     const caughtUp = !woken && !this.#syncing && (!request || this.state.turn > 0);
     return {
       phase: this.phase,
@@ -63,12 +69,15 @@ export class NodeContext {
       paused: this.paused,
       caughtUp,
       lastRefusal,
+      emptied,
       deletionBlocker: request?.blocker,
     };
   }
 
   target(): NodeTarget {
-    return { machine: this.input.machine, nodeName: this.state.nodeName };
+    const { machine } = this.input;
+    const profile = this.state.node?.profile;
+    return { machine: profile === undefined ? machine : { ...machine, profile }, nodeName: this.state.nodeName };
   }
 
   removalTarget({
@@ -85,7 +94,11 @@ export class NodeContext {
   }
 
   /** Requests a drain. It takes over from a voluntary one in progress, which would be rolled back more easily. */
-  requestDrain(cause: 'operator' | 'interruption', reason: string, overrides?: DrainRequest['overrides']): void {
+  requestDrain(
+    cause: 'operator' | 'foreign-drain' | 'interruption',
+    reason: string,
+    overrides?: DrainRequest['overrides'],
+  ): void {
     const { state } = this;
     const current = state.drain ?? state.request;
     if (state.machine !== 'running' || current?.cause === 'interruption') return;
@@ -104,6 +117,12 @@ export class NodeContext {
     state.machine = 'terminating';
     this.queueReport(state.drain, 'removed');
     this.report('Terminating', `Terminating machine ${input.machine.id}: ${state.drain.reason}.`);
+  }
+
+  noteEmptied(drain: Drain, removal: string): void {
+    Object.assign(this.state, { drain: undefined, emptied: removal });
+    this.queueReport(drain, 'removed');
+    this.report('Emptied', `The node is cordoned and empty. ${removal}`);
   }
 
   /** Queues a report to the disruption or gang workflow that asked for the removal. The main loop sends it. */
@@ -187,7 +206,8 @@ export class NodeContext {
       Why: input.reason,
       Node: state.nodeName,
       Phase: this.phase + (this.paused ? ' (paused)' : ''),
-      [keepsNode(state.drain?.cause) ? 'Tainted because' : 'Being removed because']: state.drain?.reason,
+      [keepsNode(state.drain?.cause) ? 'Tainted because' : `Being ${this.isForeign ? 'emptied' : 'removed'} because`]:
+        state.drain?.reason,
       'Waiting for': state.waitingFor,
       'Protected by': this.protectedBy,
       'Last drain': state.lastRefusal,

@@ -1,6 +1,7 @@
 import { patched } from '@temporalio/workflow';
 import type { Waiting } from '../../activities/kubernetes/drain/eviction.ts';
 import type { NodePolicy } from '../../activities/kubernetes/node-sync.ts';
+import type { RemovalTarget } from '../../activities/kubernetes/drain/removal-check.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import { someOf } from '../../model/text/wording.ts';
 import { isUnstoppable, isVoluntary, keepsNode } from '../../model/disruption/reasons.ts';
@@ -58,6 +59,19 @@ const hasWaitedOutVolumes = (
 
 const evictionActivity = (cause: Drain['cause']) => (keepsNode(cause) ? 'evictChosenPods' : 'evictPods');
 
+const lastStep = async ({ isForeign }: NodeContext, target: RemovalTarget) =>
+  isForeign
+    ? kubernetes('Cordon the empty node', ONCE_AND_NOW).cordonEmptyNode(target)
+    : cloud('Terminate the machine', ONCE_AND_NOW).terminateMachine(target);
+
+/** Remembers a termination that has been asked for, and is not known to have begun. */
+function noteTermination(current: Drain, { machine, nodeUid }: RemovalTarget, pass: string, outcome: string): void {
+  const isPending = pass === 'clear' && ['unknown', 'waiting'].includes(outcome);
+  if (pass === 'waiting') current.emptiedUid = undefined;
+  else if (isPending && !machine.pool) current.emptiedUid ??= nodeUid;
+  if (pass !== 'unknown') current.handedOver = isPending && !!machine.pool;
+}
+
 async function evictOrTerminate(context: NodeContext, current: Drain, policy: NodePolicy): Promise<void> {
   const { state } = context;
   const target = context.removalTarget(current);
@@ -69,20 +83,15 @@ async function evictOrTerminate(context: NodeContext, current: Drain, policy: No
     found.kind === 'waiting' && hasWaitedOutVolumes(current, found, policy) ? { kind: 'clear' as const } : found;
   if (state.woken && pass.kind === 'clear') return;
   if (pass.kind === 'clear' && keepsNode(target.cause)) return endRebalance(context, current);
-  const outcome =
-    pass.kind === 'clear'
-      ? await cloud('Terminate the machine', ONCE_AND_NOW).terminateMachine(target).catch(asUnknown)
-      : pass;
-
-  const terminationPending = pass.kind === 'clear' && ['unknown', 'waiting'].includes(outcome.kind);
-  if (pass.kind === 'waiting') current.emptiedUid = undefined;
-  else if (terminationPending && !target.machine.pool) current.emptiedUid ??= target.nodeUid;
-  if (pass.kind !== 'unknown') current.handedOver = terminationPending && !!target.machine.pool;
+  const outcome = pass.kind === 'clear' ? await lastStep(context, target).catch(asUnknown) : pass;
+  if (!context.isForeign) noteTermination(current, target, pass.kind, outcome.kind);
 
   if (state.machine !== 'running') return;
   switch (outcome.kind) {
     case 'terminating':
       return context.noteTerminating();
+    case 'emptied':
+      return context.noteEmptied(current, outcome.removal);
     case 'blocked':
       // The cause may have changed during the call, and what blocks the old cause need not block the new one.
       return current.cause === target.cause ? rollBack(context, current, outcome.reason) : undefined;

@@ -5,6 +5,7 @@ import { patched, sleep } from '@temporalio/workflow';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import {
+  actionOf,
   drainsWithoutReplacement,
   isUnstoppable,
   keepsNode,
@@ -51,7 +52,7 @@ export async function beginDrain(context: NodeContext, request: DrainRequest): P
   state.drain = { ...request, step, sinceMs: Date.now(), hadNode: state.node !== undefined, blockedFor: 0 };
   if (request.blocker) state.lastRefusal = state.drain.blocker = undefined;
   if (keepsNode(request.cause)) context.report('Rebalancing', `Tainting the node, which stays: ${request.reason}.`);
-  else context.report('Draining', `Removing the node: ${request.reason}.`);
+  else context.report('Draining', `${actionOf(request.cause)} the node: ${request.reason}.`);
   context.show('the drain taint to take effect');
   await context.sync();
   if (state.node) await sleep(BINDINGS_SETTLE_MS, { summary: 'Wait for pod bindings in flight' });
@@ -71,10 +72,13 @@ async function refuseOrAwaitBlocker(
   await awaitUnblocked(context, request, ofPod ?? { kind: 'protected', detail, remedy });
 }
 
-/** A disruption or gang does not wait out a pause, because by then the node may be needed. Other requests do. */
+/**
+ * A disruption or gang does not wait out a pause, because by then the node may be needed. Nor does the drain of a foreign
+ * node, whose workflow nothing would wake. Other requests do.
+ */
 async function refuseOrAwaitResume(context: NodeContext, request: DrainRequest, what: 'node' | 'fleet'): Promise<void> {
   request.blocker = undefined;
-  if ((request.moveId ?? request.gangId) !== undefined && request.cause !== 'operator')
+  if (context.isForeign || ((request.moveId ?? request.gangId) !== undefined && request.cause !== 'operator'))
     return refuse(context, request, `the ${what} is paused`);
   if (what === 'fleet') return void (await context.poll('the fleet to be resumed'));
   context.state.turn = 1;

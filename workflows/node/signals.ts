@@ -38,9 +38,13 @@ export function handleNodeSignals(context: NodeContext): void {
   setHandler(
     drainSignal,
     (sent: Untrusted<DrainOverrides>) =>
-      context.requestDrain('operator', 'an operator asked for it', overridesIn(sent)),
+      context.requestDrain(
+        context.isForeign ? 'foreign-drain' : 'operator',
+        'an operator asked for it',
+        overridesIn(sent),
+      ),
     {
-      description: 'Find capacity for the pods, evict them within their disruption budgets, and terminate the machine.',
+      description: `Find capacity for the pods, evict them within their disruption budgets, and ${context.isForeign ? 'cordon the node' : 'terminate the machine'}.`,
     },
   );
   setHandler(

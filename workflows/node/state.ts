@@ -101,6 +101,8 @@ export interface NodeState {
   request?: DrainRequest;
   drain?: Drain;
   lastRefusal?: string;
+  /** Set once a foreign node is cordoned and empty: how its owner removes it. */
+  emptied?: string;
   /** A drain that was refused or rolled back, until that is written to the Node's annotations. */
   gaveUp?: NodeSync['gaveUp'];
   policy?: NodePolicy;

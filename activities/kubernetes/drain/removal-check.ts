@@ -4,11 +4,12 @@ import { pdbEvictionCheck, pdbRecord, pdbsPath } from '../../../model/kubernetes
 import { DRAIN_TAINT } from '../../../model/kubernetes/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
 import {
-  pdbBlocker,
   type Blocker,
   causeBlocker,
   outranksDeadline,
+  pdbBlocker,
   podBlocker,
+  unmanagedBlocker,
 } from '../../../model/disruption/blockers.ts';
 import { isOptional } from '../../../model/disruption/jobs.ts';
 import { podId, type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
@@ -22,6 +23,9 @@ import {
 import type { DrainOverrides } from '../../../model/messages/node.ts';
 import { selects } from '../../../model/kubernetes/selector.ts';
 import { tolerates } from '../../../model/kubernetes/taint.ts';
+import { isForeignId } from '../../../model/migration/foreign-machine.ts';
+import { reasonNotToEmpty } from '../../../model/migration/old-nodes.ts';
+import { reasonNotToMigrate } from '../../../model/stored/migration.ts';
 import { cachedReads } from '../api/cached-reads.ts';
 import type { KubeClient } from '../api/client.ts';
 import { findNode, type NodeTarget } from '../nodes.ts';
@@ -29,7 +33,7 @@ import { isKilled, isPastGrace, podsOn } from '../pods.ts';
 import { readAwaited } from '../readiness.ts';
 import { reasonDrainWouldStick } from './pacing.ts';
 import { SurgeChecks } from './surge-checks.ts';
-import { readState } from '../state.ts';
+import { readState, type StoredState } from '../state.ts';
 import { hasDrainTaint } from '../taints.ts';
 
 export interface RemovalTarget extends NodeTarget {
@@ -79,6 +83,8 @@ export async function checkRemoval(
   ]);
   const node = found && nodeRecord(found);
   if (node?.uid !== target.nodeUid) return { kind: 'changed' };
+  const foreignBlocker = isForeignId(target.machine.id) ? foreignNodeBlocker(node, target, fleet) : undefined;
+  if (foreignBlocker) return foreignBlocker;
   const taken = isUnstoppable(target.cause) && node?.notice?.cause !== 'stopped';
   const nodeBlocker = taken ? undefined : protectionOrPause(node, fleet.paused);
   if (nodeBlocker) return nodeBlocker;
@@ -93,7 +99,10 @@ export async function checkRemoval(
   const pods = (await podsOn(kube, node.name)).flatMap((pod): PodOnNode[] => {
     const record = podRecord(pod);
     if (!record || isDead(pod, node)) return [];
-    const blocker = podBlocker(record, config, policy, removal.nowMs) ?? causeBlocker(record, removal);
+    const blocker =
+      podBlocker(record, config, policy, removal.nowMs) ??
+      causeBlocker(record, removal) ??
+      unmanagedBlocker(pod, record, target.cause, config);
     // Deleting a Node cannot be undone, and accepts the loss of its bare pods and local data.
     return [{ pod, record, blocker: blocker && node.deleting && !outranksDeadline(blocker) ? undefined : blocker }];
   });
@@ -146,6 +155,16 @@ export async function checkTermination(
   target: RemovalTarget,
 ): Promise<RemovalBlocker | undefined> {
   if (keepsNode(target.cause)) return { kind: 'blocked', reason: `a ${target.cause} terminates no machine` };
+  if (isForeignId(target.machine.id)) return { kind: 'blocked', reason: 'Neap did not buy the machine' };
+  return checkEmpty(kube, config, target);
+}
+
+/** Undefined if the node is tainted, has no pod left that must go, and may still be removed. */
+export async function checkEmpty(
+  kube: KubeClient,
+  config: Config,
+  target: RemovalTarget,
+): Promise<RemovalBlocker | undefined> {
   const check = await checkRemoval(kube, config, target);
   if (check.kind !== 'allowed') return check;
   return check.node && (!check.tainted || check.leaving.length > 0) ? { kind: 'changed' } : undefined;
@@ -195,6 +214,17 @@ function policyFor(config: Config, { machine, overrides }: RemovalTarget) {
   const policy = policyOf(config, machine.profile);
   const evictLocalStorage = overrides?.deleteEmptyDirData === true || policy.evictLocalStorage;
   return { ...policy, evictLocalStorage, force: overrides?.force };
+}
+
+/** A foreign Node that is being deleted is its owner's to drain, and counts as gone. */
+function foreignNodeBlocker(
+  node: NodeRecord | undefined,
+  { cause }: RemovalTarget,
+  { migration }: StoredState,
+): RemovalBlocker | undefined {
+  if (!node || node.deleting) return { kind: 'changed' };
+  const reason = reasonNotToEmpty(node) ?? (cause === 'migration' ? reasonNotToMigrate(migration) : undefined);
+  return reason === undefined ? undefined : { kind: 'blocked', reason };
 }
 
 function protectionOrPause(node: NodeRecord | undefined, fleetPaused: boolean): RemovalBlocker | undefined {

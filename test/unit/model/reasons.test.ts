@@ -15,7 +15,14 @@ test('only the removal of an empty node and the return of a gang evict nothing',
 });
 
 test('savings and newer nodes can be deferred, broken machines are urgent, and an interruption cannot be stopped', () => {
-  expect(CAUSES.filter(isDeferrable)).toEqual(['consolidation', 'surplus', 'expiry', 'drift', 'rebalance']);
+  expect(CAUSES.filter(isDeferrable)).toEqual([
+    'consolidation',
+    'surplus',
+    'expiry',
+    'drift',
+    'rebalance',
+    'migration',
+  ]);
   expect(CAUSES.filter(isUrgent)).toEqual(['repair', 'maintenance']);
   expect(CAUSES.filter(isUnstoppable)).toEqual(['interruption']);
 });
@@ -30,7 +37,9 @@ test("of the drains that wait for a replacement, only an operator's and a dead n
     'repair',
     'maintenance',
     'rebalance',
+    'migration',
     'operator',
+    'foreign-drain',
   ]);
   expect(waiting.filter((cause) => drainsWithoutReplacement(cause, true))).toEqual(['operator']);
   expect(waiting.filter((cause) => drainsWithoutReplacement(cause, false))).toEqual(['repair', 'operator']);

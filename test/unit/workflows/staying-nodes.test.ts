@@ -26,6 +26,7 @@ jest.unstable_mockModule('../../../workflows/calls.ts', () => ({
   shouldContinueAsNew: () => false,
 }));
 jest.unstable_mockModule('../../../workflows/children.ts', () => ({
+  startDetached: nothing,
   trySignal: async (workflowId, _signal, instruction) => (world.onSignal(workflowId, instruction), true),
 }));
 jest.unstable_mockModule('../../../workflows/details.ts', () => ({ showDetails: nothing, timerFor: nothing }));

@@ -39,15 +39,18 @@ export async function askTemporal<T>(temporal: Client, signal: AbortSignal, call
   }
 }
 
-/** Returns whether the machine's workflow was running. */
-export function wakeNode(
+export const wakeNode = (client: TermClient, machineId: string, observation: Observation): Promise<boolean> =>
+  wakeWorkflow(client, nodeWorkflowId(machineId), observation);
+
+/** Returns whether the workflow was running. */
+export function wakeWorkflow(
   { temporal, signal }: TermClient,
-  machineId: string,
+  workflowId: string,
   observation: Observation,
 ): Promise<boolean> {
   return askTemporal(temporal, signal, async () => {
     try {
-      await temporal.workflow.getHandle(nodeWorkflowId(machineId)).signal(observedSignal, observation);
+      await temporal.workflow.getHandle(workflowId).signal(observedSignal, observation);
       return true;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return false;

@@ -10,7 +10,12 @@ import { variantOfNode, profileIn } from '../../../model/catalog/node-variant.ts
 import { messageOf } from '../../../model/text/errors.ts';
 import type { Disruption } from '../../../model/messages/disruption.ts';
 import { evictsPods } from '../../../model/disruption/reasons.ts';
-import type { DisruptionInput, ManagedNode, DisruptionPlan as Found } from '../../../planner/disruption/input.ts';
+import {
+  type DisruptionInput,
+  type DisruptionPlan as Found,
+  drainableNodes,
+  type ManagedNode,
+} from '../../../planner/disruption/input.ts';
 import { type History, noHistory } from '../../../planner/disruption/history.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 import type { TermContext } from '../context.ts';
@@ -20,6 +25,8 @@ import type { KnownMachine } from '../../../planner/snapshot/machines.ts';
 import type { WithHeader } from '../clients/planner-replica.ts';
 import type { InFlightDisruptions } from './in-flight.ts';
 import type { JobWaits } from './job-waits.ts';
+import type { OldNodeMarks } from '../migration/old-node-marks.ts';
+import { migrationInputOf } from '../migration/search-input.ts';
 import type { ScaleInFollower } from '../scale-in/follower.ts';
 import type { BlockedNodes } from '../reporting/blocked-nodes.ts';
 import { ADMISSION_LIFE_MS, newOperationId } from '../state/admission.ts';
@@ -68,6 +75,7 @@ interface Parts {
   blockedNodes: Pick<BlockedNodes, 'note'>;
   jobWaits: Pick<JobWaits, 'note'>;
   scaleIn: Pick<ScaleInFollower, 'note'>;
+  oldNodeMarks: Pick<OldNodeMarks, 'note'>;
   prepare: (state: ClusterState) => { input: WithHeader<RoundInput>; gangDemands: Pick<DisruptionInput, 'swaps'> };
   lastPlan: () => PlanSummary;
 }
@@ -110,10 +118,13 @@ export class DisruptionController {
     const found = this.#found;
     this.#found = undefined;
     if (cache.paused || found?.config !== config()) return [];
+    const migrating = cache.migration?.phase === 'running';
     return found.disruptions.flatMap(({ reason, why, atOnce, allowanceMicros, forceAtMs, ...proposed }) => {
       const members = proposed.members.filter(({ machineId, nodeName }) => {
         const isWanted = forceAtMs === undefined && this.#parts.lastPlan().wantedNodes.has(nodeName);
-        return state.nodeOf(machineId)?.phase === 'ready' && !isWanted;
+        const node = state.nodeOf(machineId);
+        const isAtRest = reason === 'migration' ? migrating && node && !node.phase : node?.phase === 'ready';
+        return isAtRest && !isWanted;
       });
       if (members.length < (evictsPods(reason) ? proposed.members.length : 1)) return [];
       return {
@@ -156,7 +167,7 @@ export class DisruptionController {
     const images = await this.#currentImages();
     this.#parts.evictions.save();
     const searchInput = this.#searchInput(this.#parts.tracker.snapshot(), images);
-    const { disruptions, stays, jobWaits, scaleIn, growth, history, lookAgainMs } = await searcher.run(
+    const { disruptions, stays, jobWaits, scaleIn, oldNodesToTaint, growth, history, lookAgainMs } = await searcher.run(
       'disruptions',
       searchInput,
       signal,
@@ -167,7 +178,8 @@ export class DisruptionController {
     this.#history = history;
     this.#growth = growth;
     this.#latestMs = Math.min(this.#latestMs, lookAgainMs);
-    this.#parts.whyAnnotations.note(searchInput.nodes, stays);
+    this.#parts.whyAnnotations.note(drainableNodes(searchInput), stays);
+    this.#parts.oldNodeMarks.note({ oldNodesToTaint, stays });
     this.#parts.blockedNodes.note(stays);
     this.#parts.jobWaits.note(jobWaits);
     this.#parts.scaleIn.note(scaleIn);
@@ -226,6 +238,7 @@ export class DisruptionController {
       swaps: gangDemands.swaps,
       config,
       nodes: [...nodes],
+      migration: migrationInputOf(cache.migration, state, (machineId) => disruptions.isResting(machineId)),
       budgets: [...cache.budgets.items.values()],
       disruptions: disruptions.all,
       evictions: evictions.records(),

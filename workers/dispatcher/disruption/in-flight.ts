@@ -1,5 +1,5 @@
 import type { Disruption, DisruptionResult } from '../../../model/messages/disruption.ts';
-import { keepsNode } from '../../../model/disruption/reasons.ts';
+import { actionOf, keepsNode, outcomeOf } from '../../../model/disruption/reasons.ts';
 import { counted, someOf } from '../../../model/text/wording.ts';
 import { disruptionWorkflowId } from '../../../model/messages/names.ts';
 import type { TermContext } from '../context.ts';
@@ -47,7 +47,7 @@ export class InFlightDisruptions {
     const { id, reason, why, members } = disruption;
     this.#context.log.info(
       { event: 'MoveStarted', workflowId: disruptionWorkflowId(id), reason },
-      `${keepsNode(reason) ? 'Moving pods off' : 'Removing'} ${someOf(members.map(({ nodeName }) => nodeName))}: ${why}`,
+      `${actionOf(reason)} ${someOf(members.map(({ nodeName }) => nodeName))}: ${why}`,
     );
     this.#track(disruption);
   }
@@ -76,7 +76,8 @@ export class InFlightDisruptions {
     for (const { machineId } of members) this.#restingUntilMs.set(machineId, nowMs + REST_MS);
 
     const done = (keepsNode(reason) ? result?.rebalanced : result?.removed)?.length ?? 0;
-    metrics.removals.inc({ reason, outcome: keepsNode(reason) ? 'rebalanced' : 'removed' }, done);
+    const outcome = outcomeOf(reason);
+    metrics.removals.inc({ reason, outcome }, done);
     metrics.removals.inc({ reason, outcome: 'kept' }, members.length - done);
     const kept = result
       ? Object.entries(result.kept).map(([name, why]) => `${name} stays. ${why}`)
@@ -84,7 +85,7 @@ export class InFlightDisruptions {
     log[done < members.length ? 'warn' : 'info'](
       { event: 'MoveEnded', workflowId: disruptionWorkflowId(id), reason },
       [
-        `${keepsNode(reason) ? 'Rebalanced' : 'Removed'} ${done} of ${counted(members.length, 'node')}.`,
+        `${outcome[0]!.toUpperCase()}${outcome.slice(1)} ${done} of ${counted(members.length, 'node')}.`,
         ...kept.slice(0, 3),
       ].join(' '),
     );

@@ -2,6 +2,8 @@
 import type { Disruption } from '../../../model/messages/disruption.ts';
 import { isLeaving, type NodeRecord } from '../../../model/kubernetes/node.ts';
 import { isVoluntary, keepsNode } from '../../../model/disruption/reasons.ts';
+import { foreignIdOf } from '../../../model/migration/foreign-machine.ts';
+import { foreignMachineOf, isEmptied, isForeign } from '../../../model/migration/old-nodes.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 import { ADMISSION_LIFE_MS } from '../state/admission.ts';
 
@@ -15,7 +17,7 @@ export interface LeavingGroup {
   /** The disruption's id, or an id that stays the same for as long as the group does. */
   id: string;
   /** `orphan`: nodes of a disruption that has ended, or that was lost with the fleet workflow. */
-  kind: 'interruption' | 'operator' | 'disruption' | 'orphan';
+  kind: 'interruption' | 'operator' | 'foreign-drain' | 'disruption' | 'orphan';
   disruption?: Disruption;
   leavingNodes: LeavingNode[];
 }
@@ -60,6 +62,12 @@ export function leavingGroupsOf(
         { machineId: machine.id, profile: machine.profile, node },
       ]),
   );
+  const members = new Set(disruptions.flatMap(({ members }) => members.map(({ machineId }) => machineId)));
+  for (const node of state.foreign()) {
+    const machineId = foreignIdOf(node.uid);
+    if (node.phase !== undefined || (members.has(machineId) && !isEmptied(node)))
+      ungrouped.set(machineId, { machineId, profile: foreignMachineOf(node, state.config.profiles).profile, node });
+  }
   const take = (leavingNodes: Iterable<LeavingNode>) =>
     [...leavingNodes].filter(({ machineId }) => ungrouped.delete(machineId));
   const leaving = (wanted: (node: NodeRecord) => boolean) =>
@@ -73,12 +81,16 @@ export function leavingGroupsOf(
       id: 'interruption',
       kind: 'interruption',
       leavingNodes: leaving(
-        ({ notice, leavingFor }) => notice?.kind === 'interruption' || leavingFor === 'interruption',
+        (node) => !isForeign(node) && (node.notice?.kind === 'interruption' || node.leavingFor === 'interruption'),
       ),
     },
     ...grouped(
       'operator',
       leaving(({ leavingFor }) => leavingFor === 'operator'),
+    ),
+    ...grouped(
+      'foreign-drain',
+      leaving(({ leavingFor }) => leavingFor === 'foreign-drain'),
     ),
     ...disruptions.map((disruption) => ({
       id: disruption.id,

@@ -6,6 +6,7 @@ import { keepsNode } from '../../../model/disruption/reasons.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import type { Allowances } from '../../../model/messages/fleet.ts';
 import type { Plan, PlannedNode, SnapshotHeader } from '../../../model/snapshot.ts';
+import { reasonNotToMigrate } from '../../../model/stored/migration.ts';
 import { raisesBill } from '../../../planner/commitments/savings.ts';
 import { windowBlocker } from '../../../planner/disruption/windows.ts';
 import type { Round } from '../../../planner/round.ts';
@@ -22,7 +23,7 @@ import {
 } from './replacement-verdict.ts';
 
 interface Context {
-  cache: Pick<ClusterView, 'nodes' | 'pods' | 'paused'>;
+  cache: Pick<ClusterView, 'nodes' | 'pods' | 'paused' | 'migration'>;
   config: () => Config;
   now: () => number;
 }
@@ -90,6 +91,7 @@ export class ReplacementReview {
     const urgent = kind === 'interruption';
     const drifted = disruption?.reason === 'drift' ? profiles : [];
     const broken = drifted.map((name) => reasonNotToDrift(situation.snapshot, name)).find((why) => why);
+    const halted = disruption?.reason === 'migration' ? reasonNotToMigrate(this.#context.cache.migration) : undefined;
     return {
       plan,
       cannotRollBack: urgent || kind === 'operator' || disruption?.forceAtMs !== undefined,
@@ -97,7 +99,7 @@ export class ReplacementReview {
       forbidden:
         kind === 'orphan'
           ? 'its disruption has ended'
-          : (broken ?? this.#window(group, profiles) ?? this.#latePod(group)),
+          : (broken ?? halted ?? this.#window(group, profiles) ?? this.#latePod(group)),
       unsettled:
         urgent || !disruption
           ? undefined

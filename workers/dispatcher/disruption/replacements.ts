@@ -7,6 +7,7 @@ import type { Allowances } from '../../../model/messages/fleet.ts';
 import { isLeaving } from '../../../model/kubernetes/node.ts';
 import { someOf } from '../../../model/text/wording.ts';
 import { disruptionWorkflowId, nodeWorkflowId } from '../../../model/messages/names.ts';
+import { isForeign } from '../../../model/migration/old-nodes.ts';
 import type { TermContext } from '../context.ts';
 import { type LeavingGroup, type LeavingNode, leavingNodeNames } from './leaving-nodes.ts';
 import type { EvictionLog } from './eviction-log.ts';
@@ -66,7 +67,7 @@ export class Replacements {
         purpose: (pods) =>
           keepsNode(group.disruption?.reason)
             ? `For ${pods}, which ${by} moves off ${someOf(leavingNodeNames(group))} to spread them`
-            : `In place of ${someOf(leavingNodeNames(group))}, which ${by} removes, for ${pods}`,
+            : `In place of ${someOf(leavingNodeNames(group))}, which ${by} ${group.leavingNodes.some(({ node }) => isForeign(node)) ? 'empties' : 'removes'}, for ${pods}`,
         replaces: group.leavingNodes.slice(-MAX_REPLACED).map(({ machineId }) => machineId),
         nowMs: this.#context.now(),
       });

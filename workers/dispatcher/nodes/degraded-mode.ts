@@ -9,6 +9,7 @@ import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
 import { type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
 import { keepJobTaintsOff } from '../disruption/job-waits.ts';
 import { keepRebalanceTaintsOff } from '../disruption/rebalance-taints.ts';
+import { OldNodeMarks } from '../migration/old-node-marks.ts';
 import { CloudNotices } from './interruptions.ts';
 import type { ClusterCache } from '../state/cluster-cache.ts';
 import { MachineInventory } from '../state/machines.ts';
@@ -66,6 +67,7 @@ export class DegradedMode {
       keepJobTaintsOff(this.#parts, signal),
       keepRebalanceTaintsOff(this.#parts, signal),
       new ScaleInFollower({ ...this.#parts, now: Date.now, signal }).keepAllOff(),
+      new OldNodeMarks({ ...this.#parts, now: Date.now, signal }).keepAllOff(),
       this.#passOnNotices(signal),
       admitToCordonedZones(this.#parts, () => true, signal),
     ]);

@@ -1,13 +1,10 @@
 /** The drifted and expired nodes that are not being replaced, for the status and the metrics. */
-import type { Blocker } from '../../../model/disruption/blockers.ts';
+import { type Blocker, isExpected } from '../../../model/disruption/blockers.ts';
 import type { Status } from '../../../model/stored/status.ts';
 import { readWhyAnnotation } from '../../../model/stored/why-annotation.ts';
 import { truncated } from '../../../model/text/message-length.ts';
 import type { NodeBlockers } from '../../../planner/disruption/input.ts';
 import type { TermContext } from '../context.ts';
-
-/** These end without anyone's help, or were asked for. The chart's alert leaves out the same kinds. */
-const isExpected = ({ kind }: Blocker) => ['budget', 'window', 'waiting', 'job'].includes(kind);
 
 export class BlockedNodes {
   readonly #context: Pick<TermContext, 'cache' | 'metrics'>;

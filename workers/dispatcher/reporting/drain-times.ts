@@ -1,5 +1,6 @@
 import { keepsNode } from '../../../model/disruption/reasons.ts';
 import { isLeaving, type NodeRecord } from '../../../model/kubernetes/node.ts';
+import { isEmptied } from '../../../model/migration/old-nodes.ts';
 import type { TermContext } from '../context.ts';
 
 const isDraining = (node: NodeRecord) => isLeaving(node) && !keepsNode(node.leavingFor);
@@ -22,7 +23,7 @@ export function timeDrains({
     const startMs = sinceMs.get(before.uid);
     if (leaving || startMs === undefined) return;
     sinceMs.delete(before.uid);
-    const outcome = after && after.phase !== 'terminating' ? 'kept' : 'removed';
+    const outcome = after && after.phase !== 'terminating' ? (isEmptied(after) ? 'emptied' : 'kept') : 'removed';
     metrics.drainSeconds.observe({ reason: before.leavingFor ?? 'interruption', outcome }, (now() - startMs) / 1000);
   };
   cache.listenUntil(signal, { node: onNode });

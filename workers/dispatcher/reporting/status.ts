@@ -10,7 +10,7 @@ import { describeSubject } from '../../../model/messages/gang.ts';
 import { GPU_RESOURCES } from '../../../model/kubernetes/gpus.ts';
 import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
 import { limitsInUse, type Scoped, type Usage } from '../../../model/catalog/limits.ts';
-import { keepsNode } from '../../../model/disruption/reasons.ts';
+import { actionOf } from '../../../model/disruption/reasons.ts';
 import { candidateReasonOf } from '../../../model/disruption/scale-in.ts';
 import { toDollars } from '../../../model/catalog/money.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
@@ -26,6 +26,8 @@ import {
   disruptionWorkflowId,
   nodeWorkflowId,
 } from '../../../model/messages/names.ts';
+import { hasEnded } from '../../../model/stored/migration.ts';
+import { progressOf } from '../../../model/migration/progress.ts';
 import { billOf } from '../../../planner/commitments/cluster-bill.ts';
 import { requestedShare } from '../../../planner/disruption/utilization.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
@@ -202,6 +204,7 @@ export class StatusPublisher {
         until: new Date(untilMs).toISOString(),
       })),
       blockedNodes: this.#parts.blockedNodes.rows(MAX_OTHERS),
+      migration: this.#migration(state),
       backoffs: backoffs.slice(0, MAX_OTHERS).map(({ scope, cause, message, untilMs }) => ({
         ...scope,
         cause,
@@ -216,6 +219,13 @@ export class StatusPublisher {
         operations: beyond(operations, MAX_OTHERS),
       },
     };
+  }
+
+  /** One that has ended is shown until the nodes that it emptied have gone. */
+  #migration(state: ClusterState): Status['migration'] {
+    const { migration } = this.#context.cache;
+    const progress = migration && progressOf(migration, state.foreign());
+    return progress && (!hasEnded(progress) || progress.emptied.length > 0) ? progress : undefined;
   }
 
   #row(machine: KnownMachine, node: NodeRecord | undefined, priceMicros: number): Status['nodes'][number] {
@@ -249,7 +259,7 @@ export class StatusPublisher {
       })),
       ...disruptions.all.map(({ id, reason, members, why }) => ({
         kind: 'disruption' as const,
-        summary: `${keepsNode(reason) ? 'Moving pods off' : 'Removing'} ${someOf(members.map(({ nodeName }) => nodeName))}: ${why}`,
+        summary: `${actionOf(reason)} ${someOf(members.map(({ nodeName }) => nodeName))}: ${why}`,
         workflowId: disruptionWorkflowId(id),
       })),
       ...gangs.map(({ gang: { id, pods, subject } }) => ({

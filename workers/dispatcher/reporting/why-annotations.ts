@@ -9,6 +9,8 @@ import { messageOf } from '../../../model/text/errors.ts';
 import { ANNOTATION } from '../../../model/kubernetes/keys.ts';
 import { toDollars } from '../../../model/catalog/money.ts';
 import { readWhyAnnotation, type WhyAnnotation } from '../../../model/stored/why-annotation.ts';
+import { isLeftToEmpty } from '../../../model/migration/old-nodes.ts';
+import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import type { ManagedNode, NodeBlockers } from '../../../planner/disruption/input.ts';
 import type { TermContext } from '../context.ts';
 
@@ -50,18 +52,23 @@ export class WhyAnnotations {
         await kube
           .patch(nodePath(name), { metadata: { annotations: { [ANNOTATION.why]: text } } })
           .catch(ignoring(404))
-          .catch((error: unknown) =>
-            log.debug(`Could not write on ${name} why it blockersByNode: ${messageOf(error)}`),
-          );
+          .catch((error: unknown) => log.debug(`Could not write on ${name} why it stays: ${messageOf(error)}`));
         await sleep(BETWEEN_WRITES_MS, undefined, { signal });
       }
     }
   }
 
+  /** A foreign node has the annotation only while a migration is waiting to empty it. */
+  #isAtRest({ foreign }: ManagedNode, node: NodeRecord): boolean {
+    const { migration } = this.#context.cache;
+    if (!foreign) return node.phase === 'ready';
+    return node.phase === undefined && migration?.phase === 'running' && isLeftToEmpty(migration, node);
+  }
+
   #changedAnnotation(name: string): string | undefined {
     const node = this.#context.cache.nodes.items.get(name);
     const { own, found } = this.#latest.get(name) ?? {};
-    if (!found || !own || node?.uid !== own.node.uid || node.phase !== 'ready') return undefined;
+    if (!found || !own || node?.uid !== own.node.uid || !this.#isAtRest(own, node)) return undefined;
     const before = readWhyAnnotation(node.whyAnnotation)?.blockers ?? [];
     // Disruption budgets are used up and freed all the time, for every busy node at once. To save writes, a budget is
     // listed only for a node that is due for replacement or has no other blocker.

@@ -136,6 +136,10 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     return [...this.#state.items.values()].flatMap(({ cordonedZones }) => cordonedZones);
   }
 
+  get migration(): StoredState['migration'] {
+    return this.#state.items.values().next().value?.migration;
+  }
+
   get supportingObjects(): SupportingObjects {
     return Object.fromEntries(this.#supporting.map(([kind, watch]) => [kind, [...watch.items.values()]]));
   }

@@ -2,6 +2,7 @@ import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import type { PdbRecord } from '../../../model/kubernetes/pdb.ts';
 import type { DaemonSetRecord, PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import type { ZoneCordon } from '../../../model/stored/zone-cordon.ts';
+import type { StoredMigration } from '../../../model/stored/migration.ts';
 
 interface Listed<Item> {
   readonly items: ReadonlyMap<string, Item>;
@@ -16,4 +17,5 @@ export interface ClusterView {
   readonly budgets: Listed<PdbRecord>;
   readonly cordonedZones: readonly ZoneCordon[];
   readonly paused: boolean;
+  readonly migration?: StoredMigration;
 }

@@ -1,0 +1,73 @@
+/**
+ * The last migration, under the key `migration` of the state ConfigMap. Its workflow writes it, and the dispatcher and
+ * every eviction pass go by it. Stored, so fields are only added.
+ */
+import { z } from 'zod';
+
+/** `stopped`: paused by Neap, because the old autoscaler has bought a node. */
+const PHASES = ['running', 'paused', 'stopped', 'cancelling', 'cancelled', 'done'] as const;
+export type MigrationPhase = (typeof PHASES)[number];
+
+const choiceSchema = z.object({
+  names: z.array(z.string()).optional(),
+  selector: z
+    .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).readonly() }))
+    .readonly()
+    .optional(),
+  /** `namespace/name` of the DaemonSets that the new nodes may do without. */
+  withoutDaemonSets: z.array(z.string()).optional(),
+});
+
+export const migrationSchema = choiceSchema.extend({
+  id: z.string(),
+  phase: z.enum(PHASES),
+  /** For `stopped`. */
+  why: z.string().optional(),
+  startedMs: z.number(),
+  /** When it entered its phase. */
+  changedMs: z.number().optional(),
+  /** When the newest foreign Node was made, by the API server's clock, as of the start or the last resume. */
+  newestNodeMs: z.number(),
+  /** How many nodes it has been given to empty. */
+  nodes: z.number(),
+  owners: z.array(z.object({ kind: z.string(), name: z.string() })),
+});
+
+export type NodeChoice = z.output<typeof choiceSchema>;
+export type StoredMigration = z.output<typeof migrationSchema>;
+
+export const hasEnded = ({ phase }: { phase: MigrationPhase }): boolean => phase === 'done' || phase === 'cancelled';
+
+/** Why no pod may be evicted for a migration now. Completes "Rolled the drain back: …". */
+export function reasonNotToMigrate(migration: Pick<StoredMigration, 'phase' | 'why'> | undefined): string | undefined {
+  switch (migration?.phase) {
+    case 'running':
+      return undefined;
+    case 'paused':
+      return 'the migration is paused';
+    case 'stopped':
+      return `the migration has stopped, because ${migration.why}`;
+    case 'cancelling':
+    case 'cancelled':
+      return 'the migration was cancelled';
+    default:
+      return 'no migration is running';
+  }
+}
+
+/** For the status, and for `neap migrate status -o json`. Public. The lists are cut short, and the counts are not. */
+export const migrationProgressSchema = z.object({
+  phase: z.enum(PHASES),
+  why: z.string().optional(),
+  startedAt: z.string(),
+  nodes: z.number(),
+  /** How many have yet to be emptied. */
+  left: z.number(),
+  draining: z.array(z.object({ name: z.string(), phase: z.string() })),
+  /** Those that need attention come first. */
+  waiting: z.array(z.object({ name: z.string(), blocker: z.string(), detail: z.string(), remedy: z.string() })),
+  /** The nodes that are cordoned and empty, and that their owners have not removed yet. */
+  emptied: z.array(z.object({ owner: z.string(), count: z.number(), names: z.array(z.string()), removal: z.string() })),
+});
+
+export type MigrationProgress = z.output<typeof migrationProgressSchema>;

@@ -21,6 +21,7 @@ import { AvailableOfferings } from './provisioning/available-offerings.ts';
 import { avoidingGpuNodes } from './gpus/avoid-gpu-nodes.ts';
 import { withInterruptionPrices } from './spot/interruption-prices.ts';
 import { withinPoolShares } from './spot/pool-shares.ts';
+import { countingVolumesOnce } from './volumes/free-volumes.ts';
 import { withinWorkloadLimits } from './spot/workload-limits.ts';
 
 type PlaceFirst = (cluster: Simulator, snapshot: Snapshot) => void;
@@ -31,6 +32,10 @@ type PlaceFirst = (cluster: Simulator, snapshot: Snapshot) => void;
  */
 export function plan(snapshot: Snapshot, placeFirst?: PlaceFirst): Plan {
   if (snapshot.pending.length === 0) return { nodes: [], placements: [], unschedulable: [] };
+  return countingVolumesOnce(snapshot, (given) => planByPrice(given, placeFirst));
+}
+
+function planByPrice(snapshot: Snapshot, placeFirst: PlaceFirst | undefined): Plan {
   const { pools } = snapshot;
   return spendingCommitments(snapshot, (bill) =>
     avoidingGpuNodes(snapshot, (given) =>

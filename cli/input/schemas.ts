@@ -201,6 +201,10 @@ export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {
     ),
   }),
   CSINode: named({ spec: only({ drivers: z.array(some({ name: text, allocatable: only({ count }) })) }) }),
+  CSIDriver: named({ spec: only({ storageCapacity: z.boolean() }) }),
+  CSIStorageCapacity: named({ nodeTopology: selector, capacity: quantityText, maximumVolumeSize: quantityText }).extend(
+    { storageClassName: text },
+  ),
   DeviceClass: named({ spec: only({ selectors: deviceSelectors }) }),
   ResourceClaim: named({ spec: deviceClaimSpec, status: only({ allocation }) }),
   ResourceClaimTemplate: named({ spec: only({ spec: deviceClaimSpec }) }),

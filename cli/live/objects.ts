@@ -1,7 +1,7 @@
 /** The objects of a live cluster that planning reads: once, or kept up by watches. It only ever lists and watches. */
 import { isDeepStrictEqual } from 'node:util';
 import type { KubernetesObject, V1Pod } from '@kubernetes/client-node';
-import { isUnserved, type KubeClient } from '../../activities/kubernetes/api/client.ts';
+import { ApiError, isUnserved, type KubeClient } from '../../activities/kubernetes/api/client.ts';
 import { Watch } from '../../activities/kubernetes/api/watch.ts';
 import type { Config } from '../../model/config/config.ts';
 import { pendingStateOf } from '../../model/kubernetes/pods/pending-pod.ts';
@@ -26,12 +26,13 @@ function slimmed(kind: LiveKind, object: KubernetesObject, filter: Config['pods'
 export async function listObjects(kube: KubeClient, filter: Config['pods']): Promise<KubernetesObject[]> {
   const objects: KubernetesObject[] = [];
   for (const kind of KINDS) {
-    const { path, query, optional } = LISTINGS[kind];
+    const { path, query, optional, mayBeForbidden } = LISTINGS[kind];
     try {
       for await (const { items } of kube.pages<KubernetesObject>(path, query))
         objects.push(...items.flatMap((item) => slimmed(kind, item, filter) ?? []));
     } catch (error) {
-      if (!optional || !isUnserved(error)) throw error;
+      const isForbidden = error instanceof ApiError && error.code === 403;
+      if (!(isForbidden ? mayBeForbidden : optional && isUnserved(error))) throw error;
     }
   }
   return objects;

@@ -129,6 +129,8 @@ const FIELDS: Record<SupportingKind | 'Node' | 'Pod' | 'DaemonSet' | 'PodDisrupt
   PersistentVolumeClaim: { spec: claimSpec },
   StorageClass: { ...whole('provisioner', 'volumeBindingMode', 'allowedTopologies'), parameters: diskType },
   CSINode: { spec: { drivers: whole('name', 'allocatable') } },
+  CSIDriver: { spec: whole('storageCapacity') },
+  CSIStorageCapacity: whole('storageClassName', 'nodeTopology', 'capacity', 'maximumVolumeSize'),
   LimitRange: whole('spec'),
   RuntimeClass: whole('overhead', 'scheduling'),
   PriorityClass: whole('value', 'globalDefault', 'preemptionPolicy'),
@@ -145,7 +147,10 @@ const FIELDS: Record<SupportingKind | 'Node' | 'Pod' | 'DaemonSet' | 'PodDisrupt
 
 export type LiveKind = keyof typeof FIELDS;
 
-export const LISTINGS: Record<LiveKind, { path: string; query?: Record<string, string>; optional?: boolean }> = {
+export const LISTINGS: Record<
+  LiveKind,
+  { path: string; query?: Record<string, string>; optional?: boolean; mayBeForbidden?: boolean }
+> = {
   Node: { path: '/api/v1/nodes' },
   Pod: { path: '/api/v1/pods', query: { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' } },
   DaemonSet: { path: '/apis/apps/v1/daemonsets' },

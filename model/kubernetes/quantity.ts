@@ -24,7 +24,13 @@ export function parseQuantity(resource: string, written: string | number): numbe
 
 export const isHugePages = (resource: string): boolean => resource.startsWith('hugepages-');
 
-const isBytes = (resource: string) => /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource);
+/** With a class's name, the planner's resource for the room for its volumes. No resource of Kubernetes has a space. */
+export const STORAGE_PREFIX = 'storage of StorageClass ';
+
+export const isStorageResource = (resource: string): boolean => resource.startsWith(STORAGE_PREFIX);
+
+const isBytes = (resource: string) =>
+  /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource) || isStorageResource(resource);
 
 /** For people: `1.5`, `7.6Gi`. Not exact. */
 export function formatQuantity(resource: string, amount: number): string {

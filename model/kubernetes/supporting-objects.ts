@@ -2,6 +2,7 @@
 import type { V1LimitRange, V1Namespace, V1PriorityClass, V1RuntimeClass } from '@kubernetes/client-node';
 import { claimTemplateRecord, deviceClaimRecord, deviceClassRecord } from './device-claims.ts';
 import { RESOURCE_API, sliceRecord } from './devices.ts';
+import { csiDriverRecord, storageCapacityRecord } from './storage-capacity.ts';
 import { claimRecord, csiNodeRecord, storageClassRecord, volumeRecord } from './storage.ts';
 import { type TemplateRecord, templateRecord } from './pods/template-record.ts';
 
@@ -27,6 +28,13 @@ export const SUPPORTING_KINDS = {
   PersistentVolumeClaim: { path: '/api/v1/persistentvolumeclaims', slim: claimRecord },
   StorageClass: { path: '/apis/storage.k8s.io/v1/storageclasses', slim: storageClassRecord },
   CSINode: { path: '/apis/storage.k8s.io/v1/csinodes', slim: csiNodeRecord },
+  // The roles of release 0.1.0 do not allow these two.
+  CSIDriver: { path: '/apis/storage.k8s.io/v1/csidrivers', slim: csiDriverRecord, mayBeForbidden: true },
+  CSIStorageCapacity: {
+    path: '/apis/storage.k8s.io/v1/csistoragecapacities',
+    slim: storageCapacityRecord,
+    mayBeForbidden: true,
+  },
   LimitRange: { path: '/api/v1/limitranges', slim: limitRangeRecord },
   RuntimeClass: {
     path: '/apis/node.k8s.io/v1/runtimeclasses',

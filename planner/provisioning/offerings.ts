@@ -34,7 +34,7 @@ export interface OfferingOption {
   type: InstanceType;
   offering: Offering;
   template: NodeTemplate;
-  /** The type's, with its slots for volumes and its devices. */
+  /** The type's, with its slots and storage for volumes, and its devices. */
   allocatable: Resources;
   capacityForPods: Vector;
   /** Why it is not bought now: a back-off, the cordon of its zone, or a reservation that is full. */
@@ -110,7 +110,8 @@ function profileOfferingsOf(
   const options: OfferingOption[] = [];
   for (const { type, allocatable: limited, offerings } of types) {
     const slotted = demand.attachLimits.ofUpcoming(type.name, limited);
-    const allocatable = demand.devices?.ofType(type, slotted) ?? slotted;
+    const stored = demand.storage.ofType(profile.name, type.name, slotted);
+    const allocatable = demand.devices?.ofType(type, stored) ?? stored;
     let last: OfferingOption | undefined;
     for (const { offering, group } of offerings) {
       const template = templates[group]!;

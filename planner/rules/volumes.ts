@@ -1,8 +1,10 @@
 /** Follows a pod's claims to their volumes or storage classes, and says what those ask of its node. */
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
+import type { Resources } from '../../model/kubernetes/quantity.ts';
 import type { ClaimRecord, VolumeAffinity, StorageClassRecord, VolumeRecord } from '../../model/kubernetes/storage.ts';
 import type { SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
+import { StorageCapacities, type StorageNeed } from '../volumes/storage-capacity.ts';
 import { diskOf } from './disk-types.ts';
 import type { TopologyGroups } from './topology/groups.ts';
 import { apart, type Check, type Disk } from './rule.ts';
@@ -21,17 +23,30 @@ export interface Mount {
   exclusive?: boolean;
   /** Its volume is yet to be made, in the zone of the first pod that uses it. */
   follows?: boolean;
+  /** Its volume is yet to be made, by a driver that publishes its capacity. */
+  storage?: StorageNeed;
+  /** It is yet to be bound to one of these volumes that were made by hand, the smallest first. */
+  candidates?: readonly VolumeRecord[];
 }
 
 const NO_MOUNTS: readonly Mount[] = [];
 
 export const hasClaims = ({ shape }: PodRecord): boolean => Boolean(shape.claims ?? shape.ephemeralClaims);
 
+export function withStorage(requests: Resources, mounts: readonly Mount[]): Resources {
+  return mounts.reduce(
+    (all, { storage }) =>
+      storage ? { ...all, [storage.resource]: (all[storage.resource] ?? 0) + storage.bytes } : all,
+    requests,
+  );
+}
+
 export class Volumes {
   readonly #claims: Map<string, ClaimRecord>;
   readonly #volumes: Map<string, VolumeRecord>;
   readonly #volumesByClass: Map<string, VolumeRecord[]>;
   readonly #classes: readonly StorageClassRecord[];
+  readonly #capacities: StorageCapacities;
   readonly #users = new Map<string, number>();
 
   constructor(objects: SupportingObjects, pods: readonly PodRecord[]) {
@@ -40,6 +55,7 @@ export class Volumes {
     this.#volumes = new Map(PersistentVolume.map((volume) => [volume.name, volume]));
     this.#volumesByClass = Map.groupBy(PersistentVolume, ({ storageClass }) => storageClass);
     this.#classes = StorageClass;
+    this.#capacities = new StorageCapacities(objects);
     for (const { namespace, shape } of pods) {
       for (const name of shape.claims ?? []) {
         const id = podId({ namespace, name });
@@ -72,7 +88,10 @@ export class Volumes {
   }
 
   /** A string says what is wrong with the claim. */
-  #follow(id: string, claim: ClaimRecord): Pick<Mount, 'driver' | 'disk' | 'reach' | 'follows'> | string {
+  #follow(
+    id: string,
+    claim: ClaimRecord,
+  ): Pick<Mount, 'driver' | 'disk' | 'reach' | 'follows' | 'storage' | 'candidates'> | string {
     if (claim.volume) {
       const volume = this.#volumes.get(claim.volume);
       if (!volume) return `is bound to the PersistentVolume ${claim.volume}, which does not exist`;
@@ -88,14 +107,20 @@ export class Volumes {
       const fields = [{ key: 'metadata.name', operator: 'In', values: [claim.selectedNode] }];
       return { driver, reach: [[{ labels: [], fields }]] };
     }
-    if (driver)
-      return {
-        driver,
-        disk: diskOf(storageClass),
-        reach,
-        follows: !claim.accessModes.some((mode) => mode.endsWith('Many')),
-      };
-    return this.#madeByHand(id, claim, name) ?? `is not bound, and no free volume of the StorageClass ${name} suits it`;
+    if (!driver)
+      return (
+        this.#madeByHand(id, claim, name) ?? `is not bound, and no free volume of the StorageClass ${name} suits it`
+      );
+    const need = this.#capacities.needOf(storageClass, claim.bytes, this.#users.get(id));
+    if (typeof need === 'string') return need;
+    const follows = !claim.accessModes.some((mode) => mode.endsWith('Many'));
+    return {
+      driver,
+      disk: diskOf(storageClass),
+      reach: [...reach, ...need.reach],
+      follows,
+      storage: need.storage,
+    };
   }
 
   /** Not every driver records the type in the volume. It is then that of the volume's class, or unknown without one. */
@@ -119,7 +144,8 @@ export class Volumes {
     );
     if (suitable.length === 0) return undefined;
     const anywhere = suitable.some(({ reach }) => reach.length === 0);
-    return { reach: anywhere ? [] : [suitable.flatMap(({ reach }) => reach[0]!)] };
+    const candidates = suitable.sort((a, b) => a.bytes - b.bytes);
+    return { reach: anywhere ? [] : [candidates.flatMap(({ reach }) => reach[0]!)], candidates };
   }
 }
 

@@ -38,7 +38,7 @@ function stillDue(booking: PlannedPods, bound: readonly PodRecord[]): PlannedPod
 
 /** Schedulable nodes come first, because a pod can start there at once. */
 export function buildSimulator(nodes: readonly SnapshotNode[], demand: Demand): Simulator {
-  const { resources, daemonSets, attachLimits, devices, nominated, footprintOf } = demand;
+  const { resources, daemonSets, attachLimits, storage, devices, nominated, footprintOf } = demand;
   const cluster = new Simulator(demand);
   const boundTo = Map.groupBy(demand.bound, (pod) => pod.nodeName);
   const { open = [], upcoming = [], closed = [] } = Object.groupBy(nodes, ({ state }) => state);
@@ -50,9 +50,10 @@ export function buildSimulator(nodes: readonly SnapshotNode[], demand: Demand): 
     const bound = [...(boundTo.get(name) ?? []), ...(nominated.get(name) ?? [])];
     const due = isUpcoming ? daemonSetsOn(node, daemonSets) : [];
     const absent = due.filter((daemonSet) => !bound.some((pod) => pod.daemonSet === podId(daemonSet)));
-    const offered = isUpcoming
+    const slotted = isUpcoming
       ? attachLimits.ofUpcoming(typeNameOf(labels), allocatable)
       : attachLimits.ofRunning(name, allocatable);
+    const offered = storage.ofNode(node, slotted);
     const simNode = emptySimNode(node, vectorOf(resources, devices?.ofNode(name, offered) ?? offered), {
       booking: booking && stillDue(booking, bound),
       upcoming: isUpcoming,

@@ -12,7 +12,7 @@ import { preferencesOf, type Preference } from '../rules/preferences.ts';
 import { sizeOf, type Vector } from '../rules/resources.ts';
 import type { Check } from '../rules/rule.ts';
 import { spreadChecks } from '../rules/topology-spread.ts';
-import { claimChecks, claimMarks, hasClaims, Volumes, type Mount } from '../rules/volumes.ts';
+import { claimChecks, claimMarks, hasClaims, Volumes, type Mount, withStorage } from '../rules/volumes.ts';
 import { TopologyGroups, type TopologyGroup } from '../rules/topology/groups.ts';
 
 export interface Footprint {
@@ -58,9 +58,9 @@ export class Footprints {
     return this.#volumes?.mountsOf(pod) ?? [];
   }
 
-  /** With its slots for volumes and its devices. */
+  /** With its slots and storage for volumes, and its devices. */
   requestsOf(pod: PodRecord | DaemonSetRecord, mounts: readonly Mount[]): Resources {
-    return withSlots(this.#devices?.requestsOf(pod) ?? pod.shape.requests, mounts);
+    return withStorage(withSlots(this.#devices?.requestsOf(pod) ?? pod.shape.requests, mounts), mounts);
   }
 
   podRulesOf(pod: PodRecord, mounts: readonly Mount[]): PodRules {

@@ -21,6 +21,7 @@ import { type Caps, DefaultSpread } from '../rules/topology/default-spread.ts';
 import { nominees } from '../rules/nomination.ts';
 import type { Constraints } from '../rules/rule.ts';
 import type { Topology } from '../rules/topology/groups.ts';
+import { NodeStorage } from '../volumes/node-storage.ts';
 
 /** Pods that no rule in this snapshot tells apart, whatever their names, labels and claims. */
 export interface PodClass extends Footprint, PodRules {
@@ -53,6 +54,7 @@ export interface Demand {
   topologies: readonly Topology[];
   spread: DefaultSpread;
   attachLimits: AttachLimits;
+  storage: NodeStorage;
   devices: Devices | undefined;
   footprintOf: (pod: PodRecord | DaemonSetRecord) => Footprint;
 }
@@ -180,6 +182,7 @@ export function demandOf(snapshot: Snapshot): Demand {
     topologies,
     spread,
     attachLimits,
+    storage: new NodeStorage(snapshot, resources, daemonSets),
     devices,
     footprintOf,
   };

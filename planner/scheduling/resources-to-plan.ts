@@ -1,5 +1,5 @@
 /** Every resource in a plan adds to the cost of every pod and node in it, so those that decide nothing are left out. */
-import type { Resources } from '../../model/kubernetes/quantity.ts';
+import { isStorageResource, type Resources } from '../../model/kubernetes/quantity.ts';
 import type { Snapshot, ProfileCatalog } from '../../model/snapshot.ts';
 import { isDeviceResource } from '../devices/dimensions.ts';
 import { slotOf } from '../rules/attach-limits.ts';
@@ -15,7 +15,10 @@ const typesOf = ({ instanceTypes, variants }: ProfileCatalog): ProfileCatalog['i
 export function resourcesToPlan(asked: readonly Resources[], { nodes, supply }: Snapshot): string[] {
   const all = resourcesAsked(asked);
   if (all.length <= MAX_UNCHECKED) return all;
-  const kept = new Set(['pods', ...all.filter((name) => isDeviceResource(name) || name.startsWith(slotOf('')))]);
+  const kept = new Set([
+    'pods',
+    ...all.filter((name) => isDeviceResource(name) || isStorageResource(name) || name.startsWith(slotOf(''))),
+  ]);
   for (const { allocatable } of [...nodes, ...supply.flatMap(typesOf)])
     for (const name of Object.keys(allocatable)) kept.add(name);
   const lacking = asked.flatMap(

@@ -71,6 +71,11 @@ test.each([
     { spec: { volumeName: 'v', accessModes: ['ReadWriteOnce'], dataSource: { name: SECRET } } },
   ],
   ['StorageClass', { provisioner: 'd', volumeBindingMode: 'WaitForFirstConsumer', parameters: { key: SECRET } }],
+  ['CSIDriver', { spec: { storageCapacity: true, tokenRequests: [{ audience: SECRET }] } }],
+  [
+    'CSIStorageCapacity',
+    { storageClassName: 'c', nodeTopology: labelSelector, capacity: '2Gi', maximumVolumeSize: '1Gi' },
+  ],
   ['ResourceClaim', { spec: { devices }, status: { allocation } }],
   ['ResourceClaimTemplate', { spec: { spec: { devices } } }],
   ['DeviceClass', { spec: { selectors: [{ cel: { expression: 'true' } }], config } }],

@@ -19,6 +19,8 @@ export interface WatchOptions<Raw, Slim> {
   silenceMs?: number;
   /** The cluster need not serve this kind. While it does not, the store is empty and counts as current. */
   optional?: boolean;
+  /** The same while the kind is forbidden, of which `onError` is told once. */
+  mayBeForbidden?: boolean;
 }
 
 type WatchEvent<Raw> =
@@ -39,6 +41,7 @@ export class Watch<Raw extends KubernetesObject, Slim> {
   #awaitingList: (() => void)[] = [];
   #retryMs = FIRST_RETRY_MS;
   #current = false;
+  #wasForbidden = false;
 
   constructor(client: KubeClient, options: WatchOptions<Raw, Slim>) {
     this.#client = client;
@@ -80,6 +83,11 @@ export class Watch<Raw extends KubernetesObject, Slim> {
   #fail(error: unknown): void {
     const code = error instanceof ApiError ? error.code : undefined;
     if (isUnserved(error) && this.#options.optional) return this.#takeAsUnserved();
+    if (code === 403 && this.#options.mayBeForbidden) {
+      if (!this.#wasForbidden) this.#options.onError(error);
+      this.#wasForbidden = true;
+      return this.#takeAsUnserved();
+    }
     this.#current = false;
     this.#retryMs = nextRetryDelay(this.#retryMs, LONGEST_RETRY_MS);
     // 410: our version is too old, which is routine. 504: it is newer than the server's, as after a restore.

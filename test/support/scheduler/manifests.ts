@@ -66,6 +66,23 @@ export const storageClass = (name, { zones = [], ...more } = {}) => ({
   ...more,
 });
 
+export const csiDriver = (name, storageCapacity = true) => ({
+  apiVersion: 'storage.k8s.io/v1',
+  kind: 'CSIDriver',
+  metadata: { name },
+  spec: { storageCapacity },
+});
+
+/** `sizes` has `capacity`, `maximumVolumeSize` or both. */
+export const storageCapacity = (name, storageClassName, matchLabels, sizes) => ({
+  apiVersion: 'storage.k8s.io/v1',
+  kind: 'CSIStorageCapacity',
+  metadata: { name },
+  storageClassName,
+  nodeTopology: matchLabels && { matchLabels },
+  ...sizes,
+});
+
 export const claim = (name, { annotations, ...spec } = {}) => ({
   apiVersion: 'v1',
   kind: 'PersistentVolumeClaim',

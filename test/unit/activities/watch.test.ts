@@ -89,6 +89,16 @@ describe('a watch', () => {
     expect(errors).toEqual([]);
   });
 
+  test.each([true, false])(
+    'of a forbidden kind counts as current only if it may be forbidden: %s',
+    async (mayBeForbidden) => {
+      const { watch, stream, errors, names } = await watching({ mayBeForbidden });
+      stream.end(line('ERROR', status(403)));
+      await until('the error', () => errors.length > 0);
+      expect([watch.current, names()]).toEqual(mayBeForbidden ? [true, []] : [false, ['a', 'b']]);
+    },
+  );
+
   test('joins an event that is split inside a character', async () => {
     const { stream, names } = await watching();
     const bytes = Buffer.from(line('ADDED', object('c', '6')) + line('ADDED', object('é', '7')));

@@ -94,6 +94,8 @@ export interface CloudDefinition<Profile, NodeKey extends string = string> {
   disks?: DiskRules;
   /** The zone label of a node that is in no zone. A CSI driver gives such a node, and its disks, the empty zone. */
   noZone?: string;
+  /** Extended resources that an add-on advertises late, each with the label of the nodes that are to wait for it. */
+  awaitedResources?: Readonly<Record<string, string>>;
   /** Whether this condition of a spot Node says that the cloud is taking the machine back. */
   isPreemption?: (condition: V1NodeCondition) => boolean;
   /** The vCPU quota that counts this type. Undefined for another cloud's type, or if its family has its own quota. */

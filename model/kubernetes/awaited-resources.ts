@@ -3,11 +3,13 @@
  * request one gets a label, and waits for the resource. Otherwise those pods would seem to need another node.
  */
 import type { Labels } from '../catalog/offering.ts';
-import { AWAITED_RESOURCES } from '../clouds/aws/attachments.ts';
+import { CLOUD_DEFINITIONS } from '../clouds/names.ts';
 import type { PodRecord } from './pods/pod.ts';
 import type { Resources } from './quantity.ts';
 
-const AWAITED = Object.entries(AWAITED_RESOURCES);
+const AWAITED = [
+  ...new Map(CLOUD_DEFINITIONS.flatMap(({ awaitedResources = {} }) => Object.entries(awaitedResources))),
+];
 
 export const isAwaitedResource = (resource: string): boolean => AWAITED.some(([name]) => name === resource);
 

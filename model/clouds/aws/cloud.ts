@@ -4,6 +4,7 @@ import { tuningOf } from '../../config/kubelet.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import { canonicalJson, ifAnySet, sortedEntries } from '../../stored/canonical-json.ts';
 import type { CloudDefinition, TopLevelHashFields } from '../definition.ts';
+import { AWAITED_RESOURCES } from './attachments.ts';
 import { type AwsNode, awsNodeSchema, type AwsProfile, awsSchema } from './config.ts';
 import { stampOfVolume } from './disks.ts';
 import { bootFamilyOf } from './images.ts';
@@ -85,6 +86,7 @@ export const eks = {
   spotLabels: { 'eks.amazonaws.com/capacityType': 'spot' },
   nodeGroupLabels: ['eks.amazonaws.com/nodegroup', 'eks.amazonaws.com/compute-type', 'alpha.eksctl.io/nodegroup-name'],
   labelDomains: ['k8s.aws', 'aws.com', 'amazonaws.com'],
+  awaitedResources: AWAITED_RESOURCES,
   quotaGroupOf,
 } satisfies CloudDefinition<AwsProfile, keyof AwsNode>;
 

@@ -20,7 +20,7 @@ afterAll(() => world?.stop());
 
 test.each([
   ['pod-eni', 'c6a.large', '20', []],
-  ['efa', 'g4dn.8xlarge', '44', ['efa']],
+  ['efa', 'g6.8xlarge', '205', ['efa']],
 ])('a pod that requests %s gets one %s', async (name, instanceType, pods, interfaces) => {
   const resource = `vpc.amazonaws.com/${name}`;
   const bought = world.ledger();

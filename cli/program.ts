@@ -371,10 +371,11 @@ onCluster('snapshot', 'Print what the planner sees, free of secrets, for neap pl
 
 program
   .command('import')
-  .description("Turn Karpenter's NodePools and EC2NodeClasses, or Luna's Helm values, into a configuration")
+  .description('Turn the settings of Karpenter, EKS Auto Mode, Cluster Autoscaler or Luna into a configuration')
   .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
   .option('--cluster <name>', "the cluster's name in its cloud")
   .addOption(new Option('--cloud <name>', 'where it runs (default: as the input suggests)').choices(CLOUDS))
+  .option('--catalog <file>', 'instance types to check the profiles against (default: a sample)')
   .addOption(outputAs('yaml', 'json'))
   .action(async (options: ImportOptions) => (await import('./import/command.ts')).importCommand(options));
 

@@ -35,7 +35,7 @@ async function fromObjects(objects: Objects, { cloud, cluster }: ImportInput): P
   const [flags, nodes, pools] = [Flags.in(objects), objects.ofKind('Node'), objects.ofKind('NodePool')];
   if (pools.length + nodes.length === 0) {
     const missing = flags ? 'no Node; add the output of kubectl get nodes -o yaml' : 'no NodePool and no Node';
-    throw new UserError(`the input holds ${missing}`);
+    throw new UserError([`the input holds ${missing}`, ...objects.notes([])].join('. '));
   }
   const draft = new Draft(
     cloud ?? cloudOfNodePools(objects) ?? flags?.cloud ?? cloudOfNodes(nodes) ?? DEFAULT_CLOUD,

@@ -102,6 +102,7 @@ export class Objects {
     const object = new Setting(document, '');
     const [kind, name] = [object.at('kind').text, object.at('metadata', 'name').text];
     const [group] = object.at('apiVersion').text.split('/');
+    if (!kind) throw new UserError(`${source.name}: an object has no kind`);
     if (!GROUPS.has(kind)) return void this.#skippedKinds.add(kind);
     if (group && group !== GROUPS.get(kind)) return void this.#skippedKinds.add(`${kind}.${group}`);
     if (!name) throw new UserError(`${source.name}: a ${kind} has no metadata.name`);

@@ -1,7 +1,7 @@
 /** Parses YAML of any length, by cutting it between documents and between the items of a List. */
 import { YAMLException } from 'js-yaml-4';
 import { UserError } from '../../model/text/errors.ts';
-import { loadDocuments } from '../../model/text/yaml.ts';
+import { loadDocuments, problemOf } from '../../model/text/yaml.ts';
 import { YAML_SCHEMAS } from '../../model/text/yaml-schemas.ts';
 
 const PIECE_CHARS = 4_000_000;
@@ -20,7 +20,7 @@ function parse(name: string, text: string, linesBefore: number): unknown[] {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const place = error.mark ? ` line ${linesBefore + error.mark.line + 1}, column ${error.mark.column + 1}:` : '';
-    throw new UserError(`${name}:${place} ${error.reason}`);
+    throw new UserError(`${name}:${place} ${problemOf(error)}`);
   }
 }
 

@@ -58,7 +58,11 @@ export function parseYaml(text: string, { mergeKeys = true } = {}): unknown {
 
 /** For those of js-yaml's messages that mislead, or that quote a part of the document. */
 const REWORDED: [message: RegExp, plainer: string][] = [
-  [/^duplicated mapping key/, 'map keys must be unique'],
+  [/^duplicated mapping key/, 'a key is duplicated; map keys must be unique'],
+  [
+    /^end of the stream or/,
+    'a line that is no `key: value`, such as stray text or a key with no space after its colon',
+  ],
   [/^bad indentation/, 'bad indentation, a stray character, or a value that needs quotes'],
   [/^unexpected end of the .* within/, 'an unclosed quote or bracket, still open'],
   [/^missed comma/, 'a missing comma, an unclosed bracket, or a value that needs quotes'],
@@ -66,11 +70,13 @@ const REWORDED: [message: RegExp, plainer: string][] = [
   [/\btag\b/, 'a tag that cannot be used; a value that starts with ! needs quotes'],
 ];
 
+export const problemOf = ({ reason }: YAMLException): string =>
+  REWORDED.find(([message]) => message.test(reason))?.[1] ?? reason;
+
 /** The problem and its position. It quotes nothing of the document, which may hold a secret there. */
 export function describeYamlError(error: unknown): string {
   if (!(error instanceof YAMLException)) return messageOf(error);
-  const { reason, mark } = error;
-  const problem = REWORDED.find(([message]) => message.test(reason))?.[1] ?? reason;
+  const [problem, { mark }] = [problemOf(error), error];
   return mark ? `${problem} at line ${mark.line + 1}, column ${mark.column + 1}` : problem;
 }
 

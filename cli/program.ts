@@ -8,6 +8,7 @@ import { UserError } from '../model/text/errors.ts';
 import { printable } from '../model/text/wording.ts';
 import type { ListenAddress } from '../workers/endpoints.ts';
 import type { RoleName } from '../workers/process.ts';
+import type { TemporalProxyOptions } from '../workers/temporal-proxy.ts';
 import type { WebhookOptions } from '../workers/webhook/webhook.ts';
 import type { CatalogOptions } from './catalog.ts';
 import type { CordonOptions, UncordonOptions } from './cordon.ts';
@@ -176,6 +177,17 @@ longRunning(
   .addOption(addressOption('--tls-listen', 'where the API server calls it', '127.0.0.1:9443'))
   .action(async (options: WebhookOptions) =>
     (await import('../workers/webhook/webhook.ts')).runWebhook(options, interruption()),
+  );
+program
+  .command('temporal-proxy')
+  .description("Serve the chart's own Temporal server over mutual TLS")
+  .addOption(addressOption('--temporal-address', 'where that server listens', '127.0.0.1:7234'))
+  .addOption(addressOption('--tls-listen', 'where clients connect', '127.0.0.1:7233'))
+  .requiredOption('--tls-cert <file>', 'its certificate, in PEM')
+  .requiredOption('--tls-key <file>', "the certificate's key")
+  .requiredOption('--tls-client-ca <file>', "the authority that must have signed a client's certificate")
+  .action(async (options: TemporalProxyOptions) =>
+    (await import('../workers/temporal-proxy.ts')).runTemporalProxy(options, interruption()),
   );
 
 operation('pause', '[node]', 'Buy, evict and terminate nothing: in the whole fleet, or on one node');

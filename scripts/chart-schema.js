@@ -23,6 +23,14 @@ const values = block({
   observe: flag,
   logLevel: z.enum(['debug', 'info', 'warn', 'error']),
   temporal: block({
+    server: block({
+      enabled: flag,
+      image: text.min(1),
+      storageClassName: text,
+      storage: text.regex(/^[1-9][0-9]*[MGT]i?$/),
+      certificateSecret: text,
+      resources: object,
+    }),
     address: text.regex(/^[^/\s]+:[0-9]+$/),
     namespace: text.min(1),
     createNamespace: flag,

@@ -15,6 +15,20 @@ observe: false
 logLevel: info
 
 temporal:
+  # A single Temporal server of the chart's own, for trials and small clusters. It takes the place of
+  # `address`, `apiKeySecret` and `tls` below. Only Neap holds a certificate that it accepts.
+  server:
+    enabled: false
+    image: docker.io/temporalio/temporal:1.7.0
+    # Of its database's volume. Default: the cluster's default class.
+    storageClassName: ''
+    storage: 10Gi
+    # A Secret with `ca.crt`, `tls.crt` and `tls.key`: one certificate for RELEASE-temporal.NAMESPACE.svc,
+    # for use by both servers and clients. Default: one that the chart makes.
+    certificateSecret: ''
+    resources:
+      requests: { cpu: 250m, memory: 512Mi }
+      limits: { memory: 2Gi }
   address: temporal-frontend.temporal.svc:7233
   # One for each cluster.
   namespace: neap
@@ -81,6 +95,7 @@ nodeSelector: {}
 tolerations: []
 podLabels: {}
 podAnnotations: {}
+# Temporal's pod does not get these three.
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

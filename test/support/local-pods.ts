@@ -1,7 +1,9 @@
 // Runs a Pod's container as a process on this machine: its command, environment, volumes, probes and identity.
 import { execFile } from 'node:child_process';
 import { randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { dump, load } from 'js-yaml';
@@ -10,6 +12,8 @@ import { PROGRAM } from './world.ts';
 
 /** As a read-only root file system would, this lets it write nowhere. */
 const READ_ONLY = ['--permission', '--allow-fs-read=*', '--allow-worker', '--allow-addons', '--no-warnings'];
+
+export const loopbackAddress = () => `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
 
 /** A kubeconfig with a token of the service account. */
 export async function kubeconfigOf(lab, namespace, account) {
@@ -27,10 +31,9 @@ async function dataOf(lab, namespace, { configMap, secret }) {
   return configMap ? data : Object.fromEntries(Object.entries(data).map(([key, value]) => [key, atob(value)]));
 }
 
-export async function runPod(lab, { metadata: { name, namespace }, spec }) {
-  const [container] = spec.containers;
+export async function runPod(lab, { metadata: { name, namespace }, spec }, container = spec.containers[0]) {
   const root = join(lab.directory, name);
-  const ip = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
+  const ip = container.ip ?? loopbackAddress();
   const volumeOf = (mount) => spec.volumes.find((volume) => volume.name === mount.name);
   const mounts = container.volumeMounts.filter((mount) => !volumeOf(mount).projected);
   for (const mount of mounts) {
@@ -58,14 +61,22 @@ export async function runPod(lab, { metadata: { name, namespace }, spec }) {
   const child = lab.spawn(name, process.execPath, command, { env, onLine: (line) => lines.push(line) });
   const ended = new AbortController();
   void child.exited.then(() => ended.abort(new Error(`${name} ended: ${lines.join('\n')}`)));
-  const get = ({ port, path }) =>
-    fetch(`http://${ip}:${container.ports.find((each) => each.name === port).containerPort}${path}`);
+  const numberOf = (port) => container.ports.find((each) => each.name === port).containerPort;
+  const get = ({ port, path }) => fetch(`http://${ip}:${numberOf(port)}${path}`);
+  const accepts = async ({ port }) => {
+    const socket = connect(numberOf(port), ip).resume();
+    await once(socket, 'connect');
+    socket.destroy();
+    return true;
+  };
   for (const probe of ['startupProbe', 'livenessProbe', 'readinessProbe'].filter((each) => container[each])) {
-    const passes = async () => (await get(container[probe].httpGet)).ok;
+    const { httpGet, tcpSocket } = container[probe];
+    const passes = async () => (tcpSocket ? accepts(tcpSocket) : (await get(httpGet)).ok);
     await waitFor(`the ${probe} of ${name}`, passes, { signal: ended.signal, timeoutMs: 120_000 });
   }
   return Object.assign(child, {
     ip,
+    pod: name,
     lines,
     get,
     role: container.name,

@@ -24,10 +24,20 @@ export const valuesFor = (lab, values = {}) => ({
 /** Installs the chart, and runs its pods once Kubernetes has admitted and placed them. */
 export async function install(lab, values) {
   await helmIn(lab, ['install', 'neap', CHART], valuesFor(lab, values));
+  return runRelease(lab);
+}
+
+/** Runs the pods of the release's Deployments, once they have replaced the `former` ones. */
+export async function runRelease(lab, former = []) {
   const deployments = await lab.kube.list('/apis/apps/v1/namespaces/neap/deployments');
   const wanted = deployments.reduce((sum, { spec }) => sum + spec.replicas, 0);
   const pods = await waitFor(`${wanted} pods of the release to have a node`, async () => {
-    const placed = (await lab.kube.list('/api/v1/namespaces/neap/pods')).filter(({ spec }) => spec.nodeName);
+    const placed = (await lab.kube.list('/api/v1/namespaces/neap/pods')).filter(
+      ({ metadata, spec }) =>
+        spec.nodeName &&
+        metadata.ownerReferences[0].kind === 'ReplicaSet' &&
+        !former.some(({ pod }) => pod === metadata.name),
+    );
     return placed.length === wanted && placed;
   });
   const running = await Promise.all(pods.map((pod) => runPod(lab, pod)));

@@ -2,17 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { loadAll } from 'js-yaml';
 import { CLOUDS } from '../../model/clouds/names.ts';
 import { parseConfig } from '../../model/config/document.ts';
-import { CHART, helm, IMAGE } from '../support/helm.ts';
+import { CHART, IMAGE, LEAST, rendered } from '../support/helm.ts';
 
-async function rendered(values, ...args) {
-  const objects = loadAll(await helm(['template', 'neap', CHART, ...args], { values }));
-  return (kind, name) => objects.find((it) => it?.kind === kind && it.metadata.name === name);
-}
-
-const LEAST = { image: IMAGE, config: { cluster: 'test' } };
 const example = (cloud, values = {}) => rendered(values, '-f', `${CHART}/examples/${cloud}.yaml`);
 const podOf = (find, role) => find('Deployment', `neap-${role}`).spec.template;
 const envOf = (find, role) =>
@@ -45,6 +38,7 @@ test.each([
   [{ config: { cluster: 'test', limit: {} } }, "additional properties 'limit' not allowed"],
   [{ config: { cluster: 'test', cloud: 'oke' }, identity: 'someone' }, 'identity must be left out on OKE'],
   [{ workers: {} }, "additional properties 'workers' not allowed"],
+  [{ temporal: { address: 'full:7233', server: { enabled: true } } }, 'they are for another server'],
   [{ temporal: { address: 'temporal' } }, '/temporal/address'],
   [{ webhook: { enabled: true, certificate: { source: 'secret', secretName: 'own' } } }, 'caBundle'],
 ])('%j is refused', async (values, message) => {
@@ -248,4 +242,25 @@ test('the compose file is valid, and publishes ports on loopback alone', () => {
   expect(ports.map(({ host_ip, published }) => `${host_ip}:${published}`).sort()).toEqual(
     [7233, 8233, 9090].map((port) => `127.0.0.1:${port}`),
   );
+});
+
+test("the chart's own Temporal listens only inside its pod, and every pod restarts with a new certificate", async () => {
+  const find = await rendered({ ...LEAST, temporal: { server: { enabled: true } }, webhook: { enabled: true } });
+  const { metadata, spec } = find('StatefulSet', 'neap-temporal').spec.template;
+  expect(spec.containers[0].args).toContain('--ip=127.0.0.1');
+  expect(envOf(find, 'worker')).toMatchObject({
+    TEMPORAL_ADDRESS: 'neap-temporal.neap.svc:7233',
+    TEMPORAL_TLS_CLIENT_KEY_PATH: '/etc/neap/temporal-client/tls.key',
+  });
+  const sum = metadata.annotations['checksum/temporal'];
+  expect(sum).toMatch(/^[0-9a-f]{64}$/);
+  const sums = ['dispatcher', 'worker', 'webhook'].map((role) => podOf(find, role).metadata.annotations);
+  expect(sums.map((each) => each['checksum/temporal'])).toEqual([sum, sum, undefined]);
+  const [{ from }] = find('NetworkPolicy', 'neap-temporal').spec.ingress;
+  const admitted = from.map(({ podSelector }) => podSelector.matchLabels['app.kubernetes.io/component']);
+  expect(admitted).toEqual(['dispatcher', 'worker']);
+});
+
+test("on EKS the credentials' port is open to every address, since Cilium matches the node by none", async () => {
+  expect((await rendered(LEAST))('NetworkPolicy', 'neap-worker').spec.egress).toContainEqual({ ports: [{ port: 80 }] });
 });

@@ -30,6 +30,8 @@ server:
             existingSecret: temporal-db
             secretKey: password
             maxConns: 10
+            # Without it Temporal connects in plain text, which Amazon RDS refuses from PostgreSQL 15 on.
+            tls: { enabled: true }
         visibility:
           sql:
             <<: *database

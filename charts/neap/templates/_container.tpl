@@ -22,11 +22,13 @@
 
 {{/* Variables and not flags, so that `kubectl exec … -- neap doctor` and the like need none. */}}
 {{- define "neap.env" -}}
-{{- $temporal := .root.Values.temporal }}
+{{- $temporal := include "neap.temporal" .root | fromYaml }}
 {{- $plain := dict "NEAP_CONFIG" "/etc/neap/config/neap.yaml" "NEAP_NAMESPACE" .root.Release.Namespace }}
 {{- $all := list }}
 {{- if has .role (list "dispatcher" "worker") }}
-  {{- $_ := merge $plain (dict "NEAP_ROLE" .role "NEAP_TEMPORAL_UI" $temporal.ui) }}
+  {{- /* Node.js would otherwise keep up to 128 MiB for the short-lived objects of each thread. */}}
+  {{- $_ := set $plain "NODE_OPTIONS" "--max-semi-space-size=4" }}
+  {{- $_ = merge $plain (dict "NEAP_ROLE" .role "NEAP_TEMPORAL_UI" $temporal.ui) }}
   {{- $_ = merge $plain (dict "TEMPORAL_ADDRESS" $temporal.address "TEMPORAL_NAMESPACE" $temporal.namespace) }}
   {{- $_ = set $plain "TEMPORAL_TLS_SERVER_NAME" $temporal.tls.serverName }}
   {{- if $temporal.tls.enabled }}{{ $_ = set $plain "TEMPORAL_TLS" "true" }}{{ end }}
@@ -65,10 +67,11 @@ config: { configMap: { name: {{ .root.Release.Name }}-config } }
 {{- if eq .role "webhook" }}
 webhook: { secret: { secretName: {{ include "neap.webhookSecret" .root | quote }} } }
 {{- else if ne .role "observer" }}
-{{- with .root.Values.temporal.tls.caSecret }}
+{{- $tls := (include "neap.temporal" .root | fromYaml).tls }}
+{{- with $tls.caSecret }}
 temporal-ca: { secret: { secretName: {{ quote . }} } }
 {{- end }}
-{{- with .root.Values.temporal.tls.clientSecret }}
+{{- with $tls.clientSecret }}
 temporal-client: { secret: { secretName: {{ quote . }} } }
 {{- end }}
 {{- end }}

@@ -60,3 +60,15 @@ webhook: {{ toJson .Values.webhook }}
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The data of a TLS Secret: what it holds now, or else a new certificate and its authority. Takes (list root secret host). */}}
+{{- define "neap.certificate" -}}
+{{- $name := index . 1 }}
+{{- $data := (lookup "v1" "Secret" (first .).Release.Namespace $name).data }}
+{{- if not $data }}
+  {{- $ca := genCA (print $name "-ca") 3650 }}
+  {{- $own := genSignedCert $name nil (list (last .)) 3650 $ca }}
+  {{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $own.Cert) "tls.key" (b64enc $own.Key) }}
+{{- end }}
+{{- toYaml $data }}
+{{- end }}

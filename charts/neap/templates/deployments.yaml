@@ -22,49 +22,12 @@ spec:
         {{- /* Neap follows its configuration. These parts, and its identity, it reads only at start. */}}
         {{- $atStart := pick $.Values.config "cluster" "cloud" "aws" "gcp" "azure" "oci" }}
         {{- $sum := list $atStart $.Values.identity $own.identity $own.serviceAccountAnnotations | toJson | sha256sum }}
-        {{- merge (dict "checksum/start" $sum) $.Values.podAnnotations | toYaml | nindent 8 }}
+        {{- $certificate := ternary (include "neap.temporalChecksum" $ | fromYaml) dict (ne $role "webhook") }}
+        {{- merge (dict "checksum/start" $sum) $certificate $.Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "neap.name" $this }}
       automountServiceAccountToken: {{ ne $role "webhook" }}
-      enableServiceLinks: false
-      {{- if or (ne $role "observer") $.Values.priorityClassName }}
-      priorityClassName: {{ $.Values.priorityClassName | default $.Release.Name | quote }}
-      {{- end }}
-      terminationGracePeriodSeconds: 60
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        fsGroup: 1000
-        seccompProfile: { type: RuntimeDefault }
-      {{- with $.Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      nodeSelector:
-        {{- merge (dict "kubernetes.io/os" "linux") $.Values.nodeSelector | toYaml | nindent 8 }}
-      {{- with $.Values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions: [{ key: neap.sh/profile, operator: DoesNotExist }]
-        podAntiAffinity:
-          {{- /* Only preferred: a cluster may have a single node that Neap does not manage. */}}
-          preferredDuringSchedulingIgnoredDuringExecution:
-            {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
-            - weight: {{ $weight }}
-              podAffinityTerm:
-                topologyKey: {{ $key }}
-                labelSelector:
-                  matchLabels:
-                    {{- include "neap.selector" $this | nindent 20 }}
-            {{- end }}
+      {{- include "neap.podSettings" $this | nindent 6 }}
       containers:
         - name: {{ $role }}
           image: {{ include "neap.image" $ | quote }}
@@ -94,10 +57,7 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml $own.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+          {{- include "neap.containerSecurity" . | nindent 10 }}
           volumeMounts:
             {{- range $name, $_ := $volumes }}
             - { name: {{ $name }}, mountPath: /etc/neap/{{ $name }}, readOnly: true }

@@ -1,7 +1,10 @@
 {{- if .Values.networkPolicy.enabled }}
-{{- /* Where each cloud hands a pod its credentials, if not over HTTPS. */}}
+{{- /*
+Where each cloud hands a pod its credentials, if not over HTTPS. The EKS Pod Identity agent gets no address: it listens
+on the node itself, which no ipBlock matches under Cilium.
+*/}}
 {{- $credentials := get (dict
-  "eks" (dict "169.254.170.23/32" (list 80))
+  "eks" (dict "" (list 80))
   "rke2" (dict "169.254.169.254/32" (list 80))
   "gke" (dict "169.254.169.254/32" (list 80 8080) "169.254.169.252/32" (list 987 988))
   "oke" (dict "0.0.0.0/0" (list 12250))) (include "neap.cloud" .) | default dict }}
@@ -30,14 +33,16 @@ spec:
   egress:
     - ports: [{ port: 53, protocol: UDP }, { port: 53 }, { port: 443 }, { port: 6443 }]
     {{- if ne $role "observer" }}
-    - ports: [{ port: {{ regexFind "[0-9]+$" $.Values.temporal.address }} }]
+    - ports: [{ port: {{ regexFind "[0-9]+$" (include "neap.temporal" $ | fromYaml).address }} }]
     {{- end }}
     {{- range $cidr, $ports := $credentials }}
-    - to: [{ ipBlock: { cidr: {{ $cidr }} } }]
-      ports:
+    - ports:
         {{- range $ports }}
         - port: {{ . }}
         {{- end }}
+      {{- with $cidr }}
+      to: [{ ipBlock: { cidr: {{ . }} } }]
+      {{- end }}
     {{- end }}
     {{- with $.Values.networkPolicy.extraEgress }}
     {{- toYaml . | nindent 4 }}

@@ -15,12 +15,7 @@ spec:
 
 {{- if eq $certificate.source "chart" }}
 {{- /* An upgrade keeps the certificate, or the pods would serve the old one until their volume is refreshed. */}}
-{{- $data := (lookup "v1" "Secret" .Release.Namespace $name).data }}
-{{- if not $data }}
-  {{- $ca := genCA $name 3650 }}
-  {{- $own := genSignedCert $name nil (list $host) 3650 $ca }}
-  {{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $own.Cert) "tls.key" (b64enc $own.Key) }}
-{{- end }}
+{{- $data := include "neap.certificate" (list . $name $host) | fromYaml }}
 {{- $authority = get $data "ca.crt" }}
 ---
 apiVersion: v1

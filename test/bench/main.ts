@@ -18,6 +18,7 @@ const SECTIONS = {
   services: async () => (await import('./thirty-services.ts')).thirtyServices(),
   latency: async () => (await import('./launch-latency.ts')).launchLatency(),
   'large-cluster': async () => (await import('./large/large-cluster.ts')).largeCluster(),
+  memory: async () => (await import('./memory.ts')).memory(),
   burst: async () => (await import('./burst.ts')).burst(),
   failover: async () => (await import('./failover.ts')).failover(),
   webhook: async () => (await import('./webhook.ts')).webhookLatency(),

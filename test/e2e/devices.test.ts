@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import { readAwaited } from '../../activities/kubernetes/readiness.ts';
 import { claiming, claimTemplate, deviceClass, devicesOf, resourceClaim } from '../../lab/claims.ts';
 import { startControlPlane } from '../../lab/control-plane.ts';
@@ -10,7 +10,7 @@ import { configSchema } from '../../model/config/config.ts';
 import { nodeRecord } from '../../model/kubernetes/node.ts';
 import { ClusterCache } from '../../workers/dispatcher/state/cluster-cache.ts';
 import { DEVICE, DRIVER, SELECTOR_CASES } from '../support/selector-cases.ts';
-import { fullTest } from '../support/tiers.ts';
+import { fullTest, testSince } from '../support/tiers.ts';
 import { onlyTypes, phaseOf, startWorld } from '../support/world.ts';
 
 const API = '/apis/resource.k8s.io/v1';
@@ -60,31 +60,34 @@ const asking = (resource) => ({
   containers: [{ name: 'main', image: 'main', resources: { limits: { [resource]: '1' } } }],
 });
 
-test('buys declared devices from zero, waits for their slices, and refuses what it cannot plan for', async () => {
-  await configure(gpuProfile(['m5.large', 'g4dn.xlarge', 'g5.xlarge', 'g5.12xlarge']));
-  const bought = world.ledger();
-  const pair = claimTemplate('pair', [devicesOf('gpu', 2, modelIs('a10g'))]);
-  const unknown = claimTemplate('unknown', [devicesOf('tpu')]);
-  await install(pair, unknown);
-  await lab.apply(
-    deployment('train', { replicas: 2, spread: false, cpu: 1, spec: claiming(pair) }),
-    pod('odd', { spec: claiming(unknown) }),
-  );
+testSince(34)(
+  'buys declared devices from zero, waits for their slices, and refuses what it cannot plan for',
+  async () => {
+    await configure(gpuProfile(['m5.large', 'g4dn.xlarge', 'g5.xlarge', 'g5.12xlarge']));
+    const bought = world.ledger();
+    const pair = claimTemplate('pair', [devicesOf('gpu', 2, modelIs('a10g'))]);
+    const unknown = claimTemplate('unknown', [devicesOf('tpu')]);
+    await install(pair, unknown);
+    await lab.apply(
+      deployment('train', { replicas: 2, spread: false, cpu: 1, spec: claiming(pair) }),
+      pod('odd', { spec: claiming(unknown) }),
+    );
 
-  const node = await starting();
-  await world.waiting(node, /the driver gpu\.nvidia\.com to publish its ResourceSlices/);
-  expect(await world.event('odd', 'NoNodeBought')).toContain(
-    'its ResourceClaimTemplate unknown asks for the DeviceClass tpu, which does not exist',
-  );
-  await world.sweepPassed();
-  await install(driver);
-  await world.running('train', 2);
+    const node = await starting();
+    await world.waiting(node, /the driver gpu\.nvidia\.com to publish its ResourceSlices/);
+    expect(await world.event('odd', 'NoNodeBought')).toContain(
+      'its ResourceClaimTemplate unknown asks for the DeviceClass tpu, which does not exist',
+    );
+    await world.sweepPassed();
+    await install(driver);
+    await world.running('train', 2);
 
-  expect((await world.nodeIn('ready', node.metadata.name)).status.allocatable['nvidia.com/gpu']).toBeUndefined();
-  const claims = await lab.kube.list(`${API}/resourceclaims`);
-  expect(claims.flatMap(({ status }) => status.allocation?.devices.results ?? [])).toHaveLength(4);
-  expect(typesOf(bought())).toEqual(['g5.12xlarge']);
-});
+    expect((await world.nodeIn('ready', node.metadata.name)).status.allocatable['nvidia.com/gpu']).toBeUndefined();
+    const claims = await lab.kube.list(`${API}/resourceclaims`);
+    expect(claims.flatMap(({ status }) => status.allocation?.devices.results ?? [])).toHaveLength(4);
+    expect(typesOf(bought())).toEqual(['g5.12xlarge']);
+  },
+);
 
 fullTest('packs pods onto time-sliced GPUs, and counts whole GPUs against the limit', async () => {
   await install(devicePlugin('slicer', { perGpu: { 'nvidia.com/gpu.shared': 4 } }));

@@ -14,6 +14,7 @@ import {
   when,
 } from '../../support/scheduler/manifests.ts';
 import { typesOf, useStage, zonesOf } from '../../support/scheduler/stage.ts';
+import { testSince } from '../../support/tiers.ts';
 import { S } from '../../unit/planner/builders.ts';
 
 const stage = useStage(['job-controller']);
@@ -91,7 +92,7 @@ describe('topology spread', () => {
     );
     const plan = await stage.plan();
     expect(zonesOf(plan)).toEqual(['a']);
-    expect(await stage.refusalOn(small('c'))).toMatch("PersistentVolume's node affinity");
+    expect(await stage.refusalOn(small('c'))).toMatch(/(PersistentVolume's|volume) node affinity/);
     expect(await stage.pendingAfter(plan)).toEqual([]);
   });
 });
@@ -128,12 +129,18 @@ describe('pod affinity', () => {
   });
 
   // A fault of 1.34.3. Once the lab's scheduler is mended this fails, and random-pod.ts need not avoid such selectors.
-  test('the planner honours a namespace selector with only NotIn, which the scheduler takes to match all', async () => {
-    stage.sell({ profiles });
-    await stage.given(backend('shop'), nearBackend(team('NotIn', 'red')));
-    expect(await stage.plan()).toMatchObject({ nodes: [], unschedulable: [{ pod: 'default/proxy', cause: 'no-fit' }] });
-    expect(await stage.pendingAfter({ nodes: [small('b', 'front')] })).toEqual([]);
-  });
+  testSince(34)(
+    'the planner honours a namespace selector with only NotIn, which the scheduler takes to match all',
+    async () => {
+      stage.sell({ profiles });
+      await stage.given(backend('shop'), nearBackend(team('NotIn', 'red')));
+      expect(await stage.plan()).toMatchObject({
+        nodes: [],
+        unschedulable: [{ pod: 'default/proxy', cause: 'no-fit' }],
+      });
+      expect(await stage.pendingAfter({ nodes: [small('b', 'front')] })).toEqual([]);
+    },
+  );
 
   test("a running pod's anti-affinity keeps a newcomer out of its zone", async () => {
     stage.sell({ profiles: [profiles[0], { name: 'front', requirements: [{ key: LABEL.zone, values: ['b', 'c'] }] }] });

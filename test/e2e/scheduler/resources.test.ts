@@ -4,6 +4,7 @@ import { daemonSet, pod } from '../../../lab/workloads.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { container, nodeAffinity, sidecar, when } from '../../support/scheduler/manifests.ts';
 import { typesOf, useStage } from '../../support/scheduler/stage.ts';
+import { testSince } from '../../support/tiers.ts';
 import { instanceType, L, M, S } from '../../unit/planner/builders.ts';
 
 const stage = useStage(['daemonset-controller']);
@@ -52,12 +53,12 @@ describe("a pod's size", () => {
     await expectToNeed('M', {});
   });
 
-  test("a pod-level request takes the place of the containers' total", async () => {
+  testSince(34)("a pod-level request takes the place of the containers' total", async () => {
     await stage.given(pod('app', { memory: '1Gi', spec: { resources: { requests: { cpu: '3' } } } }));
     await expectToNeed('M', { tooSmall: 'S' });
   });
 
-  test('overhead comes on top of a pod-level request', async () => {
+  testSince(34)('overhead comes on top of a pod-level request', async () => {
     const spec = { resources: { requests: { cpu: '3900m' } }, runtimeClassName: 'sandboxed' };
     await stage.given(pod('app', { cpu: 1, spec }));
     await expectToNeed('L', { tooSmall: 'M' });

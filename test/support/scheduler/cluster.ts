@@ -1,6 +1,7 @@
 /** A control plane in which nothing happens by itself: no kubelets, few controllers, and a scheduler only on request. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isUnserved } from '../../../activities/kubernetes/api/client.ts';
 import { startControlPlane } from '../../../lab/control-plane.ts';
 import { killAll, Processes } from '../../../lab/processes/processes.ts';
 import { untilUp } from '../../../lab/processes/startup.ts';
@@ -26,6 +27,9 @@ const KINDS = {
   StorageClass: ['/apis/storage.k8s.io/v1', 'storageclasses'],
   CSINode: ['/apis/storage.k8s.io/v1', 'csinodes'],
 };
+
+/** An older Kubernetes lacks some of the kinds. */
+const unserved = (error) => (isUnserved(error) ? [] : Promise.reject(error));
 
 function collectionOf({ kind, metadata }) {
   const [group, resource, namespaced] = KINDS[kind];
@@ -112,7 +116,7 @@ function clusterOf(processes, kube, kubeconfig) {
         Pod: '/api/v1/pods',
         DaemonSet: '/apis/apps/v1/daemonsets',
       };
-      const lists = Object.entries(paths).map(async ([kind, path]) => [kind, await kube.list(path)]);
+      const lists = Object.entries(paths).map(async ([kind, path]) => [kind, await kube.list(path).catch(unserved)]);
       return Object.fromEntries(await Promise.all(lists));
     },
 

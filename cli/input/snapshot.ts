@@ -1,6 +1,7 @@
 /** Turns Kubernetes objects into the input of `buildSnapshot`: those in files, or those that the observer has listed. */
-import type { V1DaemonSet, V1Node, V1Pod } from '@kubernetes/client-node';
-import { admitted } from '../../model/kubernetes/pods/defaults.ts';
+import type { V1DaemonSet, V1Node, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { definitionOf } from '../../model/clouds/names.ts';
+import { admitted, toleratingItsResources } from '../../model/kubernetes/pods/defaults.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { addUsage, noUsage } from '../../model/catalog/limits.ts';
 import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
@@ -105,11 +106,17 @@ export async function snapshotOf(input: Input, { config, instanceTypesFor, fault
   const workloads = workloadsWithoutPods(input).map((workload) => ({ workload, names: podNames(workload, taken) }));
   const objects = supportingObjects(input, { ...storageOf(input, workloads) });
 
+  const { lacksExtendedResourceToleration } = definitionOf(config.cloud);
+  const tolerating = (spec: V1PodSpec) => (lacksExtendedResourceToleration ? spec : toleratingItsResources(spec));
   const given = each(input, 'Pod', (pod: V1Pod, namespace) =>
     // One that has a uid has been through the API server already.
-    podRecord(completedPod(pod.metadata?.uid ? pod : { ...pod, spec: admitted(pod.spec!, namespace, objects) })),
+    podRecord(
+      completedPod(pod.metadata?.uid ? pod : { ...pod, spec: admitted(tolerating(pod.spec!), namespace, objects) }),
+    ),
   ).filter((pod) => pod !== undefined);
-  const made = workloads.flatMap(({ workload, names }) => blaming(workload, () => podsOf(workload, names, objects)));
+  const made = workloads.flatMap(({ workload, names }) =>
+    blaming(workload, () => podsOf(workload, names, objects, tolerating)),
+  );
   const pods = given.concat(made);
   const daemonSets = each(input, 'DaemonSet', (set: V1DaemonSet) => admittedDaemonSet(daemonSetRecord(set), objects));
   const nodes = each(input, 'Node', (node: V1Node) => nodeRecord(completedNode(node)));

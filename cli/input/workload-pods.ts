@@ -49,11 +49,17 @@ export function claimsOf(workload: Workload, names: readonly string[]): V1Persis
   );
 }
 
-export function podsOf(workload: Workload, names: readonly string[], objects: SupportingObjects): PodRecord[] {
+/** `mutate` is the admission that only some clusters have. */
+export function podsOf(
+  workload: Workload,
+  names: readonly string[],
+  objects: SupportingObjects,
+  mutate = (spec: V1PodSpec) => spec,
+): PodRecord[] {
   const { namespace, object } = workload;
   const { template } = object.spec;
   const labels = { ...controllerLabels(workload), ...workload.labels, ...template.metadata?.labels };
-  const spec = admitted(template.spec!, namespace, objects);
+  const spec = admitted(mutate(template.spec!), namespace, objects);
   const ownerReferences = [{ apiVersion: '', uid: '', kind: workload.kind, name: workload.name, controller: true }];
   const metadata = { namespace, labels, annotations: template.metadata?.annotations, ownerReferences };
   const record = (name: string, spec: V1PodSpec) => podRecord({ metadata: { ...metadata, name }, spec })!;

@@ -82,6 +82,8 @@ export interface CloudDefinition<Profile, NodeKey extends string = string> {
   locksPoolLabels?: true;
   /** Whether a Node is deleted while its machine still runs, because the finalizers of others need the machine. */
   deletesNodeFirst: boolean;
+  /** Set if the API server does not run the admission plugin of that name, as those of the managed clouds do. */
+  lacksExtendedResourceToleration?: true;
 
   /** Patterns of a lower-cased `spec.providerID`, each with the replacement that gives the machine's id. Stored. */
   machineIds: readonly (readonly [pattern: RegExp, id: string])[];

@@ -99,4 +99,5 @@ export const rke2 = {
   unsupportedSettings: rke2UnsupportedSettings,
   // Rancher's finalizers may need the machine.
   deletesNodeFirst: true,
+  lacksExtendedResourceToleration: true,
 } satisfies CloudDefinition<AwsProfile, keyof AwsNode>;

@@ -34,6 +34,21 @@ function withPriority(spec: V1PodSpec, { PriorityClass = [] }: SupportingObjects
   return { ...spec, priority, preemptionPolicy: spec.preemptionPolicy ?? found?.preemptionPolicy };
 }
 
+const isExtended = (resource: string) => resource.includes('/') && !/(^|\.)kubernetes\.io\//.test(resource);
+
+/** The admission plugin ExtendedResourceToleration: a pod tolerates the taints that are named like its resources. */
+export function toleratingItsResources(spec: V1PodSpec): V1PodSpec {
+  const asked = [...spec.containers, ...(spec.initContainers ?? [])].flatMap(({ resources }) =>
+    Object.keys({ ...resources?.limits, ...resources?.requests }),
+  );
+  const added = [...new Set(asked.filter(isExtended))].map((key) => ({
+    key,
+    operator: 'Exists',
+    effect: 'NoSchedule',
+  }));
+  return added.length === 0 ? spec : { ...spec, tolerations: [...(spec.tolerations ?? []), ...added] };
+}
+
 /** `spec` is left as it was. A class that is not among `objects` adds nothing. */
 export function admitted(spec: V1PodSpec, namespace: string, objects: SupportingObjects): V1PodSpec {
   const defaults = (objects.LimitRange ?? [])

@@ -178,3 +178,14 @@ test("the Node Readiness Controller's taints are start-up taints", () => {
   const isStartup = (key) => isStartupTaint({ key, effect: 'NoSchedule' }, []);
   expect(['readiness.k8s.io/cni', 'example.com/readiness.k8s.io'].map(isStartup)).toEqual([true, false]);
 });
+
+test.each([
+  ['eks', 1],
+  ['rke2', 0],
+])('on %s, a GPU pod in a manifest with no toleration gets %i tainted nodes', async (cloud, count) => {
+  const config = { ...configOf({ taints: [{ key: 'nvidia.com/gpu', effect: 'NoSchedule' }] }), cloud };
+  const infer = deployment('infer', { cpu: 1, gpus: 1 });
+  expect(await bought([infer], config)).toHaveLength(count);
+  const admitted = { kind: 'Pod', metadata: { name: 'live', uid: 'u' }, spec: infer.spec.template.spec };
+  expect(await bought([admitted], config)).toEqual([]);
+});

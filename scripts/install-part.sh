@@ -9,7 +9,7 @@ case $name in
   cloud-init) source=debian packages=(cloud-init) ;;
   containers) source=debian packages=(containerd runc containernetworking-plugins busybox-static) ;;
   kubernetes-1.30) source=conda packages=(kubernetes-server=1.30.3) ;;
-  moto) source=conda packages=(moto=5.1.22 flask flask-cors) ;;
+  moto) source=conda packages=(moto=5.1.22 flask flask-cors jsonpath-ng) ;;
   prometheus) source=debian packages=(prometheus) ;;
   *) echo "There is no part named $name." >&2; exit 2 ;;
 esac

@@ -38,6 +38,15 @@ function tokenFileClient(path: string): AuthClient {
   return client;
 }
 
+/** GKE's SDK hands each request a function that picks an agent of its own, which knows of no proxy. Node's does. */
+function withDefaultAgent(client: AuthClient): AuthClient {
+  client.transporter.interceptors.request.add({
+    resolved: (request) =>
+      Promise.resolve(typeof request.agent === 'function' ? { ...request, agent: undefined } : request),
+  });
+  return client;
+}
+
 /**
  * GKE is called through its SDK, in REST mode. Compute Engine's SDK takes seconds and over 100 MB to load, so its few
  * routes, and those of the other services, are called with the same credentials directly.
@@ -93,7 +102,11 @@ export class Google {
       port: Number(url.port) || (protocol === 'http' ? 80 : 443),
     };
     try {
-      this.#container ??= new v1.ClusterManagerClient({ fallback: true, authClient, ...address });
+      this.#container ??= new v1.ClusterManagerClient({
+        fallback: true,
+        authClient: withDefaultAgent(authClient),
+        ...address,
+      });
       // A method that has to start the client itself turns a failure into an unhandled rejection.
       await this.#container.initialize();
       return (await call(this.#container, ONCE))[0];

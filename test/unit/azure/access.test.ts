@@ -47,7 +47,7 @@ test('prices are read across pages, and a much shorter table is not believed', a
 
   const rows = simulator.prices;
   simulator.prices = rows.slice(0, 40);
-  await expect(read('eastus')).rejects.toThrow('only 16 prices for eastus, after 36');
+  await expect(read('eastus')).rejects.toThrow('only 16 prices for eastus, after 40');
   simulator.prices = rows.slice(5);
   expect((await read('eastus')).size).toBe(34);
 });

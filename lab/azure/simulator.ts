@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ApiError, FaultPlan } from '../faults.ts';
+import { ApiError, FaultPlan, THROTTLED } from '../faults.ts';
 import { Machines } from '../pools/machines.ts';
 import type { Reserving } from '../pools/reservations.ts';
 import { type Route, startRestServer } from '../pools/rest-server.ts';
@@ -26,6 +26,8 @@ export interface AksSimulator extends PoolSimulator, Reserving<AzureReservation>
   limits: AksLimits;
   /** Enforces AKS's limit on calls. Without it there is none, since the simulator does minutes' work in a moment. */
   limitCalls(): void;
+  /** How many calls it has answered with a 429. */
+  throttled: number;
   /** What it answers with. Tests may change them. */
   prices: object[];
   evictionRates: { size: string; range: string }[];
@@ -94,7 +96,14 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
     permissions,
     evictionRates,
   ];
-  const server = await startRestServer({ routes: [...managed.map(guarded(token)), prices], faults, refusal });
+  const server = await startRestServer({
+    routes: [...managed.map(guarded(token)), prices],
+    faults,
+    refusal(error) {
+      if (error.code === THROTTLED) simulator.throttled++;
+      return refusal(error);
+    },
+  });
 
   function machine(id: string) {
     const found = machines.all.find((each) => each.id === id);
@@ -122,6 +131,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
     actions: ACTIONS,
     agentPools: pools,
     limits,
+    throttled: 0,
     limitCalls: () => void (limits.spendCall = rateLimit(60, 1000)),
     prices: priceRows(),
     evictionRates: SIZES.map(({ name }) => ({ size: name.toLowerCase(), range: '0-5' })),

@@ -1,4 +1,5 @@
 /** A catalog as one profile sees it: with the user's prices, cap on size and declared resources and devices. */
+import { isNoZone } from '../clouds/names.ts';
 import type { PriceOverride } from '../config/prices.ts';
 import type { Config, Profile } from '../config/config.ts';
 import { withDeclaredDevices } from './declared-devices.ts';
@@ -107,4 +108,20 @@ export function allowedTypes({ profile, instanceTypes }: ProfileCatalog): Instan
   return instanceTypes
     .map((type) => ({ ...type, offerings: type.offerings.filter(allowed(type)) }))
     .filter(({ offerings }) => offerings.length > 0);
+}
+
+const zonesByList = new WeakMap<readonly InstanceType[], ReadonlySet<string>>();
+
+/**
+ * Without the absence of a zone where that is only a fallback. A catalog has thousands of offerings, and keeps its list
+ * of types until something in it changes.
+ */
+export function zonesOnSale(types: readonly InstanceType[]): ReadonlySet<string> {
+  const zonesOf = ({ offerings }: InstanceType) => {
+    const all = offerings.map(({ zone }) => zone);
+    return all.every(isNoZone) ? all : all.filter((zone) => !isNoZone(zone));
+  };
+  const zones = zonesByList.get(types) ?? new Set(types.flatMap(zonesOf));
+  zonesByList.set(types, zones);
+  return zones;
 }

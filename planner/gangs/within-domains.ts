@@ -1,5 +1,6 @@
 /** Plans a gang so that the pods of each of its topology requests share a domain. */
 import { type Labels, nodeLabels } from '../../model/catalog/offering.ts';
+import { zonesOnSale } from '../../model/catalog/profile-catalog.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
@@ -97,7 +98,11 @@ class DomainSearch {
     if (given) return [given];
     const { supply, nodes } = this.#snapshot;
     const onSale = supply.flatMap(({ profile, instanceTypes }) =>
-      instanceTypes.flatMap((type) => type.offerings.map((offering) => nodeLabels(profile, type, offering)[key])),
+      instanceTypes.flatMap((type) =>
+        type.offerings
+          .filter(({ zone }) => zonesOnSale(instanceTypes).has(zone))
+          .map((offering) => nodeLabels(profile, type, offering)[key]),
+      ),
     );
     const existing = nodes.filter(({ state }) => state !== 'closed').map(({ labels }) => labels[key]);
     return [...new Set([...used, ...onSale, ...existing])].filter((each) => each !== undefined);

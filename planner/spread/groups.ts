@@ -1,7 +1,8 @@
 /** The sets of pods that ought to be spread over a topology, and by how many pods each falls short of that. */
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import { sumOf } from '../../model/collections/sums.ts';
-import type { InstanceType, Labels } from '../../model/catalog/offering.ts';
+import type { Labels } from '../../model/catalog/offering.ts';
+import { zonesOnSale } from '../../model/catalog/profile-catalog.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PodTerm } from '../../model/kubernetes/pods/affinity.ts';
 import type { PodRecord, PodShape } from '../../model/kubernetes/pods/pod.ts';
@@ -70,14 +71,6 @@ function defaultMemberships(pod: PodRecord): Membership[] {
     ...(nodes === 'own' ? [] : [{ topologyKey: LABEL.hostname, rule: 'half' as const, soft: false }]),
     ...(zones === 'own' ? [] : [{ topologyKey: LABEL.zone, rule: zones, soft: false }]),
   ];
-}
-
-const knownZones = new WeakMap<readonly InstanceType[], Set<string>>();
-
-function zonesOnSale(types: readonly InstanceType[]): Set<string> {
-  if (!knownZones.has(types))
-    knownZones.set(types, new Set(types.flatMap(({ offerings }) => offerings.map(({ zone }) => zone))));
-  return knownZones.get(types)!;
 }
 
 /** The values of a label that the nodes have, or for zones also those that are on sale and in use. */

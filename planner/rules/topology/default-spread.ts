@@ -8,7 +8,7 @@ import { LABEL } from '../../../model/kubernetes/keys.ts';
 import type { PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { isReplica, PREFERRED_NODES, spreadRulesOf } from '../../../model/kubernetes/pods/replicas.ts';
 import { holds } from '../../../model/kubernetes/selector.ts';
-import type { InstanceType } from '../../../model/catalog/offering.ts';
+import { zonesOnSale } from '../../../model/catalog/profile-catalog.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import { spreadSettingsOf } from './spread-settings.ts';
 import type { TopologyCounts, TopologyNode } from './counts.ts';
@@ -70,18 +70,11 @@ export function countReplicas(caps: Caps | undefined, counts: TopologyCounts, pl
   for (const { topologyGroup } of caps.zones) counts.change(topologyGroup, place, pods);
 }
 
-const zonesOfCatalog = new WeakMap<readonly InstanceType[], Set<string>>();
-
 function zoneCount({ nodes, supply }: Snapshot): number {
   const zones = new Set(nodes.map(({ labels }) => labels[LABEL.zone] ?? ''));
   for (const { profile, instanceTypes } of supply) {
-    if (!zonesOfCatalog.has(instanceTypes))
-      zonesOfCatalog.set(
-        instanceTypes,
-        new Set(instanceTypes.flatMap((type) => type.offerings.map(({ zone }) => zone))),
-      );
     const required = profile.requirements.filter(({ key }) => key === LABEL.zone);
-    for (const zone of zonesOfCatalog.get(instanceTypes)!)
+    for (const zone of zonesOnSale(instanceTypes))
       if (required.every((requirement) => holds(requirement, { [LABEL.zone]: zone }))) zones.add(zone);
   }
   return zones.size - Number(zones.has(''));

@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { planningFieldsOf } from '../../../../cli/live/planning-fields.ts';
 import { diskTypeLabels } from '../../../../model/clouds/gcp/disks.ts';
 import { LABEL } from '../../../../model/kubernetes/keys.ts';
+import { podRecord } from '../../../../model/kubernetes/pods/pod.ts';
 import {
   AZURE_DISK_DRIVER,
   claimRecord,
@@ -11,6 +12,7 @@ import {
 } from '../../../../model/kubernetes/storage.ts';
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
 import { plan } from '../../../../planner/plan.ts';
+import { demandOf } from '../../../../planner/scheduling/pod-classes.ts';
 import { instanceType, node, reasons, replicas, snapshot, spread, supply, when } from '../builders.ts';
 import { chosen, input, served } from '../disruption/inputs.ts';
 
@@ -156,6 +158,13 @@ describe('a node in no zone', () => {
       }));
     expect(zones({ pending: whole(1), backoffs: refused('eastus-1') })).toEqual(['eastus-2']);
     expect(zones({ pending: whole(1), backoffs: refused('eastus-1', 'eastus-2') })).toEqual(['0']);
+  });
+
+  test('is no zone to the default spread', () => {
+    const pending = [0, 1].map((n) => podRecord(served('web', '3', { metadata: { name: `web-${n}` } })));
+    const partsOf = (types) => demandOf(snapshot({ pending, supply: [supply(types)] })).classes[0].caps.zones;
+    const inOneZone = { ...D4, offerings: offerings.slice(0, 2) };
+    expect([partsOf([inOneZone]), partsOf([D4])]).toMatchObject([[], [{ parts: 2 }]]);
   });
 
   test('counts in a hard spread only where such a node exists', () => {

@@ -51,6 +51,10 @@ function nodeIdentity({ config: { cloud, cluster }, nodeRole }: Setup): Part & {
   const NodeRole = resource('IAM::Role', {
     AssumeRolePolicyDocument: allowing([{ Principal: { Service: 'ec2.amazonaws.com' }, Action: 'sts:AssumeRole' }]),
     ManagedPolicyArns: NODE_POLICIES.map((name) => `arn:aws:iam::aws:policy/${name}`),
+    // AWS's policy for the CNI covers IPv4 alone.
+    Policies: [
+      { PolicyName: 'cni-ipv6', PolicyDocument: allowing([{ Action: 'ec2:AssignIpv6Addresses', Resource: '*' }]) },
+    ],
   });
   const NodeAccessEntry = resource('EKS::AccessEntry', {
     ClusterName: cluster,

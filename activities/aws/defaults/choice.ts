@@ -80,16 +80,13 @@ export function generatorOf(instanceProfile: string, cluster: string): 'Karpente
  */
 export function borrowedProfile(
   members: readonly Member[],
-  own: readonly Member[],
-  cluster: string,
+  config: LiveConfig,
+  earlier: string | undefined,
 ): string | undefined {
-  const others = new Set(
-    members.flatMap(({ profile, instanceProfile }) => (profile === undefined ? instanceProfile : [])),
-  );
-  const borrowing = own.filter(
-    ({ instanceProfile }) => others.has(instanceProfile) || generatorOf(instanceProfile, cluster),
-  );
-  return borrowing.length === own.length
-    ? majority(own, (each) => each.instanceProfile)[0]?.instanceProfile
-    : undefined;
+  const own = ownMembers(members, config, ({ instanceProfile }) => instanceProfile === undefined);
+  const ofOthers = members.flatMap(({ profile, instanceProfile }) => (profile === undefined ? instanceProfile : []));
+  const known = new Set([earlier, ...ofOthers]);
+  if (!own.every(({ instanceProfile }) => known.has(instanceProfile) || generatorOf(instanceProfile, config.cluster)))
+    return undefined;
+  return majority(own, ({ instanceProfile }) => instanceProfile)[0]?.instanceProfile ?? earlier;
 }

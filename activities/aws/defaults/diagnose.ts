@@ -105,7 +105,7 @@ export async function diagnoseNodeSettings(tools: Tools): Promise<Finding[]> {
   const members = cluster && (await readMembers(clients.ec2, cluster).catch(unread));
   if (!members) return [];
   const others = withCommonestGroups(members.filter(({ profile }) => profile === undefined));
-  const routes = readRoutes(clients, cluster.vpc);
+  const routes = readRoutes(clients.ec2, cluster.vpc);
   const rules = readSecurityGroups(clients.ec2, cluster.vpc);
   const fargate = readFargateSubnets(clients.eks, cluster.name);
   const findings = await Promise.all([

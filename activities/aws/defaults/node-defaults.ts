@@ -43,7 +43,7 @@ async function readDefaults({ clients, discovery, config }: Reads, earlier: Node
   const [members, subnets, routeOf] = await Promise.all([
     readMembers(clients.ec2, cluster),
     discovery.subnets(),
-    readRoutes(clients, cluster.vpc).catch(unlessDenied),
+    readRoutes(clients.ec2, cluster.vpc).catch(unlessDenied),
   ]);
   const [last = NONE] = earlier;
   const others = withCommonestGroups(members.filter(({ profile }) => profile === undefined));
@@ -60,17 +60,16 @@ async function readDefaults({ clients, discovery, config }: Reads, earlier: Node
   const joined = ownMembers(members, config(), usesDefaultSubnets).filter((each) => hasJoined(each, config()));
   const working = seen.union(new Set(joined.map(({ subnet }) => subnet)));
 
-  async function rememberedGroups(): Promise<string[]> {
+  async function rememberedGroups(vpc: string): Promise<string[]> {
     if (last.securityGroups.length === 0) return [];
-    const existing = await discovery.securityGroups(cluster!.vpc).latest().catch(unlessDenied);
+    const existing = await discovery.securityGroups(vpc).latest().catch(unlessDenied);
     return last.securityGroups.filter((id) => existing?.some((group) => group.id === id) ?? true);
   }
   const [model] = others.length > 0 ? others : withCommonestGroups(ownMembers(members, config(), usesDefaultGroups));
-  const own = ownMembers(members, config(), ({ instanceProfile }) => instanceProfile === undefined);
-  const borrowed = own.length > 0 ? borrowedProfile(members, own, cluster.name) : last.borrowedProfile;
+  const borrowed = borrowedProfile(members, config(), last.borrowedProfile);
   return {
     subnets: chooseSubnets(subnets, cluster, { working, routeOf }),
-    securityGroups: model?.securityGroups ?? (await rememberedGroups()),
+    securityGroups: model?.securityGroups ?? (await rememberedGroups(cluster.vpc)),
     ...(borrowed && { borrowedProfile: borrowed }),
     workingSubnets: subnets.flatMap(({ id }) => (seen.has(id) ? id : [])).sort(),
   };

@@ -7,7 +7,6 @@ import {
   paginateListFargateProfiles,
 } from '@aws-sdk/client-eks';
 import { TAG } from '../../../model/kubernetes/keys.ts';
-import type { AwsClients } from '../clients.ts';
 import type { EksCluster } from '../cluster.ts';
 import { callAws, callAwsPaged, ignoringAwsCodes } from '../errors.ts';
 import { describeInstances } from '../inventory.ts';
@@ -93,7 +92,7 @@ function defaultRouteIn({ Routes = [] }: RouteTable = {}): DefaultRoute {
 }
 
 /** Undefined if the account is shown no route table, as in a VPC of which another shares only the subnets. */
-export async function readRoutes({ ec2 }: AwsClients, vpc: string): Promise<RouteOf | undefined> {
+export async function readRoutes(ec2: EC2Client, vpc: string): Promise<RouteOf | undefined> {
   const pages = paginateDescribeRouteTables(
     { client: ec2, pageSize: 100 },
     { Filters: [{ Name: 'vpc-id', Values: [vpc] }] },

@@ -68,7 +68,9 @@ test("the stack has the instance profile that Neap asks for, a policy that may p
     createAwsClients({ region: REGION, endpoint: moto.endpoint }).sqs,
     () => outputs.InterruptionQueue,
   );
-  expect(await receive(AbortSignal.timeout(60_000))).toMatchObject([{ notices: [{ kind: 'reclaim' }] }]);
+  expect(await receive(AbortSignal.timeout(60_000))).toMatchObject([
+    { announcements: [{ kind: 'reclaim', machineId: 'i-0123456789abcdef0' }] },
+  ]);
 });
 
 test.each(['eks', 'rke2'])("the stack for the chart's example for %s is made with no flags", async (cloud) => {

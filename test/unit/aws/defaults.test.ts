@@ -164,6 +164,16 @@ describe('the instance profile', () => {
     expect((await defaults()).instanceProfile).toBe(NODE_GROUP_PROFILE);
   });
 
+  test('one that was borrowed from self-managed nodes is kept after those have gone', async () => {
+    const { defaults, addOwn, simulator } = await start({ lacksOwnProfile: true });
+    const node = { subnet: 'subnet-0a', instanceProfile: 'lab-other-nodes' };
+    const { id } = simulator.addOtherNode({ ...node, tags: {} });
+    addOwn(node);
+    await defaults();
+    simulator.terminate(id);
+    expect((await defaults()).instanceProfile).toBe('lab-other-nodes');
+  });
+
   test("once a machine has Neap's own, nothing is borrowed again", async () => {
     const { defaults, addOwn } = await start();
     for (const instanceProfile of [NODE_GROUP_PROFILE, NODE_GROUP_PROFILE, OWN_PROFILE])

@@ -63,11 +63,12 @@ interface ImageFacts {
   arch: string;
   /** Amazon's images have `/dev/xvda`, and most others `/dev/sda1`. */
   rootDevice: string;
+  isAmazons: boolean;
 }
 
 export async function describeImage(ec2: EC2Client, id: string): Promise<ImageFacts> {
   const { Images = [] } = await callAws('DescribeImages', ec2.send(new DescribeImagesCommand({ ImageIds: [id] })));
-  const [{ Architecture: arch, RootDeviceName: rootDevice } = {}] = Images;
+  const [{ Architecture: arch, RootDeviceName: rootDevice, ImageOwnerAlias } = {}] = Images;
   if (!arch || !rootDevice) throw new UserError(`there is no image ${id} that this account may use; check aws.images`);
-  return { arch: arch === 'x86_64' ? 'amd64' : arch, rootDevice };
+  return { arch: arch === 'x86_64' ? 'amd64' : arch, rootDevice, isAmazons: ImageOwnerAlias === 'amazon' };
 }

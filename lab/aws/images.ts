@@ -29,8 +29,9 @@ function isFound({ Owner, IncludeDeprecated, Filter }: z.output<typeof query>, i
   );
 }
 
-const describe = ({ id, arch, rootDevice }: Image) => ({
+const describe = ({ id, arch, rootDevice, family, owner }: Image & Partial<Listing>) => ({
   imageId: id,
+  imageOwnerAlias: (owner ? owner === 'amazon' : family !== 'plain') ? 'amazon' : undefined,
   architecture: ec2Arch(arch),
   rootDeviceName: rootDevice,
 });

@@ -1,7 +1,7 @@
 import type { LaunchRequest, Preparation, Shortfall } from '../../../model/clouds/provider.ts';
 import type { NodeSettings } from '../../../model/config/config.ts';
 import { EFA_LABEL } from '../../../model/clouds/aws/attachments.ts';
-import { flavourOf, imageSourceOf } from '../../../model/clouds/aws/images.ts';
+import { flavourOf, imageSourceOf, needsOwnImage } from '../../../model/clouds/aws/images.ts';
 import { messageOf, UserError } from '../../../model/text/errors.ts';
 import { bootDataFor } from '../boot/boot-data.ts';
 import type { AwsCluster } from '../cluster.ts';
@@ -40,9 +40,11 @@ async function imageFor({ discovery, config }: Tools, { cluster, aws, spec, from
     fromMemory ? discovery.imageId(key)() : discovery.imageId(key).latest(),
   );
   if (!aws.images?.[flavourOf(spec)!]) return { id, rootDevice: '/dev/xvda' };
-  const { arch, rootDevice } = await discovery.image(id)();
+  const { arch, rootDevice, isAmazons } = await discovery.image(id)();
   if (arch !== spec.arch)
     throw new UserError(`image ${id} is for ${arch}, and ${spec.name} is not; check aws.images.${flavourOf(spec)}`);
+  if (isAmazons && needsOwnImage(spec.name))
+    throw new UserError(`the driver in AWS's image ${id} is too old for ${spec.name}; check aws.images.nvidia`);
   return { id, rootDevice };
 }
 

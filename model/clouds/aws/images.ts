@@ -33,7 +33,7 @@ const PUBLISHED: Record<BootFamily, Partial<Record<Flavour, string>>> = {
 };
 
 /** g7 needs NVIDIA's driver 595, and the images that AWS publishes have 580. */
-const NEWER_DRIVER = /^g7\./;
+export const needsOwnImage = (instanceType: string): boolean => instanceType.startsWith('g7.');
 
 const isPublished = (given: unknown) =>
   given === undefined || (typeof given === 'string' && given.startsWith('/aws/service/'));
@@ -63,7 +63,7 @@ export function imageSourceOf(
   const kind = spec.gpus && (spec.gpus.kind ?? 'nvidia');
   // A machine whose device plugin is not installed never becomes usable, so the rarer kinds have to be asked for.
   const wanted = !kind || (aws.accelerators?.includes(kind) ?? (kind === 'nvidia' || given !== undefined));
-  if (!wanted || (NEWER_DRIVER.test(spec.name) && isPublished(given))) return undefined;
+  if (!wanted || (needsOwnImage(spec.name) && isPublished(given))) return undefined;
   if (typeof given === 'object') return { arch: spec.arch, selectors: [given].flat() };
   return given ?? PUBLISHED[bootFamilyOf(cloud, aws)][flavour];
 }

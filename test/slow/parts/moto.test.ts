@@ -18,7 +18,10 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { RKE2 } from '../../../lab/aws/account.ts';
 import { runRke2Agent } from '../../../lab/aws/boot/rke2-agent.ts';
 import { startAwsSimulator } from '../../../lab/aws/simulator.ts';
+import { slotOf } from '../../../model/catalog/attach-limits.ts';
+import { EFA_RESOURCE } from '../../../model/clouds/aws/attachments.ts';
 import { TAG } from '../../../model/kubernetes/keys.ts';
+import { EBS_DRIVER } from '../../../model/kubernetes/storage.ts';
 import { startMoto } from '../../support/moto.ts';
 import { launch, machinesOf } from '../../unit/aws/instance-cloud-contract.ts';
 import { CLUSTER, cloudOn } from '../../unit/aws/rig.ts';
@@ -69,7 +72,7 @@ beforeAll(async () => {
   image = (await ec2.send(copy)).ImageId;
   await ec2.send(new CreateTagsCommand({ Resources: [image], Tags: [{ Key: 'stage', Value: 'released' }] }));
   const aws = {
-    subnetTags: { Name: 'shop-private-b' },
+    subnetTags: { Name: 'shop-private-*' },
     securityGroups: [group],
     images: { amd64: { name: 'shop-node-*', tags: { stage: 'released' } } },
     tags: { team: 'shop' },
@@ -95,8 +98,13 @@ test("the catalog is made of EC2's recorded descriptions", async () => {
   await cloud.check();
   const types = await cloud.instanceTypes(profile);
   expect(types.map(({ name }) => name).sort()).toEqual(TYPES.toSorted());
+  const allocatable = Object.fromEntries(types.map((type) => [type.name, type.allocatable]));
+  expect(allocatable).toMatchObject({
+    'm5.large': { [slotOf(EBS_DRIVER)]: 26 },
+    'g5.48xlarge': { [slotOf(EBS_DRIVER)]: 8, [EFA_RESOURCE]: 1, 'nvidia.com/gpu': 8 },
+    'p4d.24xlarge': { [slotOf(EBS_DRIVER)]: 27, [EFA_RESOURCE]: 4 },
+  });
   expect(types.find(({ name }) => name === 'm5.large')).toMatchObject({
-    allocatable: { cpu: expect.any(Number) },
     capacity: { cpu: 2000, memory: 8 * 2 ** 30 },
     offerings: expect.arrayContaining([{ zone: 'us-east-1b', capacityType: 'on-demand', priceMicros: 96_000 }]),
   });

@@ -1,5 +1,6 @@
 /** Images, subnets and security groups that are chosen by name or tag. */
 import { describe, expect, test } from '@jest/globals';
+import { ACCOUNT } from '../../../lab/aws/account.ts';
 import { matchesFilter } from '../../../model/clouds/aws/wildcards.ts';
 import { eventually } from './instance-cloud-contract.ts';
 import { refusal, sample, startRig } from './rig.ts';
@@ -78,4 +79,14 @@ test.each([
   const { cloud, profile } = await startRig({ aws: { images: { nvidia } } }, { types });
   const offered = (await cloud.instanceTypes(profile)).filter(({ offerings }) => offerings.length > 0);
   expect(offered.map(({ name }) => name)).toEqual(names);
+});
+
+test.each([
+  ['amazon', refusal('is too old for g7.2xlarge')],
+  [ACCOUNT, expect.objectContaining({ kind: 'prepared' })],
+])('g7 is not launched from an image that turns out to be one of AWS: %s', async (owner, outcome) => {
+  const types = [{ ...sample('g5.2xlarge'), name: 'g7.2xlarge' }];
+  const { cloud, request, simulator } = await startRig({ aws: { images: { nvidia: { name: 'gpu' } } } }, { types });
+  simulator.images.add({ name: 'gpu', owner });
+  expect(await cloud.prepare(await request({ instanceType: 'g7.2xlarge' }))).toEqual(outcome);
 });

@@ -69,7 +69,7 @@ export function createEc2Catalog(tools: Tools): (profile: Profile) => Promise<re
       needsAdvice(aws) ? discovery.spotAdvice() : undefined,
       wantsInterruptionRates(profile) ? discovery.interruptionRates() : undefined,
       selectsReservations(aws) ? discovery.reservations() : undefined,
-      placementGroupOf(tools, aws),
+      placementGroupOf(discovery.placementGroup, aws),
     ]);
     // Throw, because an empty catalog would be reported as a problem with the profile's requirements.
     if (spot.size === 0 && prices.spotRatio === undefined && isSpotOnly(profile) && !reservations)

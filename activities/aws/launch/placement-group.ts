@@ -1,9 +1,9 @@
 import { DescribePlacementGroupsCommand, type EC2Client } from '@aws-sdk/client-ec2';
 import type { AwsNode } from '../../../model/clouds/aws/config.ts';
 import { UserError } from '../../../model/text/errors.ts';
+import type { Cached } from '../../cached.ts';
 import { callAws, ignoringAwsCodes } from '../errors.ts';
 import { describeInstances } from '../inventory.ts';
-import type { Tools } from '../tools.ts';
 
 export interface PlacementGroup {
   id: string;
@@ -28,10 +28,10 @@ export async function describePlacementGroup(ec2: EC2Client, nameOrId: string): 
 
 /** Undefined if the profile names none. */
 export async function placementGroupOf(
-  { discovery }: Tools,
+  read: (nameOrId: string) => Cached<PlacementGroup | 'missing'>,
   { placementGroup }: AwsNode,
 ): Promise<PlacementGroup | undefined> {
-  const group = placementGroup === undefined ? undefined : await discovery.placementGroup(placementGroup)();
+  const group = placementGroup === undefined ? undefined : await read(placementGroup)();
   if (group !== 'missing') return group;
   throw new UserError(`there is no placement group ${placementGroup}; check aws.placementGroup`);
 }

@@ -54,7 +54,7 @@ export async function templateContentFor(tools: Tools, inputs: TemplateInputs): 
     imageFor(tools, inputs),
     securityGroupsOf(tools, aws, subnet.vpc),
     instanceProfileOf(tools, aws),
-    placementGroupOf(tools, aws),
+    placementGroupOf(tools.discovery.placementGroup, aws),
   ]);
   return {
     imageId: image.id,

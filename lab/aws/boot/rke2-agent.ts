@@ -27,7 +27,12 @@ const agentConfig = z.strictObject({
 const listIn = (flag: unknown) => String(flag).split(',');
 
 const mapFlag = <T>(schema: z.ZodType<T>, separator = '=') =>
-  z.preprocess((flag) => Object.fromEntries(listIn(flag).map((pair) => pair.split(separator))), schema).optional();
+  z
+    .preprocess(
+      (flag) => Object.fromEntries(listIn(flag).map((pair) => pair.split(separator) as [string, string])),
+      schema,
+    )
+    .optional();
 
 const wholeFlag = z.coerce.number().int().optional();
 

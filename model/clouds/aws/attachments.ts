@@ -2,8 +2,16 @@
 import { attachLimit } from '../../catalog/attach-limits.ts';
 import type { Resources } from '../../kubernetes/quantity.ts';
 import { EBS_DRIVER } from '../../kubernetes/storage.ts';
-import type { NodeSizing } from './allocatable.ts';
-import type { Ec2Spec } from './instance-type.ts';
+import type { Ec2Hardware, NodeSizing } from './allocatable.ts';
+
+export interface Attachments {
+  /** How many EBS volumes it takes, and whether further network interfaces count among them. */
+  ebs?: { attachments: number; shared: boolean };
+  networkCards?: number;
+  efaInterfaces?: number;
+}
+
+type Machine = Ec2Hardware & Attachments & { name: string };
 
 export const EFA_RESOURCE = 'vpc.amazonaws.com/efa';
 export const POD_ENI_RESOURCE = 'vpc.amazonaws.com/pod-eni';
@@ -14,7 +22,7 @@ export const EFA_LABEL = 'neap.sh/efa';
 export const AWAITED_RESOURCES = { [EFA_RESOURCE]: EFA_LABEL, [POD_ENI_RESOURCE]: 'neap.sh/pod-eni' };
 
 /** What the EBS driver reports: EC2's limit, less what is attached when the driver starts. */
-function ebsVolumes({ xen, ebs, interfaces }: Ec2Spec, { ownVolumes = 1, overlay }: NodeSizing): number {
+function ebsVolumes({ xen, ebs, interfaces }: Machine, { ownVolumes = 1, overlay }: NodeSizing): number {
   const { attachments, shared } = xen ? { attachments: 39, shared: false } : (ebs ?? { attachments: 27, shared: true });
   // EC2's figure allows for the first interface. The VPC CNI attaches a second as soon as the node has a pod.
   const moreInterfaces = shared && !overlay && interfaces > 1 ? 1 : 0;
@@ -43,13 +51,13 @@ const FEWER_BRANCHES: [types: RegExp, branches: number][] = [
   [/^i4i\.2?4xlarge/, 52],
 ];
 
-export function branchInterfaces({ name, vcpus, interfaces, networkCards = 1, xen }: Ec2Spec): number {
+export function branchInterfaces({ name, vcpus, interfaces, networkCards = 1, xen }: Machine): number {
   if (xen) return 0;
   const [, total = 0] = ALL_INTERFACES.find(([mostVcpus]) => vcpus <= mostVcpus) ?? [];
   return FEWER_BRANCHES.find(([types]) => types.test(name))?.[1] ?? Math.max(0, total - interfaces * networkCards);
 }
 
-export function attachableResources(spec: Ec2Spec, node: NodeSizing): Resources {
+export function attachableResources(spec: Machine, node: NodeSizing): Resources {
   const branches = node.overlay ? 0 : branchInterfaces(spec);
   const efa = node.efa === false ? 0 : spec.efaInterfaces;
   return {

@@ -7,19 +7,15 @@ import {
   instanceStoreGiB,
   type NodeSizing,
 } from './allocatable.ts';
-import { attachableResources } from './attachments.ts';
+import { attachableResources, type Attachments } from './attachments.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { InstanceType, Labels, Offering } from '../../catalog/offering.ts';
 import { MIB, type Resources } from '../../kubernetes/quantity.ts';
 
-export interface Ec2Spec extends Ec2Hardware {
+export interface Ec2Spec extends Ec2Hardware, Attachments {
   name: string;
   /** Whole devices, NVIDIA's unless `kind` says otherwise. The model is as EC2 spells it. */
   gpus?: { count: number; model: string; kind?: Accelerator; coresEach?: number };
-  /** How many EBS volumes it takes, and whether further network interfaces count among them. */
-  ebs?: { attachments: number; shared: boolean };
-  networkCards?: number;
-  efaInterfaces?: number;
   /** The strategies of the placement groups that it may be in. */
   placementStrategies?: readonly string[];
 }

@@ -1,5 +1,5 @@
 /** The EBS and EFA figures of the sample catalog's types, as EC2 describes them. */
-import type { Ec2Spec } from './instance-type.ts';
+import type { Attachments } from './attachments.ts';
 
 const EFA_TYPES =
   /^([cmr]6a\.48|[cmr]6id?\.32|[cmr]7g\.16|[cmr]7[ai]\.48|g4dn\.(8|12)|g[56]\.(8|12|48)|p4d\.24|p5\.48)xlarge$/;
@@ -19,16 +19,13 @@ const SHARED: [types: RegExp, attachments: number][] = [
   [/^m6id\./, 26],
 ];
 
-function ebsOf(name: string, vcpus: number): Ec2Spec['ebs'] {
+function ebsOf(name: string, vcpus: number): Attachments['ebs'] {
   if (name.startsWith('p')) return { attachments: name.startsWith('p4d') ? 28 : 64, shared: false };
   if (DEDICATED.test(name)) return { attachments: DEDICATED_BY_VCPUS[vcpus] ?? 32, shared: false };
   return { attachments: SHARED.find(([types]) => types.test(name))?.[1] ?? 27, shared: true };
 }
 
-export function sampleAttachmentsOf(
-  name: string,
-  vcpus: number,
-): Pick<Ec2Spec, 'ebs' | 'networkCards' | 'efaInterfaces'> {
+export function sampleAttachmentsOf(name: string, vcpus: number): Attachments {
   const networkCards = NETWORK_CARDS[name] ?? 1;
   return { ebs: ebsOf(name, vcpus), networkCards, efaInterfaces: EFA_TYPES.test(name) ? networkCards : undefined };
 }

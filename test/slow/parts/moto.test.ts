@@ -115,7 +115,8 @@ test('machines are launched with their tags, listed by launch, and terminated on
   const [spot] = machinesOf(
     await launch(cloud, requestFor('second', { instanceType: 'c6a.xlarge', capacityType: 'spot' })),
   );
-  const byId = (machines) => machines.map(({ launchedAtMs, ...rest }) => rest).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const byId = (machines) =>
+    machines.map((each) => ({ ...each, launchedAtMs: 0 })).sort((a, b) => (a.id < b.id ? -1 : 1));
   expect(bought).toHaveLength(2);
   expect(byId(await cloud.list('first'))).toMatchObject(byId(bought));
   expect(byId(await cloud.list())).toMatchObject(byId([...bought, spot]));

@@ -25,10 +25,12 @@ const FAMILIES = {
 
 describe.each(Object.entries(FAMILIES))('on %s', (family, start) => {
   test("the kubelet's settings reach it, and the plan knows what they leave", async () => {
-    const kubelet = {
+    const sizing = {
       podsPerCore: 10,
       systemReserved: { 'ephemeral-storage': '2Gi' },
       kubeReserved: { memory: '1Gi', 'ephemeral-storage': '3Gi' },
+    };
+    const kubelet = {
       evictionHard: { 'memory.available': '500Mi', 'nodefs.available': '25%' },
       evictionSoft: { 'memory.available': '10%' },
       evictionSoftGracePeriod: { 'memory.available': '1m30s' },
@@ -38,7 +40,7 @@ describe.each(Object.entries(FAMILIES))('on %s', (family, start) => {
       imageGCLowThresholdPercent: 0,
       cpuCFSQuota: false,
     };
-    const { join, userData } = await start({ kubelet });
+    const { join, userData } = await start({ kubelet: { ...sizing, ...kubelet } });
     const { node, type } = await join();
     expect(roomOn(node)).toEqual(withoutAddOns(type.allocatable));
     expect(node.allocatable).toMatchObject({
@@ -50,8 +52,7 @@ describe.each(Object.entries(FAMILIES))('on %s', (family, start) => {
     const hard = { ...kubelet.evictionHard, 'nodefs.inodesFree': '5%' };
     const periods = { 'memory.available': '90s' };
     if (family === 'al2023') {
-      const { podsPerCore, systemReserved, kubeReserved, ...passed } = kubelet;
-      expect(node.kubelet.config).toMatchObject({ ...passed, evictionHard: hard, evictionSoftGracePeriod: periods });
+      expect(node.kubelet.config).toMatchObject({ ...kubelet, evictionHard: hard, evictionSoftGracePeriod: periods });
     } else if (family === 'bottlerocket') {
       expect(parseToml(userData()).settings.kubernetes).toMatchObject({
         'eviction-hard': hard,

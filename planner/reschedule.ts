@@ -69,7 +69,7 @@ export const keepingArchitecture = (pod: PodRecord, labels: Labels | undefined):
   awaitsNode: labels !== undefined || undefined,
 });
 
-function recreated(pod: PodRecord, { objects }: Snapshot): PodRecord {
+export function recreated(pod: PodRecord, { objects }: Snapshot): PodRecord {
   const requests = objects && requestsWhenRecreated(pod, objects);
   return requests ? { ...pod, shape: withRequests(pod, requests) } : pod;
 }

@@ -6,7 +6,8 @@ import { totalPrice } from '../../model/collections/sums.ts';
 import { counted, someOf } from '../../model/text/wording.ts';
 import type { CheckReport } from '../migrate/check-report.ts';
 import type { Assessment } from '../plan/assessment.ts';
-import { describeComparison } from '../plan/comparison.ts';
+import { describeCause } from '../plan/causes.ts';
+import { describeComparison, savingAfresh } from '../plan/comparison.ts';
 
 type LogLine = { event: string; message: string } & Record<string, unknown>;
 
@@ -27,6 +28,11 @@ const removals = ({ savings }: Assessment): LogLine[] =>
     message: `Would remove ${someOf(remove, 6)} and save ${formatHour(effectiveHourlySaving ?? hourlySaving)}: ${why}`,
     ...{ remove, buy, hourlySaving, effectiveHourlySaving },
   }));
+
+const blockers = ({ savings }: Assessment): LogLine[] =>
+  savings.causes
+    .filter(({ hourlySaving }) => hourlySaving)
+    .map((each) => ({ event: 'Blocked', message: `The cause ${describeCause(each)}`, ...each }));
 
 const unschedulablePods = ({ report }: Assessment): LogLine[] =>
   [...Map.groupBy(report.unschedulable, ({ reason }) => reason)].map(([reason, pods]) => ({
@@ -54,10 +60,13 @@ function costs({ comparison }: Assessment): LogLine[] {
     const message = `Counting ${someOf(nodes)} at today's price, for ${pods.length > 1 ? 'pods' : 'pod'} ${someOf(pods)}: ${reason}`;
     return { event: 'CountedAsItIs', message, nodes, pods };
   });
-  const paid = ({ priceMicros, effectiveMicros = priceMicros }: Assessment['comparison']['today']) => effectiveMicros;
-  const difference = toDollars(Math.abs(paid(comparison.today) - paid(comparison.neap)));
+  const blocked = comparison.kept.flatMap(({ node, pod, reason }) => {
+    const message = `Counting ${node} at today's price, because ${reason}`;
+    return pod === undefined ? { event: 'CountedAsItIs', message, nodes: [node], pods: [] } : [];
+  });
+  const difference = toDollars(Math.abs(savingAfresh(comparison)));
   const gap = difference === 0 ? '' : ` The difference is ${formatMonth(difference)}.`;
-  return [...kept, { event: 'Cost', message: describeComparison(comparison) + gap, today, neap }];
+  return [...kept, ...blocked, { event: 'Cost', message: describeComparison(comparison) + gap, today, neap }];
 }
 
 export class ObserverLog {
@@ -79,7 +88,7 @@ export class ObserverLog {
     const notes = assessment.report.notes.map((message) => ({ event: 'Note', message }));
     const lines = [
       ...notes,
-      ...[purchases, unschedulablePods, removals, costs].flatMap((of) => of(assessment)),
+      ...[purchases, unschedulablePods, removals, blockers, costs].flatMap((of) => of(assessment)),
       ...migration(check),
     ];
     for (const { message, ...fields } of lines) if (!this.#logged.has(message)) this.#log.info(fields, message);

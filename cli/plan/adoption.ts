@@ -1,6 +1,8 @@
-/** For `--consolidate`: every node whose type is in the catalog is treated as if Neap managed it. */
+/** For `--consolidate`: every Linux node whose type is in the catalog is treated as if Neap managed it. */
 import type { V1Node } from '@kubernetes/client-node';
 import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
+import type { Config } from '../../model/config/config.ts';
+import type { PdbRecord } from '../../model/kubernetes/pdb.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { addUsage, noUsage } from '../../model/catalog/limits.ts';
 import { toMicros } from '../../model/catalog/money.ts';
@@ -11,6 +13,7 @@ import type { Snapshot, SnapshotNode, ProfileCatalog } from '../../model/snapsho
 import { counted, someOf } from '../../model/text/wording.ts';
 import { preferring } from '../../planner/rules/preferences.ts';
 import type { ManagedNode } from '../../planner/disruption/input.ts';
+import { budgetsOf } from '../input/budgets.ts';
 import { completedNode } from '../input/defaults.ts';
 import type { Input } from '../input/input.ts';
 import type { Settings } from '../input/settings.ts';
@@ -18,6 +21,10 @@ import type { Settings } from '../input/settings.ts';
 export interface Adopted {
   snapshot: Snapshot;
   nodes: ManagedNode[];
+  /** The names of the workers that are not in fact Neap's, whether or not they are among `nodes`. */
+  others: ReadonlySet<string>;
+  budgets: readonly PdbRecord[];
+  config: Config;
   notes: string[];
 }
 
@@ -52,10 +59,17 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
   const used = noUsage();
   const own: ManagedNode[] = [];
   const foreign: string[] = [];
+  const notLinux: string[] = [];
+  const others = new Set<string>();
   const mispriced: string[] = [];
   const nodes = given.nodes.map((node) => {
     const { name } = node;
     if (node.state === 'upcoming' || !objects.has(name) || isControlPlane(node.labels)) return node;
+    if (!(LABEL.profile in node.labels)) others.add(name);
+    if ((node.labels[LABEL.os] ?? 'linux') !== 'linux') {
+      notLinux.push(name);
+      return node;
+    }
     const source = sourceOf(node, given.supply, settings);
     if (!source) {
       foreign.push(name);
@@ -76,7 +90,9 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
     names.length > 0 ? [`${what} of ${counted(names.length, 'node')}: ${someOf(names)}.`] : [];
   const notes = [
     ...note('Left alone, because the catalog lacks the type', foreign),
+    ...note('Left alone, because Neap does not run the operating system', notLinux),
     ...note('Priced as another capacity type, because the catalog lacks the capacity type', mispriced),
   ];
-  return { snapshot: { ...given, nodes, used }, nodes: own, notes };
+  const budgets = budgetsOf(input, [...given.bound, ...given.pending]);
+  return { snapshot: { ...given, nodes, used }, nodes: own, others, budgets, config: settings.config, notes };
 }

@@ -1,18 +1,20 @@
 /** Turns objects and settings into a report. `neap plan`, `neap report` and `neap run --observe` all use it. */
+import { formatHour, formatPrice, toDollars } from '../../model/catalog/money.ts';
 import type { Config } from '../../model/config/config.ts';
 import { annotationFaults } from '../../model/kubernetes/pods/annotation-faults.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
 import { planAll } from '../../planner/round.ts';
-import { budgetsOf } from '../input/budgets.ts';
 import type { Input } from '../input/input.ts';
 import { notesOnInput } from '../input/notes.ts';
 import type { Settings } from '../input/settings.ts';
 import { snapshotOf } from '../input/snapshot.ts';
 import { adopt, type Adopted } from './adoption.ts';
-import { type Comparison, compareWithToday } from './comparison.ts';
+import { causesOf } from './causes.ts';
+import type { Comparison } from './comparison.ts';
 import { commitmentNotes, effectiveCostOf } from './effective-cost.ts';
-import { type Report, reportOf } from './report.ts';
-import { savingsOf, type SavingsReport } from './savings.ts';
+import { deliverableSaving, type Offer, offerNotes, offerOf } from './offer.ts';
+import { type Consolidation, type Report, reportOf } from './report.ts';
+import type { Moment, SavingsReport } from './savings.ts';
 
 function notesOn(input: Input, { objects, pending, bound }: Snapshot): string[] {
   const notes = annotationFaults([...pending, ...bound]).map(({ message }) => message);
@@ -33,8 +35,18 @@ export interface Planned {
   snapshot: Snapshot;
   /** For the pending pods, without the replacements that `report` also lists. */
   made: Plan;
+  /** Only with `--consolidate`. */
+  offer: Offer | undefined;
   /** The same search for savings, on a variant of `snapshot`. */
-  savingsFor: (snapshot: Snapshot) => ReturnType<typeof savingsOf> | undefined;
+  savingsFor: (snapshot: Snapshot) => SavingsReport | undefined;
+}
+
+function consolidationOf(adopted: Adopted, offer: Offer, moment: Moment) {
+  const deliverableHourlySaving = deliverableSaving(adopted, offer);
+  return {
+    consolidation: { ...offer.savings, deliverableHourlySaving, causes: causesOf(adopted, offer, moment) },
+    notes: [...adopted.notes, ...offerNotes(adopted, offer.savings, deliverableHourlySaving)],
+  };
 }
 
 export async function planFor(input: Input, settings: Settings, consolidate = false): Promise<Planned> {
@@ -44,33 +56,41 @@ export async function planFor(input: Input, settings: Settings, consolidate = fa
   const adopted = consolidate ? adopt(input, given, settings) : undefined;
   const snapshot = adopted?.snapshot ?? given;
   const made = planAll(snapshot, nowMs);
-  const budgets = adopted ? budgetsOf(input, [...snapshot.bound, ...snapshot.pending]) : [];
-  const savingsFor = (snapshot: Snapshot) =>
-    adopted && savingsOf({ ...adopted, snapshot }, budgets, settings.config, { nowMs, bought: made.nodes });
-  const savings = savingsFor(snapshot);
+  const moment = { nowMs, bought: made.nodes };
+  const offer = adopted && offerOf(adopted, moment);
   const planMs = performance.now() - startedMs;
 
-  const nodes = [...made.nodes, ...(savings?.replacements ?? [])];
-  const notes = [...settings.notes, ...notesOn(input, snapshot), ...(adopted?.notes ?? [])];
+  const { consolidation, notes: ofSavings = [] } = adopted && offer ? consolidationOf(adopted, offer, moment) : {};
+  const nodes = [...made.nodes, ...(offer?.replacements ?? [])];
+  const notes = [...settings.notes, ...notesOn(input, snapshot), ...ofSavings];
   notes.push(...commitmentNotes(snapshot, settings.config, nowMs));
   const report: Report = {
     ...reportOf(snapshot, { ...made, nodes }, { planMs, notes }),
-    ...effectiveCostOf(snapshot, nodes, savings?.report.remove),
-    consolidation: savings?.report,
+    ...effectiveCostOf(snapshot, nodes, consolidation?.remove),
+    consolidation,
   };
-  return { report, nowMs, given, adopted, snapshot, made, savingsFor };
+  const savingsFor = (snapshot: Snapshot) => adopted && offerOf({ ...adopted, snapshot }, moment).savings;
+  return { report, nowMs, given, adopted, snapshot, made, offer, savingsFor };
 }
 
 export interface Assessment extends Planned {
   config: Config;
   adopted: Adopted;
-  savings: SavingsReport;
+  savings: Consolidation;
   comparison: Comparison;
 }
 
+function limitNotes({ limits: { dollarsPerHour = Infinity } }: Config, { neap }: Comparison): string[] {
+  if (toDollars(neap.priceMicros) <= dollarsPerHour) return [];
+  return [
+    `Bought afresh, the nodes cost ${formatPrice(neap.priceMicros)}. Neap stops buying at ${formatHour(dollarsPerHour)} until limits.dollarsPerHour is raised.`,
+  ];
+}
+
 export async function assess(input: Input, settings: Settings): Promise<Assessment> {
-  const { nowMs } = input;
+  const { config } = settings;
   const { adopted, ...planned } = await planFor(input, settings, true);
-  const [savings, comparison] = [planned.report.consolidation!, compareWithToday(adopted!, nowMs)];
-  return { ...planned, config: settings.config, adopted: adopted!, savings, comparison };
+  const [savings, comparison] = [planned.report.consolidation!, planned.offer!.comparison()];
+  planned.report.notes.push(...limitNotes(config, comparison));
+  return { ...planned, config, adopted: adopted!, savings, comparison };
 }

@@ -27,7 +27,7 @@ export function lossesAfter({ snapshot, made, report, nowMs }: Planned): Losses 
 function spreadCostOfPlan({ snapshot, made, report, adopted, savingsFor, nowMs }: Planned): SpreadCost | undefined {
   const today = sumOf(adopted?.nodes ?? [], ({ usage }) => usage.priceMicros);
   const less = (savings?: SavingsReport) => today - toMicros(savings?.hourlySaving ?? 0);
-  const priceOf = (other: Snapshot) => totalPrice(planAll(other, nowMs).nodes) + less(savingsFor(other)?.report);
+  const priceOf = (other: Snapshot) => totalPrice(planAll(other, nowMs).nodes) + less(savingsFor(other));
   const planned = adopted ? [...snapshot.pending, ...snapshot.bound.filter(wouldMove)] : snapshot.pending;
   return spreadCostOf(snapshot, planned, totalPrice(made.nodes) + less(report.consolidation), priceOf);
 }

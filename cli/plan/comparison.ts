@@ -1,4 +1,4 @@
-/** What the nodes cost today, against what Neap would buy for the same pods if it began with none. */
+/** What the nodes cost today, against what Neap would buy for the same pods if it began with none but those that it cannot empty. */
 import { noUsage } from '../../model/catalog/limits.ts';
 import { formatPrice, type PriceMicros } from '../../model/catalog/money.ts';
 import { wouldMove, podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
@@ -6,8 +6,10 @@ import type { Plan, Snapshot } from '../../model/snapshot.ts';
 import { totalPrice, sumOf } from '../../model/collections/sums.ts';
 import { counted, formatPercent } from '../../model/text/wording.ts';
 import { billOf, machinesToBuy } from '../../planner/commitments/cluster-bill.ts';
+import { recreated } from '../../planner/reschedule.ts';
 import { planAll } from '../../planner/round.ts';
 import type { Adopted } from './adoption.ts';
+import { lastingBlockers } from './lasting-blockers.ts';
 
 /**
  * A plan is made again, with the nodes of its unschedulable pods kept. After this many plans, the other pods of a newly
@@ -26,10 +28,10 @@ export interface Comparison {
   pods: number;
   today: Side;
   neap: Side;
-  /** Nodes with a pod that no profile can take. They count on both sides. */
-  kept: { node: string; pod: string; reason: string }[];
-  /** All such pods. */
-  refused: Comparison['kept'];
+  /** Nodes that a blocker keeps for good, or that have a pod which no profile can take. They count on both sides. */
+  kept: { node: string; pod?: string; reason: string }[];
+  /** All the pods that no profile can take. */
+  refused: { node: string; pod: string; reason: string }[];
 }
 
 /**
@@ -42,7 +44,7 @@ function withoutPricedNodes(
   kept: ReadonlyMap<string, unknown>,
 ): Snapshot {
   const goes = (name = '') => priced.has(name) && !kept.has(name);
-  const unbound = (pod: PodRecord) => ({ ...pod, nodeName: undefined });
+  const unbound = (pod: PodRecord) => ({ ...recreated(pod, snapshot), nodeName: undefined });
   return {
     ...snapshot,
     nodes: snapshot.nodes
@@ -58,12 +60,14 @@ function withoutPricedNodes(
   };
 }
 
-export function compareWithToday({ snapshot, nodes }: Adopted, nowMs: number): Comparison {
+export function compareWithToday(adopted: Adopted, nowMs: number): Comparison {
+  const { snapshot, nodes } = adopted;
   const prices = new Map(nodes.map(({ node, usage }) => [node.name, usage.priceMicros]));
   const running = snapshot.bound.filter((pod) => prices.has(pod.nodeName!) && wouldMove(pod));
   const nodeOfPod = new Map(running.map((pod) => [podId(pod), pod.nodeName!]));
   const kept = new Map<string, Comparison['kept'][number]>();
-  const refused = new Map<string, Comparison['kept'][number]>();
+  for (const [node, { detail }] of lastingBlockers(adopted, nowMs)) kept.set(node, { node, reason: detail });
+  const refused = new Map<string, Comparison['refused'][number]>();
   let plan: Plan;
   let plans = 0;
   do {
@@ -92,6 +96,11 @@ export function compareWithToday({ snapshot, nodes }: Adopted, nowMs: number): C
     refused: [...refused.values()],
   };
 }
+
+const paid = ({ priceMicros, effectiveMicros = priceMicros }: Side) => effectiveMicros;
+
+/** After any commitments. Negative if Neap's nodes would cost more. */
+export const savingAfresh = ({ today, neap }: Comparison): PriceMicros => paid(today) - paid(neap);
 
 export function describeComparison({ pods, today, neap }: Comparison): string {
   const side = ({ nodes, priceMicros }: Comparison['today']) =>

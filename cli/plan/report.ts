@@ -21,6 +21,7 @@ import { totalPrice } from '../../model/collections/sums.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { lowerBound } from '../../planner/packing/lp/lower-bound.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
+import type { BlockerCause } from './causes.ts';
 import type { SavingsReport } from './savings.ts';
 
 /** Nearly every type has these, and few pods ask for them. */
@@ -32,6 +33,12 @@ export interface ReportedNode extends OfferingKey {
   /** By resource, the share of allocatable that its pods and DaemonSets ask for. */
   fill: Record<string, number>;
   pods: PodId[];
+}
+
+export interface Consolidation extends SavingsReport {
+  /** What is left of the saving, after any commitments, once Neap has replaced the nodes of others that remain. */
+  deliverableHourlySaving: number;
+  causes: BlockerCause[];
 }
 
 /** Money is in dollars, per hour unless the name says otherwise. */
@@ -47,7 +54,7 @@ export interface Report {
   placements: Plan['placements'];
   unschedulable: Plan['unschedulable'];
   notes: string[];
-  consolidation?: SavingsReport;
+  consolidation?: Consolidation;
 }
 
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));

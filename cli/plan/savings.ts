@@ -1,7 +1,6 @@
 /** `--consolidate`: the disruptions that Neap would start, ignoring its delays, disruption budgets and time windows. */
 import type { Policy } from '../../model/config/disruption.ts';
 import type { Config } from '../../model/config/config.ts';
-import type { PdbRecord } from '../../model/kubernetes/pdb.ts';
 import { toDollars } from '../../model/catalog/money.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import { wouldMove } from '../../model/kubernetes/pods/pod.ts';
@@ -11,6 +10,7 @@ import { billOf, machinesToBuy } from '../../planner/commitments/cluster-bill.ts
 import { replacing } from '../../planner/commitments/savings.ts';
 import { planDisruptions } from '../../planner/disruption/plan-disruptions.ts';
 import type { Adopted } from './adoption.ts';
+import { disruptionInputOf } from './lasting-blockers.ts';
 
 interface Removal {
   remove: string[];
@@ -28,6 +28,12 @@ export interface SavingsReport extends Removal {
   stays: { node: string; hourlyCost: number; blockers: Blocker[] }[];
 }
 
+export interface Moment {
+  nowMs: number;
+  /** The nodes for the pending pods, which have had their part of the commitments. */
+  bought: readonly PlannedNode[];
+}
+
 const NO_DELAYS = { emptyFor: 0, consolidateAfter: 0, cooldown: 0 } satisfies Partial<Policy>;
 /** These disrupt nodes for other reasons than their price. */
 const NO_REPLACEMENTS = {
@@ -38,35 +44,34 @@ const NO_REPLACEMENTS = {
   rebalance: false,
 } satisfies Partial<Policy>;
 
-function withoutDelays(config: Config): Config {
-  const overrides = { ...NO_DELAYS, ...NO_REPLACEMENTS, budgets: [], windows: [] };
+/** In the cluster's policy, and in that of every profile. */
+export const withPolicy = (config: Config, change: Partial<Config['disruption']>): Config => ({
+  ...config,
+  disruption: { ...config.disruption, ...change },
+  profiles: config.profiles.map((profile) => ({ ...profile, disruption: { ...profile.disruption, ...change } })),
+});
+
+function withoutDelays(given: Config): Config {
+  const config = withPolicy(given, { ...NO_DELAYS, ...NO_REPLACEMENTS, budgets: [], windows: [] });
   return {
     ...config,
-    disruption: { ...config.disruption, ...overrides },
-    profiles: config.profiles.map((profile) => ({
-      ...profile,
-      disruption: { ...profile.disruption, ...overrides },
-      spot: { ...profile.spot, returnEvery: 0 },
-    })),
+    profiles: config.profiles.map((profile) => ({ ...profile, spot: { ...profile.spot, returnEvery: 0 } })),
   };
 }
 
-/** `bought` are the nodes for the pending pods, which have had their part of the commitments. */
+/** The nodes that are `barred` stay, for the reason given, and can take pods. */
 export function savingsOf(
-  { snapshot, nodes }: Adopted,
-  budgets: readonly PdbRecord[],
-  config: Config,
-  { nowMs, bought }: { nowMs: number; bought: readonly PlannedNode[] },
-): { report: SavingsReport; replacements: PlannedNode[] } {
-  const nothingYet = { leavingGroups: [], disruptions: [], evictions: [] };
+  adopted: Adopted,
+  { nowMs, bought }: Moment,
+  barred: ReadonlyMap<string, Blocker>,
+): { savings: SavingsReport; replacements: PlannedNode[] } {
+  const { snapshot, nodes, config } = adopted;
   const { disruptions: moves, stays } = planDisruptions({
-    snapshot,
-    nodes,
-    budgets,
+    ...disruptionInputOf(adopted, nowMs),
+    nodes: nodes.filter(({ node }) => !barred.has(node.name)),
     config: withoutDelays(config),
-    nowMs,
-    ...nothingYet,
   });
+  for (const [name, blocker] of barred) stays.set(name, { blockers: [blocker] });
 
   const prices = new Map(nodes.map(({ node, usage }) => [node.name, usage.priceMicros]));
   const evictable = snapshot.bound.filter(wouldMove);
@@ -96,7 +101,7 @@ export function savingsOf(
       evictions: sumOf(remove, (name) => podsOn.get(name)?.length ?? 0),
     };
   };
-  const report = {
+  const savings = {
     ...removal(moves),
     moves: moves.map((move) => ({
       reason: move.reason,
@@ -110,5 +115,5 @@ export function savingsOf(
       blockers: blockers.map(({ kind, detail, remedy }) => ({ kind, detail, remedy })),
     })),
   };
-  return { report, replacements: moves.flatMap(({ buy }) => buy) };
+  return { savings, replacements: moves.flatMap(({ buy }) => buy) };
 }

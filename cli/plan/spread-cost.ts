@@ -18,7 +18,7 @@ export interface SpreadCost {
 
 const OFF = { zones: false, nodes: false };
 
-const withoutSpread = (snapshot: Snapshot): Snapshot => ({
+export const withoutSpread = (snapshot: Snapshot): Snapshot => ({
   ...snapshot,
   spread: OFF,
   supply: snapshot.supply.map((catalog) => ({ ...catalog, profile: { ...catalog.profile, spread: OFF } })),

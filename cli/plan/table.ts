@@ -7,8 +7,8 @@ import { summaryLines } from '../../model/commitments/summary.ts';
 import { counted, paragraphs, formatPercent, someOf } from '../../model/text/wording.ts';
 import { type Availability, describeSpreadCost, describeWorkloadsHit, listLosses } from './availability.ts';
 import { SPREAD_COST_UNKNOWN } from './availability.ts';
-import type { Report, ReportedNode } from './report.ts';
-import type { SavingsReport } from './savings.ts';
+import type { BlockerCause } from './causes.ts';
+import type { Consolidation, Report, ReportedNode } from './report.ts';
 
 /** A row stands for several nodes of one kind. */
 type NodeColumn = TableColumn<ReportedNode[]>;
@@ -77,26 +77,29 @@ function unschedulablePods({ unschedulable }: Report): string[] {
   ];
 }
 
-function removals({ remove, moves, hourlySaving, effectiveHourlySaving, evictions }: SavingsReport): string[] {
+function removals(savings: Consolidation): string[] {
+  const { remove, moves, hourlySaving, effectiveHourlySaving, deliverableHourlySaving, evictions } = savings;
   if (remove.length === 0) return ['No node to remove.'];
   const saving =
-    effectiveHourlySaving === undefined
-      ? formatCost(hourlySaving)
-      : `${formatCost(effectiveHourlySaving)} after commitments`;
+    formatCost(deliverableHourlySaving) + (effectiveHourlySaving === undefined ? '' : ' after commitments');
+  const when = deliverableHourlySaving < (effectiveHourlySaving ?? hourlySaving) ? ' in the end' : '';
   return [
-    `Removing ${counted(remove.length, 'node')} saves ${saving}, for ${counted(evictions, 'eviction')}:`,
+    `Removing ${counted(remove.length, 'node')} saves ${saving}${when}, for ${counted(evictions, 'eviction')}:`,
     ...moves.flatMap(({ remove, why }) => [`  ${someOf(remove, 6)}`, `    ${why}`]),
   ];
 }
 
-function keptNodes({ stays }: SavingsReport): string[] {
+const DETAILS_SHOWN = 3;
+
+function keptNodes({ stays, causes }: Consolidation): string[] {
   if (stays.length === 0) return [];
-  const reasons = stays.flatMap(({ node, blockers }) => blockers.slice(0, 1).map(({ detail }) => ({ node, detail })));
-  const groups = [...Map.groupBy(reasons, ({ detail }) => detail)].sort(([, a], [, b]) => b.length - a.length);
-  return [
-    `Keeping ${counted(stays.length, 'node')}:`,
-    ...groups.flatMap(([detail, nodes]) => [`  ${someOf(nodes.map(({ node }) => node))}`, `    ${detail}`]),
+  const lines = ({ cause, nodes, details, hourlySaving }: BlockerCause) => [
+    `  ${someOf(nodes)}`,
+    ...details.slice(0, DETAILS_SHOWN).map((detail) => `    ${detail}`),
+    ...(details.length > DETAILS_SHOWN ? [`    and ${details.length - DETAILS_SHOWN} more of the cause ${cause}`] : []),
+    ...(hourlySaving ? [`    Lifting the cause ${cause} would save ${formatCost(hourlySaving)}.`] : []),
   ];
+  return [`Keeping ${counted(stays.length, 'node')}:`, ...causes.flatMap(lines)];
 }
 
 function worstLosses({ worstLoss, spreadCost, nodes, consolidation }: Report & Availability): string[] {

@@ -87,15 +87,3 @@ export function byNamespace(nodes: readonly NodeFigures[]): CostRow[] {
     groups.map(([name, own]) => ({ name, count: own.length, cost: sumOf(own, ({ cost }) => cost) })),
   );
 }
-
-/** Each node counts under its first blocker. What it could save is at most the price of its idle share. */
-export function byBlocker(nodes: readonly NodeFigures[]): (CostRow & { remedy: string; nodes: string[] })[] {
-  const blocked = nodes.filter(({ blockers }) => blockers.length > 0);
-  return costliestFirst(
-    [...Map.groupBy(blocked, ({ blockers }) => blockers[0]!.detail)].map(([name, own]) => ({
-      ...{ name, count: own.length, cost: idleCost(own) },
-      remedy: own[0]!.blockers[0]!.remedy,
-      nodes: own.map((node) => node.name),
-    })),
-  );
-}

@@ -8,7 +8,7 @@ import type { Assessment } from '../plan/assessment.ts';
 import { describeWorkloadsHit } from '../plan/availability.ts';
 import { commitmentFigures } from './commitments.ts';
 import { type Column, documentOf, section } from './document.ts';
-import { byBlocker, byGroup, byNamespace, type CostRow, idleCost, nodeFigures, type NodeFigures } from './figures.ts';
+import { byGroup, byNamespace, type CostRow, idleCost, nodeFigures, type NodeFigures } from './figures.ts';
 import { html } from './html.ts';
 import { lossRows, spreadCostSentence } from './loss-figures.ts';
 import { nodeCard, type Palette } from './node-card.ts';
@@ -22,7 +22,7 @@ function tiles({ comparison: { today, neap, pods }, savings }: Assessment, nodes
   return html`<div class="tiles">
     ${tile('Today', cost, `${counted(today.nodes, 'node')} at ${formatPrice(today.priceMicros)}, ${counted(pods, 'pod')}`)}
     ${tile('Of that, idle', idle, `${formatPercent(cost && idle / cost)} is requested by no pod`)}
-    ${tile('Saving on offer', savings.effectiveHourlySaving ?? savings.hourlySaving, moves)}
+    ${tile('Saving on offer', savings.deliverableHourlySaving, moves)}
     ${tile('Bought afresh by Neap', toDollars(neap.priceMicros), `${counted(neap.nodes, 'node')} for the same pods`)}
   </div>`;
 }
@@ -80,17 +80,33 @@ function losses(assessment: Assessment): VNode | undefined {
   );
 }
 
-const findings = ({ savings, comparison, report, made }: Assessment, nodes: NodeFigures[]) => [
-  section('The saving on offer', savings.moves, [
+/** The disruptions, and what is given back of their saving, so that the rows add up to the total. */
+function offerRows({ moves, hourlySaving, effectiveHourlySaving, deliverableHourlySaving }: Assessment['savings']) {
+  const rows = moves.map((move) => ({ ...move, saving: move.effectiveHourlySaving ?? move.hourlySaving }));
+  const saving = deliverableHourlySaving - (effectiveHourlySaving ?? hourlySaving);
+  const why = "Given back when the remaining nodes of others are replaced by Neap's";
+  return saving < 0 ? [...rows, { remove: [], why, evictions: undefined, saving }] : rows;
+}
+
+const findings = ({ savings, comparison, report, made }: Assessment) => [
+  section('The saving on offer', offerRows(savings), [
     ['Remove', ({ remove }) => someOf(remove, 6)],
     ['Why', ({ why }) => why],
     ['Evictions', ({ evictions }) => evictions, 'number'],
-    ['Saves a month', (move) => monthly(move.effectiveHourlySaving ?? move.hourlySaving), 'number'],
+    ['Saves a month', ({ saving }) => (saving < 0 ? `−${monthly(-saving)}` : monthly(saving)), 'number'],
   ]),
-  section('What blocks more', byBlocker(nodes), [
-    ['Nodes', (row) => someOf(row.nodes)],
-    ['Stay because', ({ name, remedy }) => html`${name}<br /><span class="quiet">Remedy: ${remedy}</span>`],
-    ['Idle a month', ({ cost }) => monthly(cost), 'number'],
+  section('What blocks more', savings.causes, [
+    ['Cause', ({ cause }) => cause],
+    ['Nodes', ({ nodes }) => someOf(nodes)],
+    [
+      'Stay because',
+      ({ details, remedies }) => html`${someOf(details, 2)}<br /><span class="quiet">Remedy: ${remedies[0]}</span>`,
+    ],
+    [
+      'Lifting it saves a month',
+      ({ hourlySaving }) => (hourlySaving === undefined ? '' : monthly(hourlySaving)),
+      'number',
+    ],
   ]),
   section("Nodes that Neap could not replace, counted at today's price", comparison.kept, [
     ['Node', ({ node }) => node],
@@ -120,7 +136,7 @@ export function pageOf(assessment: Assessment, subject: string): string {
   const time = `${new Date(assessment.nowMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const body = html`<p class="quiet">${[`As of ${time}.`, ...assessment.report.notes].join(' ')}</p>
     ${tiles(assessment, nodes)} ${commitments(assessment)} ${costs(nodes, namespaces, palette)} ${losses(assessment)}
-    ${findings(assessment, nodes)}
+    ${findings(assessment)}
     <h2>Nodes</h2>
     <p class="quiet">
       Those that waste most come first. Each segment is what one pod requests, in the colour of its namespace.

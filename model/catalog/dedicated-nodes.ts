@@ -85,13 +85,14 @@ const isPinned = (spec: V1PodSpec): boolean =>
     ({ topologyKey }) => topologyKey === LABEL.hostname,
   );
 
-const isGiven = (key: string) => GIVEN_LABEL.test(key) || key === LABEL.karpenterCapacityType;
+export const isGivenLabel = (key: string): boolean =>
+  (GIVEN_LABEL.test(key) && !OTHERS_NODES.includes(key)) || key === LABEL.karpenterCapacityType;
 
 const mayGrowFor = ({ nodeSelector = {}, tolerations }: V1PodSpec, { name, replicas, labels, taints }: Profile) =>
   replicas === undefined &&
   (nodeSelector[LABEL.profile] ?? name) === name &&
   taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(tolerations, taint)) &&
-  Object.entries(nodeSelector).every(([key, value]) => (labels[key] ?? (isGiven(key) && value)) === value);
+  Object.entries(nodeSelector).every(([key, value]) => (labels[key] ?? (isGivenLabel(key) && value)) === value);
 
 /** Whether no node would be bought for it, so that a destination would leave it pending for good. */
 function cannotGetDedicatedNode(metadata: V1ObjectMeta, spec: V1PodSpec, { pods, profiles }: Config): boolean {

@@ -32,7 +32,7 @@ test('the cost is shared out by namespace and group, with the saving and what bl
   for (const row of ['shop 1 $273.75', 'idle $3,832.50', 'general 1 88% $2,190.00', 'Today $4,380.00 a month'])
     expect(text).toContain(row);
   expect(text).toContain('Saving on offer $2,190.00 a month');
-  expect(text).toContain('Bought afresh by Neap $1,460.00 a month');
+  expect(text).toContain('Bought afresh by Neap $2,190.00 a month');
   expect(text).toContain('pod batch/job is protected by neap.sh/do-not-evict');
 });
 

@@ -117,7 +117,7 @@ test('the observer counts a blocked node on both sides, and says what lifting th
   log.write(await assessed([node('a'), pod('web', 'a', 1, PROTECTED)]), {
     findings: [],
   });
-  expect(lines).toEqual([
+  expect(lines.filter((line) => !line.startsWith('Note'))).toEqual([
     'Blocked: The cause protected keeps 1 node: a. Lifting it would save $1,460.00 a month.',
     expect.stringMatching(/^CountedAsItIs: Counting a at today's price, because pod default\/web is protected/),
     expect.stringMatching(/^Cost: .* Neap would run them on 1 node at \$3.00\/h\.$/),

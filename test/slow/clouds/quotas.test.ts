@@ -30,6 +30,13 @@ test('on AKS no launch is refused: the cheapest family has no quota, and the reg
   expect(message).toContain(`the cloud's quota "Total Regional vCPUs" (10 vCPUs)`);
   await waitFor('the status to show it', async () => /^Total Regional vCPUs +10 +10 .* reached$/m.test(await status()));
 
+  const doctor = await world.neap.command(['doctor', '-c', world.neap.configPath]);
+  expect(doctor.stdout).toMatch(/^warning +aks: read \d+ quotas: these are zero.*: Standard FSv2 Family vCPUs$/m);
+  expect(doctor.stdout).toMatch(
+    /^warning +aks: find room in the quota Total Regional vCPUs: 10 of 10 vCPUs are used$/m,
+  );
+  expect(doctor.code).toBe(0);
+
   cloud.faults.setQuota('cores', 20, 6);
   await world.running('web', 4);
   expect(world.logged('LaunchFailed')).toEqual([]);

@@ -26,6 +26,8 @@ const KINDS = {
   PersistentVolume: ['/api/v1', 'persistentvolumes'],
   StorageClass: ['/apis/storage.k8s.io/v1', 'storageclasses'],
   CSINode: ['/apis/storage.k8s.io/v1', 'csinodes'],
+  CSIDriver: ['/apis/storage.k8s.io/v1', 'csidrivers'],
+  CSIStorageCapacity: ['/apis/storage.k8s.io/v1', 'csistoragecapacities', true],
 };
 
 /** An older Kubernetes lacks some of the kinds. */

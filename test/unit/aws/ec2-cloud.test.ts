@@ -112,6 +112,12 @@ describe('prepare', () => {
     });
   });
 
+  test("on the Terraform module's cluster, takes the nodes' subnets and group, and not the control plane's", async () => {
+    const { join, template } = await startRig({}, { layout: 'terraform' });
+    expect((await join({ zone: 'us-east-1c' })).node).toBeDefined();
+    expect(template().SecurityGroupId).toEqual(['sg-0de5a000']);
+  });
+
   test("uses the configured ones instead, and does not pass its own machines' instance profile on", async () => {
     const aws = { subnets: ['subnet-1b'], securityGroups: ['sg-0e87a000'], instanceProfile: 'lab-other-nodes' };
     const { cloud, request, simulator } = await startRig({ aws });

@@ -5,8 +5,8 @@ import { createEc2Cloud } from '../../../activities/aws/ec2-cloud.ts';
 import { CLUSTER_SECURITY_GROUP, NODE_GROUP_PROFILE, NODE_SECURITY_GROUP } from '../../../lab/aws/account.ts';
 import { TAG } from '../../../model/kubernetes/keys.ts';
 import { configMap } from '../../support/catalog-config-map.ts';
-import { launch } from './instance-cloud-contract.ts';
-import { silent, startRig } from './rig.ts';
+import { launch } from '../../unit/aws/instance-cloud-contract.ts';
+import { silent, startRig } from '../../unit/aws/rig.ts';
 
 const DENIED = { code: 'AccessDeniedException', status: 403 };
 const OWN_PROFILE = 'neap-lab-us-east-1';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitFor } from '../../lab/wait.ts';
 import { deployment } from '../../lab/workloads.ts';
-import { nodeOptionsOf } from '../support/helm.ts';
+import { memorySettingsOf } from '../support/helm.ts';
 import { startWorld } from '../support/world.ts';
 import { figure, printTargets } from './markdown.ts';
 
@@ -26,7 +26,7 @@ export async function memory() {
         disruption: { emptyFor: '1s', budgets: [{ nodes: '100%' }] },
       });
       const [dispatcher, worker] = await Promise.all(
-        Object.keys(peaks).map(async (role) => world.start(role, { env: await nodeOptionsOf(role) })),
+        Object.keys(peaks).map(async (role) => world.start(role, { env: await memorySettingsOf(role) })),
       );
       sampler = setInterval(() => {
         for (const [role, running] of Object.entries({ dispatcher, worker }))

@@ -25,8 +25,9 @@ export async function rendered(values, ...args) {
 
 export const LEAST = { image: IMAGE, config: { cluster: 'test' } };
 
-/** The options that the chart gives Node.js in a role's pods, as an environment. */
-export async function nodeOptionsOf(role) {
+/** The variables that decide how much memory a role's process takes, as the chart sets them. */
+export async function memorySettingsOf(role) {
   const [{ env }] = (await rendered(LEAST))('Deployment', `neap-${role}`).spec.template.spec.containers;
-  return { NODE_OPTIONS: env.find(({ name }) => name === 'NODE_OPTIONS').value };
+  const settings = env.filter(({ name }) => /^(NODE|MALLOC)_/.test(name)).map(({ name, value }) => [name, value]);
+  return { NODE_COMPILE_CACHE: undefined, ...Object.fromEntries(settings) };
 }

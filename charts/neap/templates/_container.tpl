@@ -28,6 +28,8 @@
 {{- if has .role (list "dispatcher" "worker") }}
   {{- /* Node.js would otherwise keep up to 128 MiB for the short-lived objects of each thread. */}}
   {{- $_ := set $plain "NODE_OPTIONS" "--max-semi-space-size=4" }}
+  {{- /* And glibc would keep freed memory for each thread apart. */}}
+  {{- $_ = set $plain "MALLOC_ARENA_MAX" "2" }}
   {{- $_ = merge $plain (dict "NEAP_ROLE" .role "NEAP_TEMPORAL_UI" $temporal.ui) }}
   {{- $_ = merge $plain (dict "TEMPORAL_ADDRESS" $temporal.address "TEMPORAL_NAMESPACE" $temporal.namespace) }}
   {{- $_ = set $plain "TEMPORAL_TLS_SERVER_NAME" $temporal.tls.serverName }}

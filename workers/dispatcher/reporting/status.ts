@@ -14,7 +14,8 @@ import { actionOf } from '../../../model/disruption/reasons.ts';
 import { candidateReasonOf } from '../../../model/disruption/scale-in.ts';
 import { toDollars } from '../../../model/catalog/money.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
-import { describeOffering, type InstanceType } from '../../../model/catalog/offering.ts';
+import { describeOffering } from '../../../model/catalog/offering.ts';
+import { zonesOnSale } from '../../../model/catalog/profile-catalog.ts';
 import { quotaRows } from '../../../model/quotas/summary.ts';
 import type { ProfileCatalog } from '../../../model/snapshot.ts';
 import { type Status, STATUS_HEARTBEAT_MS } from '../../../model/stored/status.ts';
@@ -69,17 +70,6 @@ interface Parts {
 const orOthers = ({ alternatives }: OpenLaunch) => (alternatives ? `, or ${alternatives.join(' or ')},` : '');
 
 const isAtRest = (node: NodeRecord | undefined) => node?.phase === 'ready' && node.ready;
-
-/** A catalog has thousands of offerings, and keeps its list of types until something in it changes. */
-const zonesByList = new WeakMap<readonly InstanceType[], string[]>();
-
-function zonesOnSale(types: readonly InstanceType[]): string[] {
-  const zones = zonesByList.get(types) ?? [
-    ...new Set(types.flatMap(({ offerings }) => offerings.map(({ zone }) => zone))),
-  ];
-  zonesByList.set(types, zones);
-  return zones;
-}
 
 export class StatusPublisher {
   readonly #context: Context;
@@ -196,7 +186,7 @@ export class StatusPublisher {
       quotas: reading && quotaRows(state.quotaRoom(reading), (quota) => lastPlan().limitsReached.has(quota)),
       quotasUnread: quotas?.failure?.slice(0, LONGEST_MESSAGE),
       disabledProfiles: this.#disabled.slice(0, MAX_OTHERS),
-      zones: [...new Set(this.#catalogs.flatMap(({ instanceTypes }) => zonesOnSale(instanceTypes)))].sort(),
+      zones: [...new Set(this.#catalogs.flatMap(({ instanceTypes }) => [...zonesOnSale(instanceTypes)]))].sort(),
       cordonedZones: cordonsInForce(cache.cordonedZones, this.#context.now()).map(({ zone, by, reason, untilMs }) => ({
         zone,
         by,

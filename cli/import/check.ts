@@ -10,7 +10,7 @@ import type { Config, Profile } from '../../model/config/config.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { type Expression, holds } from '../../model/kubernetes/selector.ts';
 import { counted, someOf } from '../../model/text/wording.ts';
-import { hardwareAllowedBy } from './ec2-hardware.ts';
+import { type Hardware, hardwareAllowedBy } from './ec2-hardware.ts';
 import { listed } from './requirements.ts';
 
 export interface ProfileCheck {
@@ -75,11 +75,11 @@ function contradictedKey(requirements: readonly Expression[]): string | undefine
   return undefined;
 }
 
+type Bootable = Omit<Hardware, 'flavour'>;
+
 function boots({ aws }: Profile, { cloud }: Config, name: string, { arch, accelerator: kind }: Bootable): boolean {
   return imageSourceOf(cloud, aws, { name, arch, gpus: kind && { kind, count: 1, model: '' } }) !== undefined;
 }
-
-type Bootable = Omit<ReturnType<typeof hardwareAllowedBy>[number], 'flavour'>;
 
 /** What can be told without a catalog. */
 function whyNothing(profile: Profile, config: Config): string | undefined {
@@ -118,6 +118,7 @@ export function checkProfiles(config: Config, catalog: readonly InstanceType[] |
     const where = catalog ? 'the catalog' : 'a sample of well-known types';
     if (names.length > 0) return result('yes', `allows ${counted(names.length, 'type')} of ${where}: ${someOf(names)}`);
     if (catalog) return result('no', 'can buy nothing: no type of the catalog meets its requirements and has an image');
-    return result('unknown', `allows nothing in ${where}; check it with --catalog, or with neap doctor`);
+    const doubt = types.length > 0 ? `allows nothing in ${where}` : 'was not checked, as this cloud has no sample';
+    return result('unknown', `${doubt}; check it with --catalog, or with neap doctor`);
   });
 }

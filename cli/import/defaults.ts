@@ -28,12 +28,15 @@ export const KARPENTER_DEFAULTS_ON: Partial<Record<CloudName, string[]>> = {
   eks: [
     "Where a class gives no size, Karpenter's disk has 20 GiB and Neap's 80 GiB. See aws.diskGiB.",
     'Neap plans at most 110 pods for a node, even if its interfaces allow more. See kubelet.maxPods.',
+    'Neap buys no a1, and no type with an FPGA, a video accelerator or a fraction of a GPU. It buys g4ad and g7 only ' +
+      'with an image of yours that has their driver. See aws.images.',
     QUEUE,
   ],
   aks: [
     'Karpenter makes single VMs. Neap makes node pools, and AKS gives those of spot nodes the taint ' +
       'kubernetes.azure.com/scalesetpriority, which pods must tolerate.',
     'With an overlay network, Karpenter allows 250 pods on a node, and Neap 110. See kubelet.maxPods.',
+    'Neap also buys the sizes with constrained vCPUs, and buys no GPUs but whole ones of NVIDIA.',
   ],
 };
 

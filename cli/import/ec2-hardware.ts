@@ -19,7 +19,8 @@ const ARCHITECTURES = ['amd64', 'arm64'] as const;
 
 /** A category stands for all of its families. The rarer accelerators are in these few. */
 const RARE_FAMILIES = ['g4ad', 'g5g', 'inf1', 'inf2', 'trn1', 'trn1n', 'trn2'];
-const CATEGORIES = ['m', 'g', 'p'];
+/** `other` stands for those without accelerators, of which no `NotIn` excludes all. */
+const CATEGORIES = ['other', 'g', 'gr', 'p'];
 
 function acceleratorOf(family: string): Accelerator | undefined {
   if (family === 'g4ad') return 'amd';
@@ -51,7 +52,7 @@ export function mayMeet(requirement: Expression, family: string, { arch, acceler
   return operator !== 'DoesNotExist' || !/\/instance-(gpu|accelerator)-/.test(key);
 }
 
-export function hardwareOf(arch: Arch, accelerator: Accelerator | undefined): Hardware | undefined {
+function hardwareOf(arch: Arch, accelerator: Accelerator | undefined): Hardware | undefined {
   const flavour = flavourOf({ arch, gpus: accelerator && { kind: accelerator, count: 1, model: '' } });
   return flavour && { flavour, arch, accelerator };
 }

@@ -19,6 +19,9 @@ const jobSpec = workload.shape.spec;
 const suspend = z.boolean();
 const reference = only({ kind: text }).extend({ name: text });
 
+/** What the controller may leave in a Rollout that has a `workloadRef`. */
+const emptyTemplate = only({ spec: only({ containers: z.tuple([]) }) });
+
 const rayCluster = only({
   suspend,
   workerGroupSpecs: z.array(
@@ -37,10 +40,8 @@ export const CONTROLLER_SCHEMAS = {
   Rollout: object(
     only({
       replicas: count,
-      // With a `workloadRef`, the controller leaves a template that has no containers.
       template: z.preprocess(
-        (written) =>
-          only({ spec: only({ containers: z.undefined() }) }).safeParse(written).success ? undefined : written,
+        (written) => (emptyTemplate.safeParse(written).success ? undefined : written),
         podTemplate.optional(),
       ),
       workloadRef: reference.extend({ scaleDown: text.optional() }),

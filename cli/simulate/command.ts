@@ -2,6 +2,7 @@
 import { formatDuration } from '../../model/text/duration.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { counted } from '../../model/text/wording.ts';
+import { strayNote } from '../input/documents.ts';
 import { Input } from '../input/input.ts';
 import { type Given, readGiven, settingsOf } from '../input/settings.ts';
 import { WORKLOAD_KINDS } from '../input/workloads.ts';
@@ -43,6 +44,7 @@ function notesOn(rows: readonly TraceRow[], input: Input, durationMs: number): s
         `${late > 0 ? `, which leaves out ${counted(late, 'pod')}` : ''}. To play all of it, give --duration ${whole}.`,
     );
   }
+  if (input.strayFiles.length > 0) notes.push(strayNote(input.strayFiles));
   // A snapshot is given for its DaemonSets and prices, and always has these.
   const unused = input.recording ? [] : KINDS_WITH_PODS.filter((kind) => input.all(kind).length > 0);
   if (unused.length > 0) {

@@ -97,7 +97,11 @@ test("a cloud's own autoscaler is imported from the Nodes alone, without the lab
 });
 
 test('nodes that name no group are grouped by their labels and taints', async () => {
-  const { config } = await imported([node({ a: '1' }), node({ a: '1' }), node({ a: '1' }, [DEDICATED])]);
+  const { config } = await imported([
+    node({ a: '1', id: 'x' }),
+    node({ a: '1', id: 'y' }),
+    node({ a: '1', id: 'z' }, [DEDICATED]),
+  ]);
   expect(config.profiles.map(({ name, taints }) => [name, taints])).toEqual([
     ['nodes', undefined],
     ['nodes-2', [DEDICATED]],

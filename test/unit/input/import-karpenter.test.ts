@@ -86,6 +86,13 @@ test.each([
   ],
   ['of Graviton types', [is('node.kubernetes.io/instance-type', 'In', 'c6gn.large')], AMI, [], { arm64: 'ami-1' }],
   ['of Neuron and AMD types', [family('inf2', 'g4ad')], AMI, [], { neuron: 'ami-1', amd: 'ami-1' }],
+  [
+    'of all but some categories',
+    [is(`${EC2}category`, 'NotIn', 'm', 'g', 'gr', 'p', 'inf', 'trn'), is(ARCH, 'In', 'amd64')],
+    AMI,
+    [],
+    { amd64: 'ami-1' },
+  ],
   ['by its status', [PLAIN], AMI, [resolved('ami-1', 'arm64')], { arm64: 'ami-1' }],
   [
     'among several, by their status',

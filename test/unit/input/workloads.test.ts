@@ -123,6 +123,11 @@ test.each([
     [BY_HAND, claim('a'), volume('a', '5Gi'), volume('b', '20Gi'), volume('c')],
     'c',
   ],
+  [
+    'is provisioned by a driver that publishes its capacity',
+    [disks(undefined, IN_C), object('CSIDriver', 'ebs.csi.aws.com', { storageCapacity: true }), claim('a')],
+    'c',
+  ],
   ['takes a volume although its class is not in the input', [claim('a'), volume('c')], 'c'],
   [
     'takes a volume of no class',

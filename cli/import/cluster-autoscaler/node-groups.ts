@@ -1,15 +1,15 @@
 /** The node groups that Cluster Autoscaler scales, each as a profile. They live in the cloud, so their Nodes stand for them. */
-import type { Labels } from '../../model/catalog/offering.ts';
-import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
-import { CLOUD_DEFINITIONS, type CloudName, definitionOf } from '../../model/clouds/names.ts';
-import { LABEL } from '../../model/kubernetes/keys.ts';
-import type { Flags } from './cluster-autoscaler.ts';
-import { type Draft, NEXT } from './draft.ts';
-import { hardwareAllowedBy } from './ec2-hardware.ts';
-import { publishedImage } from './ec2-images.ts';
-import { carryHardware } from './ec2-node-class.ts';
-import { carryTaint, type Target } from './profile.ts';
-import { Setting } from './setting.ts';
+import type { Labels } from '../../../model/catalog/offering.ts';
+import { capacityTypeOf } from '../../../model/clouds/capacity-type.ts';
+import { CLOUD_DEFINITIONS, type CloudName, definitionOf } from '../../../model/clouds/names.ts';
+import { LABEL } from '../../../model/kubernetes/keys.ts';
+import type { Flags } from './flags.ts';
+import { type Draft, NEXT } from '../draft.ts';
+import { hardwareAllowedBy } from '../ec2-hardware.ts';
+import { publishedImage } from '../ec2-images.ts';
+import { carryHardware } from '../ec2-node-class.ts';
+import { carryTaint, type Target } from '../profile.ts';
+import { Setting } from '../setting.ts';
 
 export interface NodeGroup extends Target {
   /** Its name in the cloud. */
@@ -35,7 +35,7 @@ const AUTOMATIC_LABEL = new RegExp(
     /^((beta|failure-domain\.beta|feature\.node)\.)?kubernetes\.io\/|^topology\.|^k8s\.io\/|\/instance-type$/,
     /^(eks|vpc)\.amazonaws\.com\/|^alpha\.eksctl\.io\/|^nvidia\.com\/(gpu|cuda|mig|gfd|mps|vgpu)[-.]/,
     /(azure\.com|google\.com|gke\.io|oraclecloud\.com)\/|^node\.info[./]/,
-    /^(agentpool|storageprofile|storagetier|accelerator|displayName|hostname|internal_addr)$/,
+    /^(agentpool|storageprofile|storagetier|displayName|hostname|internal_addr)$/,
   ]
     .map(({ source }) => source)
     .join('|'),
@@ -75,9 +75,18 @@ function described(node: Setting, ignoredTaints: readonly string[]) {
 
 type GroupNode = ReturnType<typeof described>;
 
-const distinct = <T>(values: readonly T[]): T[] => [
-  ...new Map(values.map((each) => [JSON.stringify(each), each])).values(),
-];
+/** The nodes of a self-managed group have no label that names it, so those with the same labels and taints are one. */
+function grouped(nodes: readonly GroupNode[]): Iterable<GroupNode[]> {
+  const byKey = Map.groupBy(
+    nodes.flatMap(({ own }) => own),
+    ([key]) => key,
+  );
+  const isPerNode = (pairs: [string, string][]) =>
+    pairs.length > 2 && new Set(pairs.map(([, value]) => value)).size === pairs.length;
+  const perNode = new Set(byKey.keys().filter((key) => isPerNode(byKey.get(key)!)));
+  const shared = ({ own }: GroupNode) => own.filter(([key]) => !perNode.has(key)).sort();
+  return Map.groupBy(nodes, (node) => node.group ?? JSON.stringify([shared(node), node.taints])).values();
+}
 
 function carryLabelsAndTaints(draft: Draft, source: Setting, nodes: GroupNode[], { path }: Target, startup: string[]) {
   const partial = 'only some of the nodes of the group have it';
@@ -95,7 +104,7 @@ function carryLabelsAndTaints(draft: Draft, source: Setting, nodes: GroupNode[],
 
 function carryMachines(draft: Draft, nodes: readonly GroupNode[], profile: Omit<Target, 'requirements'>): Target {
   const among = (key: string, read = (labels: Labels) => labels[key]) => {
-    const values = distinct(nodes.flatMap(({ labels }) => read(labels) ?? [])).sort();
+    const values = [...new Set(nodes.flatMap(({ labels }) => read(labels) ?? []))].sort();
     return values.length > 0 ? [{ key, operator: 'In', values }] : [];
   };
   const requirements = [...among(LABEL.instanceType), ...among(LABEL.capacityType, capacityTypeOf)];
@@ -123,11 +132,9 @@ export function carryNodeGroups(draft: Draft, all: readonly Setting[], flags: Fl
   const nodes = all
     .map((node) => described(node, status))
     .filter(({ labels }) => !OF_OTHERS.some((key) => key in labels) && (labels[COMPUTE_TYPE] ?? 'ec2') === 'ec2');
-  // The nodes of a self-managed group have no label that names it.
-  const byGroup = Map.groupBy(nodes, ({ group, own, taints }) => group ?? JSON.stringify([own.toSorted(), taints]));
 
   const [groups, sources] = [[] as NodeGroup[], [] as Setting[]];
-  for (const members of byGroup.values()) {
+  for (const members of grouped(nodes)) {
     const taints = members.flatMap(({ taints }) => taints).map((each) => [`${each.key}:${each.effect}`, each] as const);
     const labels = Object.fromEntries(members.flatMap(({ own }) => own));
     const group = members[0]!.group ?? 'nodes';

@@ -50,6 +50,22 @@ test.each([
   expect(Object.values(cluster.fleet.allowances)).toEqual([allowance]);
 });
 
+test('the allowance is set only once the nodes are tainted, since the plan may grow until then', async () => {
+  node.phase = 'ready';
+  await answersAfter(await cluster.lead(), 0);
+  expect(cluster.fleet.allowances ?? {}).toEqual({});
+});
+
+test("a foreign node's price counts towards the allowance too", async () => {
+  cluster.machines.length = 0;
+  node.labels = { 'node.kubernetes.io/instance-type': 'S', 'topology.kubernetes.io/zone': 'a' };
+  node.leavingFor = 'foreign-drain';
+  cluster.fleet.moves = [];
+  await answersAfter(await cluster.lead(), 0);
+  expect(cluster.outbox.launches).toMatchObject([{ replaces: [`foreign-${node.uid}`] }]);
+  expect(Object.values(cluster.fleet.allowances)).toEqual([3 * S.offerings[0].priceMicros]);
+});
+
 test('the fleet forgets an allowance once its nodes have gone', async () => {
   const term = await cluster.lead();
   await answersAfter(term, 0);

@@ -7,6 +7,9 @@ import { LABEL } from '../../../model/kubernetes/keys.ts';
 import type { Allowances } from '../../../model/messages/fleet.ts';
 import type { Plan, PlannedNode, SnapshotHeader } from '../../../model/snapshot.ts';
 import { reasonNotToMigrate } from '../../../model/stored/migration.ts';
+import { isForeignId } from '../../../model/migration/foreign-machine.ts';
+import { foreignMachineOf } from '../../../model/migration/old-nodes.ts';
+import { sumOf } from '../../../model/collections/sums.ts';
 import { raisesBill } from '../../../planner/commitments/savings.ts';
 import { windowBlocker } from '../../../planner/disruption/windows.ts';
 import type { Round } from '../../../planner/round.ts';
@@ -14,7 +17,7 @@ import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 import type { ClusterView } from '../state/cluster-view.ts';
 import type { EvictionLog } from './eviction-log.ts';
 import { latePodAtRisk } from './late-pods.ts';
-import { isGroupTainted, type LeavingGroup, leavingNodeNames } from './leaving-nodes.ts';
+import { isGroupTainted, type LeavingGroup, type LeavingNode, leavingNodeNames } from './leaving-nodes.ts';
 import {
   planPriceOf,
   type ReplacementInput,
@@ -135,14 +138,15 @@ export class ReplacementReview {
    * The most that the group's replacements may cost. Twice the first set plus the old nodes leaves a margin for pods
    * that turn out not to fit, and for a more expensive type when the first is out of capacity.
    */
-  #allowance(
-    { id, disruption, leavingNodes }: LeavingGroup,
-    firstSetMicros: PriceMicros,
-    state: ClusterState,
-  ): PriceMicros {
+  #allowance(group: LeavingGroup, firstSetMicros: PriceMicros, state: ClusterState): PriceMicros {
+    const { id, disruption, leavingNodes } = group;
     if (disruption?.allowanceMicros !== undefined) return disruption.allowanceMicros;
+    // Nothing is bought yet, and the plan still counts on the nodes that are tainted to keep the spread.
+    if (!isGroupTainted(group)) return this.#allowances.get(id) ?? Infinity;
     if (firstSetMicros > 0 && !this.#allowances.has(id)) {
-      const old = leavingNodes.reduce((sum, { machineId }) => sum + state.priceOf(machineId), 0);
+      const priceOf = ({ machineId, node }: LeavingNode) =>
+        isForeignId(machineId) ? state.usageOf(foreignMachineOf(node, [])).priceMicros : state.priceOf(machineId);
+      const old = sumOf(leavingNodes, priceOf);
       this.#allowances.set(id, 2 * firstSetMicros + old);
     }
     return this.#allowances.get(id) ?? 0;

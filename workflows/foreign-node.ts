@@ -48,7 +48,7 @@ export async function foreignNode(input: NodeInput, nodeName: string, carried?: 
     if (isCancellation(error)) await CancellationScope.nonCancellable(() => stopManaging(context));
     throw error;
   }
-  return context.end(state.emptied ?? state.lastRefusal ?? 'Nothing asked for a drain.');
+  return context.end(state.emptied ? 'Emptied and cordoned.' : (state.lastRefusal ?? 'Nothing asked for a drain.'));
 }
 
 /** One step for a node that is not being drained. Returns whether there is more to do. */

@@ -2,11 +2,10 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { describeRemoval } from '../../model/clouds/node-owners.ts';
 import type { Config } from '../../model/config/config.ts';
-import { ANNOTATION } from '../../model/kubernetes/keys.ts';
+import { ANNOTATION, MIGRATION_TAINT } from '../../model/kubernetes/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
 import { foreignIdOf } from '../../model/migration/foreign-machine.ts';
 import { hasMigrationTaint, isForeign } from '../../model/migration/old-nodes.ts';
-import { MIGRATION_TAINT, EMPTIED_ANNOTATION } from '../../model/migration/keys.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
 import { checkEmpty, type RemovalBlocker, type RemovalTarget } from './drain/removal-check.ts';
 import { nodePath } from './nodes.ts';
@@ -35,7 +34,7 @@ export async function clearMigrationMarks(kube: KubeClient, node: NodeRecord): P
 export const isUncordonedAgain = ({ emptied, cordoned }: NodeRecord): boolean => emptied !== undefined && !cordoned;
 
 export const forgetEmptied = (kube: KubeClient, { name }: NodeRecord) =>
-  removeAnnotations(kube, name, [EMPTIED_ANNOTATION]);
+  removeAnnotations(kube, name, [ANNOTATION.emptied]);
 
 /**
  * Takes the place of a termination, after the same last check. `removal` says how the node's owner removes it. The drain
@@ -53,7 +52,7 @@ export async function cordonEmptyNode(
   const node = nodeRecord(found);
   const emptied: NodeRecord['emptied'] = node.cordoned ? (node.emptied ?? 'was-cordoned') : 'cordoned';
   const patch = {
-    metadata: { resourceVersion: found.metadata?.resourceVersion, annotations: { [EMPTIED_ANNOTATION]: emptied } },
+    metadata: { resourceVersion: found.metadata?.resourceVersion, annotations: { [ANNOTATION.emptied]: emptied } },
     spec: { unschedulable: true },
   };
   const written = await kube.patch(nodePath(node.name), patch).catch(ignoring(404, 409));

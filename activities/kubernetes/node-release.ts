@@ -12,13 +12,13 @@ import {
   HOT_TAINT,
   JOB_TAINT_KEY,
   LABEL,
+  MIGRATION_TAINT,
   NODE_FINALIZER,
   USED_TAINT,
   ZONE_TAINT,
 } from '../../model/kubernetes/keys.ts';
 import { nodeRecord, type NodeRecord } from '../../model/kubernetes/node.ts';
 import { isForeign } from '../../model/migration/old-nodes.ts';
-import { MIGRATION_TAINT, EMPTIED_ANNOTATION } from '../../model/migration/keys.ts';
 import type { KubeTools } from '../dependencies.ts';
 import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
@@ -45,7 +45,7 @@ const TAINTS: readonly string[] = [
 const ANNOTATIONS = [ANNOTATION.awaitingJobs, ANNOTATION.deletionCandidate];
 
 /** A node that Neap did not buy is left with no trace of a migration or a drain. */
-const OF_FOREIGN_NODES = [ANNOTATION.phase, ANNOTATION.leaving, EMPTIED_ANNOTATION, ...WAIT_ANNOTATIONS];
+const OF_FOREIGN_NODES = [ANNOTATION.phase, ANNOTATION.leaving, ANNOTATION.emptied, ...WAIT_ANNOTATIONS];
 
 const annotationsOn = (node: V1Node) =>
   [...ANNOTATIONS, ...(isForeign(nodeRecord(node)) ? OF_FOREIGN_NODES : [])].filter(

@@ -42,10 +42,10 @@ const unschedulablePods = ({ report }: Assessment): LogLine[] =>
 
 const MIGRATION_EVENTS = { stranded: 'WouldStrand', blocked: 'WouldNotEvict', changed: 'WouldChange' } as const;
 
-/** Pending pods are left out, since they have lines of their own. */
+/** Pending pods have lines of their own. The zones differ from plan to plan, and would fill the log. */
 const migration = ({ findings }: CheckReport): LogLine[] =>
   findings
-    .filter(({ nodes }) => nodes.length > 0)
+    .filter(({ nodes, cause }) => nodes.length > 0 && cause !== 'zone')
     .map(({ outcome, subject, detail, remedy, ...fields }) => ({
       event: MIGRATION_EVENTS[outcome],
       message: `In a migration, ${subject} would be ${outcome}: ${detail}. ${remedy}`,

@@ -92,6 +92,8 @@ export const ANNOTATION = {
   gaveUp: 'neap.sh/gave-up',
   /** Why the node goes once its Jobs have ended, and since when it has waited, in JSON. */
   awaitingJobs: 'neap.sh/awaiting-jobs',
+  /** On a node that Neap did not buy and has emptied: `cordoned` if the cordon is Neap's, or else `was-cordoned`. */
+  emptied: 'neap.sh/emptied',
   /** Why the node has the taint of the same name. */
   deletionCandidate: 'neap.sh/deletion-candidate',
   /** On a pod: a copy of the deletion cost that Neap wrote. A cost that differs from it is someone else's. */
@@ -128,6 +130,9 @@ export const NOT_DEDICATED = { key: LABEL.destination, operator: 'DoesNotExist' 
 export const USED_TAINT = { key: 'neap.sh/used', effect: 'NoSchedule' } as const;
 
 export const DRAIN_TAINT = { key: 'neap.sh/draining', effect: 'NoSchedule' } as const;
+
+/** Keeps pods off the nodes that a migration has yet to empty, while it empties others. */
+export const MIGRATION_TAINT = { key: 'neap.sh/migrating', effect: 'NoSchedule' } as const;
 
 /** Keeps new pods off a node while its actual CPU or memory use is too high. */
 export const HOT_TAINT = { key: 'neap.sh/hot', effect: 'NoSchedule' } as const;

@@ -7,7 +7,6 @@ import { parseQuantity, type Resources } from './quantity.ts';
 import { CAUSES, type RemovalCause } from '../disruption/reasons.ts';
 import { type JobWait, readJobWait } from '../stored/job-wait.ts';
 import type { Taint } from './taint.ts';
-import { EMPTIED_ANNOTATION } from '../migration/keys.ts';
 
 /**
  * `retiring`: tainted, and waiting for its turn. `replacing`: waiting for capacity for its pods. `draining`: evicting.
@@ -98,7 +97,7 @@ export function nodeRecord({ metadata, spec, status }: V1Node): NodeRecord {
     leavingFor: CAUSES.find((cause) => cause === annotations[ANNOTATION.leaving]),
     jobWait: readJobWait(annotations[ANNOTATION.awaitingJobs]),
     candidateAnnotation: annotations[ANNOTATION.deletionCandidate],
-    emptied: EMPTIED.find((value) => value === annotations[EMPTIED_ANNOTATION]),
+    emptied: EMPTIED.find((value) => value === annotations[ANNOTATION.emptied]),
     whyAnnotation: annotations[ANNOTATION.why],
   };
 }

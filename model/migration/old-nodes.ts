@@ -4,13 +4,12 @@ import { capacityTypeOf } from '../clouds/capacity-type.ts';
 import type { MachineRef } from '../clouds/machine-ref.ts';
 import { ownerOf } from '../clouds/node-owners.ts';
 import type { Config } from '../config/config.ts';
-import { LABEL } from '../kubernetes/keys.ts';
+import { LABEL, MIGRATION_TAINT } from '../kubernetes/keys.ts';
 import type { NodeRecord } from '../kubernetes/node.ts';
 import { selects } from '../kubernetes/selector.ts';
 import type { NodeChoice, StoredMigration } from '../stored/migration.ts';
 import { someOf } from '../text/wording.ts';
 import { foreignIdOf } from './foreign-machine.ts';
-import { MIGRATION_TAINT } from './keys.ts';
 
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 

@@ -4,7 +4,7 @@ import { isEssential } from '../../model/disruption/essential-pods.ts';
 import { podId, wouldMove } from '../../model/kubernetes/pods/pod.ts';
 import { hasMigrationTaint } from '../../model/migration/old-nodes.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { MIGRATION_TAINT } from '../../model/migration/keys.ts';
+import { MIGRATION_TAINT } from '../../model/kubernetes/keys.ts';
 import { type Candidate, candidatesOf } from '../disruption/candidate.ts';
 import type { DisruptionInput, ManagedNode } from '../disruption/input.ts';
 import type { DisruptionPlanBuilder } from '../disruption/plan-builder.ts';

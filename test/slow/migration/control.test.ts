@@ -158,6 +158,21 @@ test('it stops, and says why, when the old autoscaler buys; a resume takes the n
   for (const name of ['c-1', 'c-2']) await marked(world, name, EMPTIED);
 }, 300_000);
 
+test('a node that its owner deletes during the drain is left to that owner', async () => {
+  await oldNode('gone-1', [deployment('huge', { cpu: '3800m' })]);
+  await lab.kube.patch('/api/v1/nodes/gone-1', { metadata: { finalizers: ['karpenter.sh/termination'] } });
+  const boot = holdBoots();
+  await migrate('start', 'gone-1');
+  await world.nodeIn('replacing', 'gone-1');
+  await waitFor('a purchase', () => boot.booting.length > 0);
+  await lab.kube.delete('/api/v1/nodes/gone-1');
+  expect(await ended()).toMatchObject({ progress: { phase: 'done', emptied: [] } });
+  await marked(world, 'gone-1', ['karpenter.sh/termination']);
+  expect(await podsOn(lab, 'gone-1')).toHaveLength(1);
+  boot();
+  await lab.kube.patch('/api/v1/nodes/gone-1', { metadata: { finalizers: null } });
+}, 300_000);
+
 test('neap drain empties one foreign node, and leaves it as it was if a pod would be stranded or lost', async () => {
   const legacy = deployment('legacy', { spec: { nodeSelector: { legacy: 'true' } } });
   await oldNode('d-1', [deployment('shop', { cpu: 1 }), legacy, pod('debug')], { labels: { legacy: 'true' } });

@@ -6,7 +6,7 @@ import { Watch } from '../../../activities/kubernetes/api/watch.ts';
 import { BEHAVIOUR } from '../../../lab/kubelet/pod-life.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { daemonSet, deployment, disruptionBudget, statefulSet } from '../../../lab/workloads.ts';
-import { isServing } from '../../support/availability/objects.ts';
+import { isServing, ZONE } from '../../support/availability/objects.ts';
 import { runPod } from '../../support/local-pods.ts';
 import { watchReadiness } from '../../support/readiness.ts';
 import { complaintsOf, install, prepareForRelease } from '../../support/release.ts';
@@ -69,11 +69,38 @@ const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecutio
 const onPool = { spec: { nodeSelector: { [POOL]: 'general' } } };
 const onCategory = { spec: { nodeSelector: { 'karpenter.k8s.aws/instance-category': 'm' } } };
 
+/** Each replica has a disk in one zone. */
+function withDisks(manifest) {
+  const spec = {
+    accessModes: ['ReadWriteOnce'],
+    storageClassName: 'disk',
+    resources: { requests: { storage: '1Gi' } },
+  };
+  manifest.spec.volumeClaimTemplates = [{ metadata: { name: 'data' }, spec }];
+  return manifest;
+}
+
+const DISKS = [...new Set(Object.values(OLD))].map((zone, n) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolume',
+  metadata: { name: `disk-${n}` },
+  spec: {
+    accessModes: ['ReadWriteOnce'],
+    storageClassName: 'disk',
+    capacity: { storage: '1Gi' },
+    claimRef: { namespace: 'default', name: `data-db-${n}` },
+    hostPath: { path: '/disk' },
+    nodeAffinity: {
+      required: { nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE, operator: 'In', values: [zone] }] }] },
+    },
+  },
+}));
+
 /** Each with the fewest Ready pods that it may have. */
 const SERVICES = [
   [meshed(deployment('web', { cpu: '500m', replicas: 6, ...onPool })), 5],
   [meshed(deployment('payments', { cpu: '400m', replicas: 3, spec: { affinity } })), 2],
-  [meshed(statefulSet('db', { cpu: '600m', replicas: 3, ...onCategory })), 2],
+  [withDisks(meshed(statefulSet('db', { cpu: '600m', replicas: 3, ...onCategory }))), 2],
   [meshed(deployment('search', { cpu: '200m', replicas: 4 })), 3],
   [meshed(deployment('admin', { cpu: '100m' })), 1],
 ];
@@ -89,6 +116,7 @@ beforeAll(async () => {
   lab = world.lab;
   await prepareForRelease(lab);
   await Promise.all(Object.entries(OLD).map(([name, zone]) => addOldNode(lab, name, { zone })));
+  await lab.apply(...DISKS);
   await lab.apply(daemonSet('falco', { cpu: '50m', ...onPool }), ...SERVICES.map(([manifest]) => manifest), ...BUDGETS);
   await waitFor('every pod to be Ready', async () => (await lab.pods()).filter(isServing).length === 17 + 4);
 });
@@ -142,10 +170,10 @@ test('the migration empties the old nodes with no service below its budget, alth
   expect(inCluster).toMatch(/^Checked 4 nodes[^]*Nothing is stranded or blocked/);
   expect(await release.worker.exec('neap', 'migrate', 'start', '-l', POOL)).toMatch(/is running: 0 of 4 nodes/);
   const isMidway = async () => {
-    const nodes = await lab.nodes();
-    return (
-      nodes.some((node) => marksOn(node).includes('neap.sh/emptied')) && nodes.some((n) => phaseOf(n) === 'draining')
+    const { emptied, others = [] } = Object.groupBy(await lab.nodes(), (node) =>
+      marksOn(node).includes('neap.sh/emptied') ? 'emptied' : 'others',
     );
+    return emptied && others.some((node) => !isOwn(node) && phaseOf(node) === 'draining');
   };
   await waitFor('a drain after the first', isMidway, { timeoutMs: 180_000 });
   await world.kill(release.worker);

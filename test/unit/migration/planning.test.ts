@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { pdbRecord } from '../../../model/kubernetes/pdb.ts';
 import { daemonSetRecord } from '../../../model/kubernetes/pods/pod.ts';
-import { MIGRATION_TAINT } from '../../../model/migration/keys.ts';
+import { MIGRATION_TAINT } from '../../../model/kubernetes/keys.ts';
 import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts';
 import { container, L, pod } from '../planner/builders.ts';
 import { chosen, input, kinds, NOW, served } from '../planner/disruption/inputs.ts';

@@ -14,7 +14,7 @@ import { isExpected } from '../../../model/disruption/blockers.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import { hasMigrationTaint, isForeign, isLeftToEmpty } from '../../../model/migration/old-nodes.ts';
 import { messageOf } from '../../../model/text/errors.ts';
-import { MIGRATION_TAINT } from '../../../model/migration/keys.ts';
+import { MIGRATION_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { DisruptionPlan } from '../../../planner/disruption/input.ts';
 import type { TermContext } from '../context.ts';
 

@@ -109,7 +109,7 @@ export function createMetrics(registry: Registry, profile: () => readonly string
     drainSeconds: histogram(
       'neap_drain_seconds',
       "Time from a node's taint until it is terminated or the drain is rolled back.",
-      { reason: () => CAUSES, outcome: () => ['removed', 'kept'] },
+      { reason: () => CAUSES, outcome: () => ['removed', 'emptied', 'kept'] },
       [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600],
     ),
     planSeconds: new Histogram({
@@ -125,7 +125,7 @@ export function createMetrics(registry: Registry, profile: () => readonly string
     }),
     removals: counter('neap_removals_total', 'Nodes that Neap set out to remove.', {
       reason: () => REASONS,
-      outcome: () => ['removed', 'rebalanced', 'kept'],
+      outcome: () => ['removed', 'rebalanced', 'emptied', 'kept'],
     }),
     evictions: counter('neap_evictions_total', 'Pods that left a node while it was drained.', { reason: () => CAUSES }),
     scaleInWrites: counter('neap_scale_in_writes_total', 'Writes of deletion costs and deletion candidate taints.', {

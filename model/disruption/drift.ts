@@ -50,10 +50,11 @@ export type Drift =
   | { kind: 'requirement'; target: Profile['requirements'][number] }
   | { kind: 'image'; image: string; target: string };
 
-/** A node that is older than its profile's label `karpenter.sh/nodepool` is given that label in place. */
-function stampWithoutNodePool(profile: Profile): string {
-  const labels = Object.entries(profile.labels).filter(([key]) => key !== LABEL.karpenterNodePool);
-  return settingsStamp({ ...profile, labels: Object.fromEntries(labels) });
+/** A node that is older than its profile's label `karpenter.sh/nodepool` is given that label in place, but only once. */
+function predatesNodePool(labels: Labels, profile: Profile): boolean {
+  const { [LABEL.karpenterNodePool]: pool, ...others } = profile.labels;
+  const given = labels[LABEL.karpenterNodePool] ?? pool;
+  return given === pool && labels[LABEL.settings] === settingsStamp({ ...profile, labels: others });
 }
 
 /**
@@ -68,7 +69,7 @@ export function driftOf(
   if (!profile) return { kind: 'profile-removed' };
   const stamp = labels[LABEL.settings];
   const target = stamp?.startsWith(`${VERSION}-`) ? settingsStamp(profile) : undefined;
-  if (target !== undefined && stamp !== target && stamp !== stampWithoutNodePool(profile))
+  if (target !== undefined && stamp !== target && !predatesNodePool(labels, profile))
     return { kind: 'settings', target };
   const unmet = profile.requirements.find(
     (requirement) => !holds(requirement, labels) && !holds(requirement, { ...expected(), ...labels }),

@@ -145,6 +145,11 @@ describe('a node of an earlier release', () => {
     expect(missingLabels(node, catalogs, 'eks')[CAPACITY]).toBe('on-demand');
   });
 
+  test('drifts once its profile names another NodePool than the one that it was given in place', () => {
+    const inPool = (name) => drift(oldNode('m6i.large', { 'karpenter.sh/nodepool': name }))?.kind;
+    expect([inPool('general'), inPool('earlier')]).toEqual([undefined, 'settings']);
+  });
+
   test('drifts only if it would not meet the requirements with them', () => {
     expect(drift(oldNode('m6i.large'))).toBeUndefined();
     expect(drift(oldNode('m5.large'))).toMatchObject({ kind: 'requirement' });

@@ -54,14 +54,17 @@ export const hasMigrationTaint = ({ taints }: Pick<NodeRecord, 'taints'>): boole
 
 /**
  * The profile whose budgets, windows and policy apply to a foreign node: the one that takes its place, as its labels
- * show. Empty if there is none, and then only the cluster's apply.
+ * show. Failing that, it is the profile of its NodePool, which may have gained labels since the import. Empty if there
+ * is none, and then only the cluster's apply.
  */
 function profileLike({ labels }: NodeRecord, profiles: Config['profiles']): string {
   const shared = (profile: Config['profiles'][number]) => Object.entries(profile.labels);
-  const alike = profiles
+  const pool = labels[LABEL.karpenterNodePool];
+  const ofPool = profiles.filter((profile) => pool !== undefined && profile.labels[LABEL.karpenterNodePool] === pool);
+  const alike = (ofPool.length > 0 ? ofPool : profiles)
     .filter((profile) => shared(profile).length > 0 && shared(profile).every(([key, value]) => labels[key] === value))
     .sort((a, b) => shared(b).length - shared(a).length);
-  return alike[0]?.name ?? '';
+  return (alike[0] ?? ofPool[0])?.name ?? '';
 }
 
 export const foreignMachineOf = (node: NodeRecord, profiles: Config['profiles']): MachineRef => ({

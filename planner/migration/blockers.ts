@@ -12,6 +12,12 @@ export const forOldNode = (blocker: Blocker): Blocker => ({
   remedy: REMEDIES[blocker.kind] ?? blocker.remedy,
 });
 
+export const NO_BUDGET: Blocker = {
+  kind: 'budget',
+  detail: 'a budget of 0 for drift or migration lets no node be emptied',
+  remedy: 'Raise it in disruption.budgets while the migration runs, or empty each node with "neap drain".',
+};
+
 export const daemonSetBlocker = (id: string, why: string): Blocker => ({
   kind: 'daemon-set',
   detail: `DaemonSet ${id} would run on no new node: ${why}`,

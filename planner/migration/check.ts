@@ -1,6 +1,7 @@
 /** What would become of each workload and DaemonSet if some nodes were emptied. It plans all their pods at once. */
 import { type Config, policyOf } from '../../model/config/config.ts';
 import { type Blocker, causeBlocker, pdbBlocker, podBlocker } from '../../model/disruption/blockers.ts';
+import { coversReason } from '../../model/disruption/reasons.ts';
 import { defaultSurgeCheck } from '../../model/disruption/surge.ts';
 import type { NodeRecord } from '../../model/kubernetes/node.ts';
 import type { PdbRecord } from '../../model/kubernetes/pdb.ts';
@@ -14,7 +15,7 @@ import { plan } from '../plan.ts';
 import { reschedule } from '../reschedule.ts';
 import { firstRejection } from '../rules/node-rules.ts';
 import { UNNAMED } from '../rules/rule-node.ts';
-import { daemonSetBlocker, forOldNode } from './blockers.ts';
+import { daemonSetBlocker, forOldNode, NO_BUDGET } from './blockers.ts';
 import { changesIn, type Move } from './changes.ts';
 import { strandedDaemonSets } from './daemon-sets.ts';
 import { byWorkload, type Finding, findingOf, OUTCOMES, subjectOf, type Verdict } from './findings.ts';
@@ -65,6 +66,24 @@ function blockedFindings(input: CheckInput, podsOn: ReadonlyMap<string | undefin
     ),
   );
   return [...byWorkload(ofPods), ...ofNodes];
+}
+
+/** Other budgets only slow a migration down. A NodePool often has one of 0 for drift, and the import carries it. */
+function budgetFindings({ config, nodes }: CheckInput): Finding[] {
+  const byProfile = Map.groupBy(nodes, (node) => foreignMachineOf(node, config.profiles).profile);
+  const scopes = [
+    { subject: 'Cluster', budgets: config.disruption.budgets, held: nodes },
+    ...config.profiles.map(({ name, disruption: { budgets } }) => ({
+      subject: `Profile ${name}`,
+      budgets,
+      held: byProfile.get(name) ?? [],
+    })),
+  ];
+  return scopes.flatMap(({ subject, budgets, held }) =>
+    held.length > 0 && budgets.some(({ nodes, reasons }) => nodes.amount === 0 && coversReason(reasons, 'migration'))
+      ? { ...findingOf(subject, [], blockedBy(NO_BUDGET)), nodes: held.map(({ name }) => name) }
+      : [],
+  );
 }
 
 function movesIn(made: Plan, pods: readonly PodRecord[], snapshot: Snapshot): Move[] {
@@ -143,6 +162,7 @@ export function checkMigration(input: CheckInput): { findings: Finding[]; plan: 
       input,
       Map.groupBy(old, ({ nodeName }) => nodeName),
     ),
+    ...budgetFindings(input),
     ...changesIn(moves, stayingOf),
   ].sort((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || a.subject.localeCompare(b.subject));
   const made = { ...rescheduling.plan, nodes: [...rescheduling.plan.nodes, ...forPending.nodes] };

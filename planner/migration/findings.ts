@@ -11,7 +11,7 @@ export interface Finding {
   outcome: (typeof OUTCOMES)[number];
   /** A cause of `neap plan`, a blocker's kind, or what changes. */
   cause: string;
-  /** `Deployment shop/web`, `DaemonSet kube-system/agent`, `Pod default/debug` or `Node old-1`. */
+  /** `Deployment shop/web`, `DaemonSet kube-system/agent`, `Pod default/debug`, `Node old-1`, `Profile web` or `Cluster`. */
   subject: string;
   pods: string[];
   /** The old nodes that those pods are on. */

@@ -71,9 +71,9 @@ export function planMigration(builder: DisruptionPlanBuilder): Set<string> {
   const daemonPods = candidates.flatMap((candidate) => candidate.daemonPods);
   const stranded = strandedDaemonSets(input.snapshot, new Set(daemonPods.map(({ daemonSet }) => daemonSet)));
   for (const id of withoutDaemonSets) stranded.delete(id);
-  const daemonSetBlockers = ({ pods, daemonPods }: Candidate) =>
+  const daemonSetBlockers = ({ daemonPods }: Candidate) =>
     daemonPods.flatMap(({ daemonSet = '' }) => {
-      const why = pods.length > 0 ? stranded.get(daemonSet) : undefined;
+      const why = stranded.get(daemonSet);
       return why ? daemonSetBlocker(daemonSet, why) : [];
     });
 

@@ -131,6 +131,19 @@ test('it lists what would keep a node from being emptied', async () => {
   ]);
 });
 
+test('it names a budget of 0, for which the migration would wait for ever', async () => {
+  const objects = [node('old-1'), node('old-2'), node('other', { [POOL]: 'other' })];
+  const withBudget = (nodes, reasons) => withProfiles({ ...GENERAL, disruption: { budgets: [{ nodes, reasons }] } });
+  expect(await check(objects, withBudget('0%', ['drift']))).toMatchObject({
+    ok: false,
+    findings: [{ outcome: 'blocked', cause: 'budget', subject: 'Profile general', nodes: ['old-1', 'old-2'] }],
+  });
+  expect(listed(await check(objects, withBudget(0, ['empty', 'consolidation'])))).toEqual([]);
+  expect(listed(await check(objects, withBudget('1%', ['drift'])))).toEqual([]);
+  const config = configSchema.parse({ disruption: { budgets: [{ nodes: 0 }] } });
+  expect(listed(await check(objects, settingsOf({ config, types: TYPES })))).toEqual(['blocked budget Cluster']);
+});
+
 test('it checks only the chosen nodes, and says when pods would move to a foreign node that stays', async () => {
   const objects = [node('old-1'), node('old-2'), running('ReplicaSet', 'web', 'old-1')];
   expect(listed(await check(objects, undefined, { names: ['old-1'] }))).toEqual([

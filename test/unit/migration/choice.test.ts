@@ -64,3 +64,19 @@ test('an old node follows the profile whose labels it has', () => {
   const profileOf = (pool) => foreignMachineOf(node('old', { [POOL]: pool }), profiles).profile;
   expect([profileOf('gpu'), profileOf('other')]).toEqual(['gpu', '']);
 });
+
+test("an old node follows its NodePool's profile, even if that has gained a label since the import", () => {
+  const { profiles } = configSchema.parse({
+    profiles: [
+      { name: 'team', labels: { team: 'x' } },
+      { name: 'general', labels: { [POOL]: 'general', tier: 'y' } },
+      { name: 'general-x', labels: { [POOL]: 'general', tier: 'z', team: 'x' } },
+    ],
+  });
+  const profileOf = (labels) => foreignMachineOf(node('old', { [POOL]: 'general', ...labels }), profiles).profile;
+  expect([profileOf({}), profileOf({ team: 'x' }), profileOf({ team: 'x', tier: 'z' })]).toEqual([
+    'general',
+    'general',
+    'general-x',
+  ]);
+});

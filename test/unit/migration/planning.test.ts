@@ -91,12 +91,15 @@ test('a pod that fits only the old nodes keeps its node, and a pending one like 
   expect([kinds(made, 'n0'), tainted(made)]).toEqual([['no-room'], ['n0', 'n2']]);
 });
 
-test('a DaemonSet that no new node would run keeps its nodes, unless the operator can do without it', () => {
+test.each([
+  ['its nodes', [served('a', '1')]],
+  ['the nodes that it has to itself, as an ingress may', []],
+])('a DaemonSet that no new node would run keeps %s, unless the operator can do without it', (_which, others) => {
   const spec = { containers: [container({})], ...OLD_ONLY };
   const agent = daemonSetRecord({ metadata: { name: 'agent' }, spec: { template: { spec } } });
   const metadata = { ownerReferences: [{ kind: 'DaemonSet', name: 'agent', controller: true }] };
   const plan = (more) => {
-    const given = migrating({}, [{ pods: [served('a', '1'), served('agent', '0', { metadata })] }], more);
+    const given = migrating({}, [{ pods: [...others, served('agent', '0', { metadata })] }], more);
     return planDisruptions({ ...given, snapshot: { ...given.snapshot, daemonSets: [agent] } });
   };
   expect(plan({}).stays.get('n0').blockers).toMatchObject([

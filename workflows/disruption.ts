@@ -70,8 +70,7 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
   );
 
   try {
-    for (const { foreign, nodeName } of at('open'))
-      if (foreign) await startDetached('foreignNode', foreignNodeStartOptions(foreign, nodeName));
+    await startForeignNodes(at('open'));
     for (let reminderMs = FIRST_REMINDER_MS; at('removed', 'rebalanced', 'kept').length < nodes.length;) {
       if (shouldContinueAsNew()) await continueAsNew<typeof disruption>(input, nodes);
       const seen = reports + at('kept').length;
@@ -114,6 +113,12 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
     ...(keepsNode(input.reason) && { rebalanced: membersAt('rebalanced').map(({ nodeName }) => nodeName) }),
     kept: Object.fromEntries(membersAt('kept').map(({ nodeName, detail = '' }) => [nodeName, detail])),
   };
+}
+
+/** A node that Neap did not buy has a workflow only while it is drained. */
+async function startForeignNodes(nodes: readonly DisruptionNode[]): Promise<void> {
+  for (const { foreign, nodeName } of nodes)
+    if (foreign) await startDetached('foreignNode', foreignNodeStartOptions(foreign, nodeName));
 }
 
 const describeTaintOnly = (id: string) =>

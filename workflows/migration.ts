@@ -14,7 +14,7 @@ import {
 import { nodeWorkflowId } from '../model/messages/names.ts';
 import { observedSignal } from '../model/messages/node.ts';
 import { describeProgress } from '../model/migration/progress-text.ts';
-import { hasEnded, type MigrationPhase, reasonNotToMigrate } from '../model/stored/migration.ts';
+import { hasEnded, type MigrationPhase, reasonNotToMigrate } from '../model/migration/phases.ts';
 import { someOf } from '../model/text/wording.ts';
 import { kubernetes, pollDelay, shouldContinueAsNew } from './calls.ts';
 import { trySignal } from './children.ts';

@@ -9,7 +9,8 @@ import { describeNewNodes, newNodesOf } from '../../model/migration/new-nodes.ts
 import { faultInChoice, isForeign, isLeftToEmpty } from '../../model/migration/old-nodes.ts';
 import { describeProgress } from '../../model/migration/progress-text.ts';
 import { progressOf } from '../../model/migration/progress.ts';
-import type { MigrationPhase, MigrationProgress, NodeChoice, StoredMigration } from '../../model/stored/migration.ts';
+import type { MigrationPhase } from '../../model/migration/phases.ts';
+import type { MigrationProgress, NodeChoice, StoredMigration } from '../../model/stored/migration.ts';
 import { listNodes } from '../binding/identity.ts';
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';

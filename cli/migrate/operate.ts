@@ -3,7 +3,7 @@ import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundErro
 import { migrationStartOptions, migrationStatusQuery } from '../../model/messages/migration.ts';
 import { MIGRATION_ID } from '../../model/messages/names.ts';
 import { progressParagraphs } from '../../model/migration/progress-text.ts';
-import type { MigrationPhase } from '../../model/stored/migration.ts';
+import type { MigrationPhase } from '../../model/migration/phases.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { paragraphs } from '../../model/text/wording.ts';
 import { newOperationId } from '../../workers/dispatcher/state/admission.ts';

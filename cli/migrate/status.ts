@@ -4,7 +4,7 @@ import { listNodes } from '../../activities/binding/identity.ts';
 import { readState } from '../../activities/kubernetes/state.ts';
 import { progressParagraphs } from '../../model/migration/progress-text.ts';
 import { progressOf } from '../../model/migration/progress.ts';
-import { hasEnded } from '../../model/stored/migration.ts';
+import { hasEnded } from '../../model/migration/phases.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { paragraphs } from '../../model/text/wording.ts';
 import { type ClusterOptions, withCluster } from '../cluster.ts';

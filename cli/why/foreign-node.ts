@@ -4,7 +4,7 @@ import type { NodeRecord } from '../../model/kubernetes/node.ts';
 import { foreignIdOf } from '../../model/migration/foreign-machine.ts';
 import { isEmptied, isLeftToEmpty } from '../../model/migration/old-nodes.ts';
 import { STOPPED_REMEDY } from '../../model/migration/progress-text.ts';
-import { hasEnded, reasonNotToMigrate } from '../../model/stored/migration.ts';
+import { hasEnded, reasonNotToMigrate } from '../../model/migration/phases.ts';
 import { readWhyAnnotation } from '../../model/stored/why-annotation.ts';
 import { isoTime, type WhyAnswer, type WhyBlocker, type WhySources } from './answer.ts';
 

@@ -1,5 +1,6 @@
 /** A migration's progress for people: in `neap migrate`, `neap status` and the Temporal UI. */
-import type { MigrationPhase, MigrationProgress } from '../stored/migration.ts';
+import type { MigrationPhase } from './phases.ts';
+import type { MigrationProgress } from '../stored/migration.ts';
 import { inColumns, type TableColumn } from '../text/columns.ts';
 import { counted } from '../text/wording.ts';
 

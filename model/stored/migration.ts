@@ -3,10 +3,7 @@
  * every eviction pass go by it. Stored, so fields are only added.
  */
 import { z } from 'zod';
-
-/** `stopped`: paused by Neap, because the old autoscaler has bought a node. */
-const PHASES = ['running', 'paused', 'stopped', 'cancelling', 'cancelled', 'done'] as const;
-export type MigrationPhase = (typeof PHASES)[number];
+import { MIGRATION_PHASES } from '../migration/phases.ts';
 
 const choiceSchema = z.object({
   names: z.array(z.string()).optional(),
@@ -20,7 +17,7 @@ const choiceSchema = z.object({
 
 export const migrationSchema = choiceSchema.extend({
   id: z.string(),
-  phase: z.enum(PHASES),
+  phase: z.enum(MIGRATION_PHASES),
   /** For `stopped`. */
   why: z.string().optional(),
   startedMs: z.number(),
@@ -36,28 +33,9 @@ export const migrationSchema = choiceSchema.extend({
 export type NodeChoice = z.output<typeof choiceSchema>;
 export type StoredMigration = z.output<typeof migrationSchema>;
 
-export const hasEnded = ({ phase }: { phase: MigrationPhase }): boolean => phase === 'done' || phase === 'cancelled';
-
-/** Why no pod may be evicted for a migration now. Completes "Rolled the drain back: …". */
-export function reasonNotToMigrate(migration: Pick<StoredMigration, 'phase' | 'why'> | undefined): string | undefined {
-  switch (migration?.phase) {
-    case 'running':
-      return undefined;
-    case 'paused':
-      return 'the migration is paused';
-    case 'stopped':
-      return `the migration has stopped, because ${migration.why}`;
-    case 'cancelling':
-    case 'cancelled':
-      return 'the migration was cancelled';
-    default:
-      return 'no migration is running';
-  }
-}
-
 /** For the status, and for `neap migrate status -o json`. Public. The lists are cut short, and the counts are not. */
 export const migrationProgressSchema = z.object({
-  phase: z.enum(PHASES),
+  phase: z.enum(MIGRATION_PHASES),
   why: z.string().optional(),
   startedAt: z.string(),
   nodes: z.number(),

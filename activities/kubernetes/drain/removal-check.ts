@@ -25,7 +25,7 @@ import { selects } from '../../../model/kubernetes/selector.ts';
 import { tolerates } from '../../../model/kubernetes/taint.ts';
 import { isForeignId } from '../../../model/migration/foreign-machine.ts';
 import { reasonNotToEmpty } from '../../../model/migration/old-nodes.ts';
-import { reasonNotToMigrate } from '../../../model/stored/migration.ts';
+import { reasonNotToMigrate } from '../../../model/migration/phases.ts';
 import { cachedReads } from '../api/cached-reads.ts';
 import type { KubeClient } from '../api/client.ts';
 import { findNode, type NodeTarget } from '../nodes.ts';

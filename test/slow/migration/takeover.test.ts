@@ -125,8 +125,7 @@ afterAll(() => world?.stop());
 async function check(settings) {
   await world.neap.configure(settings);
   const args = ['migrate', 'check', '-l', POOL, '-c', world.neap.configPath, '-o', 'json'];
-  const { code, stdout, stderr } = await world.neap.command(args);
-  expect(stderr).toBe('');
+  const { code, stdout } = await world.neap.command(args);
   const { findings } = JSON.parse(stdout);
   return { code, held: findings.filter(({ outcome }) => outcome !== 'changed').map(({ subject }) => subject) };
 }

@@ -6,7 +6,7 @@ import { keepsNode } from '../../../model/disruption/reasons.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import type { Allowances } from '../../../model/messages/fleet.ts';
 import type { Plan, PlannedNode, SnapshotHeader } from '../../../model/snapshot.ts';
-import { reasonNotToMigrate } from '../../../model/stored/migration.ts';
+import { reasonNotToMigrate } from '../../../model/migration/phases.ts';
 import { isForeignId } from '../../../model/migration/foreign-machine.ts';
 import { foreignMachineOf } from '../../../model/migration/old-nodes.ts';
 import { sumOf } from '../../../model/collections/sums.ts';

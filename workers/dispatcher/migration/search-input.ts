@@ -1,6 +1,7 @@
 import { NO_USAGE } from '../../../model/catalog/limits.ts';
 import { foreignMachineOf, isLeftToEmpty } from '../../../model/migration/old-nodes.ts';
-import { hasEnded, type StoredMigration } from '../../../model/stored/migration.ts';
+import { hasEnded } from '../../../model/migration/phases.ts';
+import type { StoredMigration } from '../../../model/stored/migration.ts';
 import type { DisruptionInput, ManagedNode } from '../../../planner/disruption/input.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 

@@ -10,7 +10,7 @@ import { MIGRATION_ID } from '../../../model/messages/names.ts';
 import { observedSignal } from '../../../model/messages/node.ts';
 import { foreignIdOf } from '../../../model/migration/foreign-machine.ts';
 import { foreignMachineOf, isForeign } from '../../../model/migration/old-nodes.ts';
-import { hasEnded } from '../../../model/stored/migration.ts';
+import { hasEnded } from '../../../model/migration/phases.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { askTemporal, wakeNode, wakeWorkflow } from '../clients/temporal.ts';
 import type { TermContext } from '../context.ts';

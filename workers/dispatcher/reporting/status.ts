@@ -27,7 +27,7 @@ import {
   disruptionWorkflowId,
   nodeWorkflowId,
 } from '../../../model/messages/names.ts';
-import { hasEnded } from '../../../model/stored/migration.ts';
+import { hasEnded } from '../../../model/migration/phases.ts';
 import { progressOf } from '../../../model/migration/progress.ts';
 import { billOf } from '../../../planner/commitments/cluster-bill.ts';
 import { requestedShare } from '../../../planner/disruption/utilization.ts';

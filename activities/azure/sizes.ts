@@ -66,12 +66,35 @@ function zonesOf({ locationInfo, restrictions = [] }: ResourceSku, region: strin
   return { zones: labels(all), ultraSsdZones: labels(all.filter(hasUltra)) };
 }
 
+function capabilitiesOf({ capabilities = [] }: ResourceSku) {
+  const text = (key: string) => capabilities.find((capability) => capability.name === key)?.value;
+  return { text, amount: (key: string) => Number(text(key)) || 0 };
+}
+
+function detailsOf(sku: ResourceSku): Pick<SoldSize, 'details' | 'ephemeralGiB'> {
+  const { text, amount } = capabilitiesOf(sku);
+  const localMiB =
+    text('EphemeralOSDiskSupported') === 'True'
+      ? [amount('NvmeDiskSizeInMiB'), amount('CachedDiskBytes') / 2 ** 20, amount('MaxResourceVolumeMB')]
+      : [];
+  const osDisksMiB = localMiB.slice(text('SupportedEphemeralOSDiskPlacements')?.includes('NvmeDisk') ? 0 : 1);
+  return {
+    ephemeralGiB: Math.floor(Math.max(0, ...localMiB) / 1024),
+    details: {
+      allVcpus: amount('vCPUs'),
+      maxDataDisks: amount('MaxDataDiskCount') || undefined,
+      premiumIo: text('PremiumIO') === 'True',
+      acceleratedNetworking: text('AcceleratedNetworkingEnabled') === 'True',
+      ephemeralOsGB: Math.floor(((osDisksMiB.find(Boolean) ?? 0) * 2 ** 20) / 1e9),
+    },
+  };
+}
+
 export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined {
-  const { name = '', resourceType, capabilities = [], restrictions = [] } = sku;
+  const { name = '', resourceType, restrictions = [] } = sku;
   if (resourceType !== 'virtualMachines' || !/^Standard_(?!.*Promo)/.test(name)) return undefined;
   if (restrictions.some(({ type }) => type === 'Location')) return undefined;
-  const text = (key: string) => capabilities.find((capability) => capability.name === key)?.value;
-  const amount = (key: string) => Number(text(key)) || 0;
+  const { text, amount } = capabilitiesOf(sku);
 
   const vcpus = amount('vCPUsAvailable') || amount('vCPUs');
   const memoryMiB = Math.floor(amount('MemoryGB') * 1024);
@@ -81,9 +104,6 @@ export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined
   // Pods could not ask for any other accelerator, and plain pods are not to pay for one.
   if ((count > 0 || name.startsWith('Standard_N')) && !(model && count >= 1)) return undefined;
 
-  const localMiB = [amount('NvmeDiskSizeInMiB'), amount('CachedDiskBytes') / 2 ** 20, amount('MaxResourceVolumeMB')];
-  const ephemeral = text('EphemeralOSDiskSupported') === 'True';
-  const osDisksMiB = localMiB.slice(text('SupportedEphemeralOSDiskPlacements')?.includes('NvmeDisk') ? 0 : 1);
   return {
     name,
     arch: text('CpuArchitectureType') === 'Arm64' ? 'arm64' : 'amd64',
@@ -91,16 +111,9 @@ export function vmSizeOf(sku: ResourceSku, region: string): SoldSize | undefined
     memoryMiB,
     ...(model && { gpus: { count, model } }),
     ...(sku.family && { quota: { family: sku.family, vcpus: amount('vCPUs') } }),
-    details: {
-      allVcpus: amount('vCPUs'),
-      maxDataDisks: amount('MaxDataDiskCount') || undefined,
-      premiumIo: text('PremiumIO') === 'True',
-      acceleratedNetworking: text('AcceleratedNetworkingEnabled') === 'True',
-      ephemeralOsGB: ephemeral ? Math.floor(((osDisksMiB.find(Boolean) ?? 0) * 2 ** 20) / 1e9) : 0,
-    },
     ...zonesOf(sku, region),
+    ...detailsOf(sku),
     spot: text('LowPriorityCapable') === 'True',
-    ephemeralGiB: ephemeral ? Math.floor(Math.max(...localMiB) / 1024) : 0,
   };
 }
 

@@ -4,6 +4,8 @@ import type { GkeDefaults } from '../../model/clouds/gcp/instance-type.ts';
 import type { Google } from './google.ts';
 import { isOurs, markOf, type NodePool } from './labels.ts';
 
+type Cluster = protos.google.container.v1.ICluster;
+
 export interface GkeCluster {
   defaults: GkeDefaults;
   zones: string[];
@@ -22,10 +24,23 @@ function identityOf(pool: NodePool | undefined): GkeCluster['identity'] {
   return { serviceAccount: serviceAccount || undefined, scopes: oauthScopes?.length ? oauthScopes : undefined };
 }
 
-function confidentialityOf({ confidentialNodes }: protos.google.container.v1.ICluster): GkeDefaults['confidential'] {
+function confidentialityOf({ confidentialNodes }: Cluster): GkeDefaults['confidential'] {
   const technology = confidentialNodes?.confidentialInstanceType;
   if (technology === 'SEV' || technology === 'SEV_SNP' || technology === 'TDX') return technology;
   return confidentialNodes?.enabled ? 'SEV' : undefined;
+}
+
+function featuresOf(cluster: Cluster): Omit<GkeDefaults, 'region' | 'maxPods' | 'leanReserves'> {
+  const nodeDefaults = cluster.nodePoolDefaults?.nodeConfigDefaults;
+  return {
+    imageStreaming: nodeDefaults?.gcfsConfig?.enabled === true,
+    kubeProxy: cluster.networkConfig?.datapathProvider !== 'ADVANCED_DATAPATH',
+    workloadIdentity: Boolean(cluster.workloadIdentityConfig?.workloadPool),
+    // An alpha cluster has it without saying so.
+    dnsCache: cluster.addonsConfig?.dnsCacheConfig?.enabled === true || cluster.enableKubernetesAlpha === true,
+    highThroughputLogging: nodeDefaults?.loggingConfig?.variantConfig?.variant === 'MAX_THROUGHPUT',
+    confidential: confidentialityOf(cluster),
+  };
 }
 
 export async function readGkeCluster(google: Google): Promise<GkeCluster> {
@@ -36,21 +51,14 @@ export async function readGkeCluster(google: Google): Promise<GkeCluster> {
     isOurs(pool, google.cluster) ? 'ours' : 'others',
   );
   const minor = minorOf(cluster.currentMasterVersion);
-  const { networkConfig, releaseChannel } = cluster;
-  const nodeDefaults = cluster.nodePoolDefaults?.nodeConfigDefaults;
+  const { releaseChannel } = cluster;
   return {
     defaults: {
       region: google.region,
       maxPods: Number(cluster.defaultMaxPodsConstraint?.maxPodsPerNode) || DEFAULT_MAX_PODS,
-      imageStreaming: nodeDefaults?.gcfsConfig?.enabled === true,
       // A pool from before an upgrade may be grown again, and keeps its larger reserves.
       leanReserves: [minor, ...ours.map((pool) => Number(markOf(pool, 'minor')))].every((it) => it >= LEAN_SINCE_MINOR),
-      kubeProxy: networkConfig?.datapathProvider !== 'ADVANCED_DATAPATH',
-      workloadIdentity: Boolean(cluster.workloadIdentityConfig?.workloadPool),
-      // An alpha cluster has it without saying so.
-      dnsCache: cluster.addonsConfig?.dnsCacheConfig?.enabled === true || cluster.enableKubernetesAlpha === true,
-      highThroughputLogging: nodeDefaults?.loggingConfig?.variantConfig?.variant === 'MAX_THROUGHPUT',
-      confidential: confidentialityOf(cluster),
+      ...featuresOf(cluster),
     },
     zones: (cluster.locations ?? []).toSorted(),
     minor,

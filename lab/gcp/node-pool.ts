@@ -105,7 +105,6 @@ export function validate(pool: WirePool, cluster: WireCluster): void {
 function googleLabels(pool: WirePool, { machineType, gpus }: GceMachine): Labels {
   const { name, config } = pool;
   const reservation = targetOf(pool);
-  const logging = pool.cluster?.nodePoolDefaults?.nodeConfigDefaults?.loggingConfig?.variantConfig?.variant;
   const labels = {
     'gke-nodepool': name,
     'machine-family': gceFamilyOf(machineType),
@@ -113,8 +112,6 @@ function googleLabels(pool: WirePool, { machineType, gpus }: GceMachine): Labels
     'gke-container-runtime': 'containerd',
     'gke-netd-ready': 'true',
     'gke-provisioning': config.spot ? 'spot' : 'standard',
-    'gke-logging-variant': logging === MAX_THROUGHPUT ? 'MAX_THROUGHPUT' : 'DEFAULT',
-    'gke-max-pods-per-node': pool.maxPodsConstraint && String(pool.maxPodsConstraint.maxPodsPerNode),
     'gke-spot': config.spot && 'true',
     'gke-accelerator': gpus?.accelerator,
     'gke-gpu-driver-version': DRIVERS[config.accelerators?.[0]?.gpuDriverInstallationConfig?.gpuDriverVersion ?? 0],
@@ -129,6 +126,18 @@ function googleLabels(pool: WirePool, { machineType, gpus }: GceMachine): Labels
     Object.entries(labels).flatMap(([key, value]) => (value ? [[`cloud.google.com/${key}`, value]] : [])),
   );
 }
+
+function addOnLabels({ cluster = {}, maxPodsConstraint }: WirePool): Labels {
+  const logging = cluster.nodePoolDefaults?.nodeConfigDefaults?.loggingConfig?.variantConfig?.variant;
+  return {
+    'cloud.google.com/gke-logging-variant': logging === MAX_THROUGHPUT ? 'MAX_THROUGHPUT' : 'DEFAULT',
+    'cloud.google.com/gke-max-pods-per-node': String(maxPodsConstraint?.maxPodsPerNode),
+    ...(cluster.addonsConfig?.dnsCacheConfig?.enabled && { 'addon.gke.io/node-local-dns-ds-ready': 'true' }),
+  };
+}
+
+const staticPodsOf = ({ cluster }: WirePool) =>
+  cluster?.networkConfig?.datapathProvider === ADVANCED_DATAPATH ? [] : [KUBE_PROXY];
 
 function taintsOf({ config }: WirePool, { arch, gpus }: GceMachine): Taint[] {
   const taints = (config.taints ?? []).map(({ key, value, effect }) => ({ key, value, effect: EFFECTS[effect]! }));
@@ -156,7 +165,7 @@ export function orderOf(pool: WirePool, zone: string, nodeName: string): Machine
     ...config.labels,
     ...googleLabels(pool, machine),
     ...(config.workloadMetadataConfig?.mode === GKE_METADATA && { 'iam.gke.io/gke-metadata-server-enabled': 'true' }),
-    ...(pool.cluster?.addonsConfig?.dnsCacheConfig?.enabled && { 'addon.gke.io/node-local-dns-ds-ready': 'true' }),
+    ...addOnLabels(pool),
     ...diskTypeLabels(machine.machineType),
     [LABEL.os]: 'linux',
     [LABEL.betaOs]: 'linux',
@@ -184,7 +193,7 @@ export function orderOf(pool: WirePool, zone: string, nodeName: string): Machine
       taints: taintsOf(pool, machine),
       ...resources,
       gpus: machine.gpus?.count ?? 0,
-      staticPods: pool.cluster?.networkConfig?.datapathProvider === ADVANCED_DATAPATH ? [] : [KUBE_PROXY],
+      staticPods: staticPodsOf(pool),
     },
   };
 }

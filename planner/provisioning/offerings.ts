@@ -126,7 +126,13 @@ function profileOfferingsOf(
     }
   }
   for (const n of cheapestFirst) options[n]!.template.options.push(options[n]!);
-  return withNoZoneAsFallback({ profile, constraintsKey, emptyReason, templates, excluded, options }, demand, snapshot);
+  return {
+    profile,
+    constraintsKey,
+    emptyReason,
+    excluded,
+    ...withNoZoneAsFallback({ templates, options }, demand, snapshot),
+  };
 }
 
 export function offeringsOf(

@@ -49,5 +49,5 @@ test('prices are read across pages, and a much shorter table is not believed', a
   simulator.prices = rows.slice(0, 40);
   await expect(read('eastus')).rejects.toThrow('only 16 prices for eastus, after 40');
   simulator.prices = rows.slice(5);
-  expect((await read('eastus')).size).toBe(34);
+  expect((await read('eastus')).size).toBe(38);
 });

@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { vmSizeOf } from '../../../activities/azure/sizes.ts';
 import { aksInstanceType } from '../../../model/clouds/azure/instance-type.ts';
+import { expectedLabels, missingLabels } from '../../../model/catalog/nodes/expected-labels.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
+import { driftOf } from '../../../model/disruption/drift.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { plan } from '../../../planner/plan.ts';
 import { pod, snapshot } from '../planner/builders.ts';
@@ -88,4 +90,19 @@ test('a zone that AKS refuses is a lack of capacity there, and the size can be h
       'kubernetes.azure.com/ebpf-dataplane': 'cilium',
       'karpenter.azure.com/sku-name': spec.instanceType,
     });
+});
+
+test('a node of an earlier release is given the labels of its size in place, and has not drifted', async () => {
+  const requirements = [{ key: 'karpenter.azure.com/sku-family', operator: 'In', values: ['D'] }];
+  const { specFor, poolOf, kubelets, types, profile } = await startRig({ profiles: [{ name: 'a', requirements }] });
+  const spec = specFor({ wanted: named('Standard_D2s_v5') });
+  const old = Object.entries(spec.labels).filter(([key]) => !key.startsWith('karpenter.'));
+  await poolOf(1, { ...spec, labels: Object.fromEntries(old) });
+  const node = await waitFor('a kubelet', () => [...kubelets.values()][0]);
+
+  const catalogs = [{ profile, instanceTypes: types }];
+  const missing = missingLabels(node, catalogs, 'aks');
+  expect(missing).toMatchObject({ 'karpenter.azure.com/sku-family': 'D', 'karpenter.azure.com/sku-memory': '8192' });
+  expect(Object.keys(missing).filter((key) => key.startsWith('kubernetes.azure.com/'))).toEqual([]);
+  expect(driftOf(node.labels, profile, () => expectedLabels(node, catalogs))).toBeUndefined();
 });

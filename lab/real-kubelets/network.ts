@@ -102,6 +102,7 @@ export class Network {
   }
 
   async #ip(...args: string[]): Promise<void> {
-    await promisify(execFile)('nsenter', [...this.entrance, 'busybox', 'ip', ...args]);
+    // Under Jest, `process.env` is a copy, whose PATH a child does not inherit by itself.
+    await promisify(execFile)('nsenter', [...this.entrance, 'busybox', 'ip', ...args], { env: process.env });
   }
 }

@@ -132,7 +132,7 @@ export class RealMachines implements MachineHost {
       this.#cluster.kube.patch(path, {
         metadata: {
           resourceVersion: node.metadata?.resourceVersion,
-          labels: { ...addBetaLabels(labels), ...node.metadata?.labels },
+          labels: { ...addBetaLabels({ ...labels }), ...node.metadata?.labels },
         },
         spec: { taints: node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED) },
       })

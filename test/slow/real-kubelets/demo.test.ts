@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { beforeAll, expect, jest, test } from '@jest/globals';
 import { findHierarchies } from '../../../lab/real-kubelets/cgroups.ts';
 import { KERNEL_SETTINGS } from '../../../lab/real-kubelets/machine-files.ts';
@@ -89,4 +90,17 @@ test.each([
     await exited;
     rmSync(TMPDIR, { recursive: true, force: true });
   }
+});
+
+test('the lack of root, or of a program, is named in one line', async () => {
+  const demo = [PROGRAM, 'demo', '--kubelets', 'real'];
+  const run = promisify(execFile);
+  await expect(run('setpriv', ['--bounding-set=-sys_admin', process.execPath, ...demo])).rejects.toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^neap: real kubelets need root.*\n$/),
+  });
+  await expect(run(process.execPath, demo, { env: { PATH: dirname(process.execPath) } })).rejects.toMatchObject({
+    code: 2,
+    stderr: `neap: real kubelets need the program "containerd" on PATH; Debian's containerd has it\n`,
+  });
 });

@@ -98,7 +98,6 @@ function kubeletView(instance: SimInstance, order: Order, setup: KubeletSetup): 
     },
     taints: setup.taints,
     kubelet: setup.kubelet,
-    kubelet: setup.kubelet,
     ...eksNodeResources(order.type, setup.sizing, localNvmeGB ? instanceStoreGiB(localNvmeGB) : order.diskGiB),
     gpus,
     ...(setup.standalone && { staticPods: [{ name: 'kube-proxy', requests: { cpu: '250m', memory: '128Mi' } }] }),

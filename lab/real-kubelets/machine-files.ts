@@ -23,7 +23,7 @@ export const KERNEL_SETTINGS = {
   'kernel/keys/root_maxbytes': 25_000_000,
 };
 
-/** Keeps the kubelet to its own machine. Boot data cannot override it. */
+/** Keeps the kubelet to its own machine. */
 const confinement = ({ address, directory }: Placement) => ({
   address,
   staticPodPath: `${directory}/static-pods`,
@@ -39,8 +39,6 @@ const confinement = ({ address, directory }: Placement) => ({
   maxOpenFiles: 4096,
   resolvConf: '',
   volumePluginDir: '/var/lib/kubelet/volume-plugins',
-  // Images lie on the host's disk, however full that is, and could not be pulled again.
-  imageGCHighThresholdPercent: 100,
 });
 
 /** For a cloud that writes the kubelet's settings by itself, from those of a node pool. */
@@ -73,6 +71,8 @@ export function kubeletSettings(machine: BootedMachine, placement: Placement): {
       ...flags,
       `--config=${placement.directory}/kubelet.json`,
       `--kubeconfig=${placement.kubeconfig}`,
+      // Images lie on the host's disk, however full that is, and could not be pulled again.
+      '--image-gc-high-threshold=100',
       '--cloud-provider=external',
       `--hostname-override=${machine.nodeName}`,
       `--provider-id=${machine.providerId}`,

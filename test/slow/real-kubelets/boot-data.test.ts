@@ -16,7 +16,17 @@ const PROFILE = {
   requirements: [{ key: 'kubernetes.io/arch', values: [HOST_ARCH] }],
   labels: { team: 'data' },
   taints: [TAINT],
-  kubelet: { maxPods: 32 },
+};
+/** The clouds with node pools let a profile set none of these. */
+const TUNING = {
+  systemReserved: { cpu: '100m', memory: '200Mi', 'ephemeral-storage': '2Gi' },
+  evictionHard: { 'memory.available': '5%', 'nodefs.available': '15%' },
+  evictionSoft: { 'memory.available': '1Gi' },
+  evictionSoftGracePeriod: { 'memory.available': '90s' },
+  evictionMaxPodGracePeriod: 60,
+  clusterDNS: ['10.96.0.53'],
+  imageGCLowThresholdPercent: 50,
+  cpuCFSQuota: false,
 };
 
 test.each(CLOUDS)('on %s, a real kubelet has the settings of its profile and the room of its type', async (cloud) => {
@@ -24,7 +34,8 @@ test.each(CLOUDS)('on %s, a real kubelet has the settings of its profile and the
   const { lab } = world;
   try {
     const boot = jest.spyOn(lab.machines, 'boot');
-    await world.configure({ profiles: [PROFILE] });
+    const onEc2 = ['eks', 'rke2'].includes(cloud);
+    await world.configure({ profiles: [{ ...PROFILE, kubelet: { maxPods: 32, ...(onEc2 && TUNING) } }] });
     await world.start('run');
     const spec = { tolerations: [TAINT], nodeSelector: { team: 'data' } };
     const command = ['sh', '-c', 'echo "I am $(hostname)"; exec sleep 1000'];
@@ -37,7 +48,18 @@ test.each(CLOUDS)('on %s, a real kubelet has the settings of its profile and the
     const node = await world.nodeIn('ready', placed.nodeName);
     const [[expected], ...others] = boot.mock.calls;
     expect(others).toEqual([]);
-    expect(expected.kubelet !== undefined).toBe(['eks', 'rke2'].includes(cloud));
+    expect(expected.kubelet !== undefined).toBe(onEc2);
+    const { kubeletconfig } = await lab.kube.get(`/api/v1/nodes/${placed.nodeName}/proxy/configz`);
+    if (onEc2) {
+      const { evictionHard, evictionSoft, evictionMaxPodGracePeriod, clusterDNS, cpuCFSQuota } = TUNING;
+      expect(kubeletconfig).toMatchObject({
+        evictionHard,
+        evictionSoft,
+        evictionMaxPodGracePeriod,
+        clusterDNS,
+        cpuCFSQuota,
+      });
+    }
     expect(node.status.nodeInfo.containerRuntimeVersion).toMatch(/^containerd:/);
     expect(node.metadata.labels).toMatchObject({ ...expected.labels, team: 'data' });
     expect(node.spec.taints).toContainEqual(TAINT);
@@ -47,7 +69,7 @@ test.each(CLOUDS)('on %s, a real kubelet has the settings of its profile and the
       );
     const room = (name) => parseQuantity(name, node.status.allocatable[name]);
     expect([room('cpu'), room('pods')]).toEqual([expected.allocatable.cpu, 32]);
-    // The kernel counts memory in KiB, and the kubelet works out a percentage of the disk in single precision.
+    // The kernel counts memory in KiB, and the kubelet works out percentages in single precision.
     for (const name of ['memory', 'ephemeral-storage'])
       expect(Math.abs(room(name) - expected.allocatable[name])).toBeLessThan(8192);
   } finally {

@@ -10,10 +10,8 @@ import { addressesAtStart, type Ec2Hardware } from '../../model/clouds/aws/alloc
 import { matchesFilter } from '../../model/clouds/aws/wildcards.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { AwsCluster } from './cluster.ts';
-import { usesDefaultSubnets } from './defaults/choice.ts';
 import { callAwsPaged } from './errors.ts';
 import { ec2TagOf } from './tags.ts';
-import type { Tools } from './tools.ts';
 
 type Aws = NodeSettings['aws'];
 
@@ -62,8 +60,20 @@ export const describeSecurityGroups = async (ec2: EC2Client, vpc: string): Promi
 export const hasTags = (resource: Pick<Tagged, 'Tags'>, wanted: Record<string, string> = {}) =>
   Object.entries(wanted).every(([key, pattern]) => matchesFilter(pattern, ec2TagOf(resource, key)));
 
+/** The part of `Tools` that a profile's subnets and security groups follow from. */
+interface NetworkReads {
+  discovery: {
+    cluster: () => Promise<AwsCluster>;
+    subnets: () => Promise<Subnet[]>;
+    securityGroups: (vpc: string) => () => Promise<Tagged[]>;
+  };
+  nodeDefaults: () => Promise<{ subnets: string[]; securityGroups: string[] }>;
+}
+
+export const usesDefaultSubnets = ({ subnets, subnetTags }: Aws): boolean => !subnets && !subnetTags;
+
 /** The subnets that a profile may use, those with the most free addresses first. */
-export async function usableSubnets({ discovery, nodeDefaults }: Tools, aws: Aws): Promise<Subnet[]> {
+export async function usableSubnets({ discovery, nodeDefaults }: NetworkReads, aws: Aws): Promise<Subnet[]> {
   const ids = usesDefaultSubnets(aws) ? (await nodeDefaults()).subnets : aws.subnets;
   return (await discovery.subnets())
     .filter((subnet) => (ids?.includes(subnet.id) ?? true) && hasTags(subnet, aws.subnetTags))
@@ -74,7 +84,11 @@ export async function usableSubnets({ discovery, nodeDefaults }: Tools, aws: Aws
 export const addressesNeeded = ({ eks }: AwsCluster, aws: Aws, hardware: Ec2Hardware): number =>
   aws.addressesPerNode ?? (eks ? addressesAtStart(hardware, aws.prefixDelegation) : 1);
 
-export async function securityGroupsOf({ discovery, nodeDefaults }: Tools, aws: Aws, vpc: string): Promise<string[]> {
+export async function securityGroupsOf(
+  { discovery, nodeDefaults }: NetworkReads,
+  aws: Aws,
+  vpc: string,
+): Promise<string[]> {
   const { securityGroups, securityGroupTags } = aws;
   if (securityGroupTags) {
     const tagged = (await discovery.securityGroups(vpc)())

@@ -6,7 +6,6 @@ import type { Member, RouteOf } from './survey.ts';
 
 type Aws = Profile['aws'];
 
-export const usesDefaultSubnets = ({ subnets, subnetTags }: Aws): boolean => !subnets && !subnetTags;
 export const usesDefaultGroups = ({ securityGroups, securityGroupTags }: Aws): boolean =>
   !securityGroups && !securityGroupTags;
 

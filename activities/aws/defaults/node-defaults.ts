@@ -1,16 +1,19 @@
 /** What an EKS node gets if its profile names no subnets, security groups or instance profile. No drift hash has these. */
+import type { Logger } from 'pino';
 import { z } from 'zod';
+import type { LiveConfig } from '../../../model/config/config.ts';
 import { type Cached, cached, MINUTE } from '../../cached.ts';
 import type { CatalogStore } from '../../catalog-store.ts';
+import type { AwsClients } from '../clients.ts';
+import type { Discovery } from '../discovery.ts';
 import { AwsFault } from '../errors.ts';
-import type { Tools } from '../tools.ts';
+import { usesDefaultSubnets } from '../network.ts';
 import {
   borrowedProfile,
   chooseSubnets,
   hasJoined,
   ownMembers,
   usesDefaultGroups,
-  usesDefaultSubnets,
   withCommonestGroups,
 } from './choice.ts';
 import { readFargateSubnets, readMembers, readNodeGroupSubnets, readRoutes } from './survey.ts';
@@ -29,7 +32,12 @@ export type NodeDefaults = z.output<typeof defaultsSchema>;
 
 const NONE: NodeDefaults = { subnets: [], securityGroups: [], workingSubnets: [] };
 
-type Reads = Omit<Tools, 'nodeDefaults'>;
+interface Reads {
+  clients: AwsClients;
+  discovery: Discovery;
+  config: () => LiveConfig;
+  log: Logger;
+}
 
 /** These reads only improve the choice, so a policy that lacks them does not stop Neap. `neap doctor` reports them. */
 const unlessDenied = (error: unknown): undefined => {

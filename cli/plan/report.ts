@@ -19,6 +19,7 @@ import { selects } from '../../model/kubernetes/selector.ts';
 import type { Plan, PodId, Snapshot, ProfileCatalog } from '../../model/snapshot.ts';
 import { totalPrice } from '../../model/collections/sums.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
+import { totalRequests } from '../../model/catalog/static-pods.ts';
 import { lowerBound } from '../../planner/packing/lp/lower-bound.ts';
 import { daemonSetsOn } from '../../planner/rules/daemon-sets.ts';
 import type { BlockerCause } from './causes.ts';
@@ -59,11 +60,7 @@ export interface Report {
 
 const rounded = (value: number, digits: number) => Number(value.toFixed(digits));
 
-function totalOf(requests: readonly Resources[]): Resources {
-  const total: Record<string, number> = { pods: requests.length };
-  for (const each of requests) for (const resource in each) total[resource] = (total[resource] ?? 0) + each[resource]!;
-  return total;
-}
+const totalOf = (requests: readonly Resources[]) => totalRequests([{ pods: requests.length }, ...requests]);
 
 function daemonRequests({ daemonSets }: Snapshot, { profile }: ProfileCatalog, type: InstanceType, offering: Offering) {
   const name = '(new node)';

@@ -10,7 +10,7 @@ export function lessRequests(allocatable: Resources, requests: Resources = {}): 
 
 export function totalRequests(all: readonly Resources[]): Resources {
   const total: Record<string, number> = {};
-  for (const [name, amount] of all.flatMap((each) => Object.entries(each))) total[name] = (total[name] ?? 0) + amount;
+  for (const each of all) for (const name in each) total[name] = (total[name] ?? 0) + each[name]!;
   return total;
 }
 

@@ -1,5 +1,4 @@
 /** Gives each instance type the labels and the static pods that samples of real nodes show it will have. */
-import { isDeepStrictEqual } from 'node:util';
 import type { NodeSample } from '../../model/catalog/nodes/node-samples.ts';
 import {
   type InstanceType,
@@ -57,7 +56,9 @@ function sampledTypes(catalog: ProfileCatalog, samples: readonly NodeSample[], d
   /** What was predicted outranks what was learned. */
   function zoneLabelsWith(predicted: ZoneLabels | undefined, proven: Labels): Pick<InstanceType, 'zoneLabels'> {
     const all = zoneLabelsOf(zones, (zone) => ({ ...proven, ...ofZone(zone), ...predicted?.[zone] }));
-    const isKnown = [...zones].every((zone) => isDeepStrictEqual(all[zone], predicted?.[zone] ?? {}));
+    const isKnown = [...zones].every((zone) =>
+      Object.keys(all[zone]!).every((key) => key in (predicted?.[zone] ?? {})),
+    );
     return { zoneLabels: isKnown ? predicted : all };
   }
 

@@ -22,7 +22,7 @@ import type { QuotaFollower } from './state/quotas.ts';
 export interface RoundSources {
   tracker: Pick<LaunchTracker, 'pools'>;
   backoffs: Pick<OfferingBackoffs, 'inForce'>;
-  quotas?: Pick<QuotaFollower, 'current'>;
+  quotas?: Pick<QuotaFollower, 'heeded'>;
   interruptions: Pick<SpotInterruptions, 'pools'>;
   disruptions: Pick<InFlightDisruptions, 'all'>;
   gangs: Pick<Gangs, 'demands'>;
@@ -58,7 +58,7 @@ export function prepareRound(
     backoffs: backoffs.inForce(),
     interruptions: interruptions.pools,
     pools: tracker.pools,
-    quotas: quotas?.current,
+    quotas: quotas?.heeded,
     cordonedZones: cordonsInForce(cache.cordonedZones, nowMs),
   });
   const snapshot = withoutZoneTaints(built);

@@ -4,6 +4,7 @@ import { describeScope } from '../../../model/catalog/backoff.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { quotaFindings } from '../../../model/quotas/summary.ts';
 import { OfferingBackoffs } from '../../../workers/dispatcher/backoff/offerings.ts';
+import { QuotaTrials } from '../../../workers/dispatcher/state/quota-trials.ts';
 import { QuotaFollower } from '../../../workers/dispatcher/state/quotas.ts';
 import { L, M } from '../planner/builders.ts';
 
@@ -19,14 +20,14 @@ const quota = (limit, more = {}) => ({
 });
 
 function startFollower() {
-  const state = { nowMs: 0, reads: 0, limit: 8, error: undefined, reached: false, raised: [], logs: [] };
+  const state = { nowMs: 0, reads: 0, limit: 8, used: 0, error: undefined, reached: false, raised: [], logs: [] };
   const types = [M];
   const cloud = {
     instanceTypes: async () => types,
     async quotas() {
       state.reads++;
       if (state.error) throw state.error;
-      return [quota(state.limit)];
+      return [quota(state.limit, { used: state.used })];
     },
   };
   const log = pino({}, { write: (line) => state.logs.push(JSON.parse(line).event) });
@@ -57,6 +58,47 @@ test('only a quota that has grown is reported as raised', async () => {
     await pass(60);
   }
   expect(state.raised).toEqual([16]);
+});
+
+test('plans leave out for a minute a quota that has kept a pod waiting for five, and the status does not', async () => {
+  const { state, follower, pass } = startFollower();
+  const countsAfter = async (seconds, reached) => {
+    state.reached = reached;
+    await pass(seconds);
+    return [follower.heeded.quotas.length, follower.current.quotas.length];
+  };
+  await countsAfter(200, true);
+  await countsAfter(100, false);
+  expect(await countsAfter(290, true)).toEqual([1, 1]);
+  expect(await countsAfter(20, true)).toEqual([0, 1]);
+  expect(await countsAfter(60, false)).toEqual([1, 1]);
+  expect(await countsAfter(290, true)).toEqual([1, 1]);
+  expect(await countsAfter(20, true)).toEqual([0, 1]);
+});
+
+test('a second quota that bars the pod joins the trial, and does not prolong it', () => {
+  const [trials, quotas] = [new QuotaTrials(), ['region', 'family', 'other'].map((name) => quota(0, { name }))];
+  const leftOutAfter = (seconds, reached) => {
+    trials.observe(quotas, (described) => described.includes(reached), seconds * 1000);
+    return quotas.filter((each) => trials.isLeftOut(each, seconds * 1000)).map(({ name }) => name);
+  };
+  expect(leftOutAfter(0, 'region')).toEqual([]);
+  expect(leftOutAfter(300, 'region')).toEqual(['region']);
+  expect(leftOutAfter(310, 'family')).toEqual(['region', 'family']);
+  expect(leftOutAfter(360, 'region')).toEqual([]);
+});
+
+test('room that others free counts as a raise once, and only after a trial', async () => {
+  const { state, pass } = startFollower();
+  const raisedAfter = async (seconds, changes) => {
+    Object.assign(state, changes);
+    await pass(seconds);
+    return state.raised.length;
+  };
+  await raisedAfter(60, { used: 8 });
+  expect(await raisedAfter(60, { used: 6 })).toBe(0);
+  expect(await raisedAfter(320, { reached: true })).toBe(0);
+  expect(await raisedAfter(180, { reached: false, used: 2 })).toBe(1);
 });
 
 test('figures outlast a short outage and not a long one, which is logged once and tried seldom', async () => {

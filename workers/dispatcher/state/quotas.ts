@@ -5,6 +5,7 @@ import type { Config } from '../../../model/config/config.ts';
 import { describeQuota, type Quota, quotaName, type QuotaReading } from '../../../model/quotas/quota.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { TermContext } from '../context.ts';
+import { QuotaTrials } from './quota-trials.ts';
 
 const LOOK_MS = 1000;
 const USUAL_GAP_MS = 60_000;
@@ -22,7 +23,7 @@ type Context = Pick<TermContext, 'config' | 'log' | 'now' | 'signal'> & { cloud:
 interface Hooks {
   /** Whether the quota, by its `describeQuota`, keeps a pod from getting a node. */
   isReached: (quota: string) => boolean;
-  /** Called after each read that worked, with the quotas that are larger than at the read before. */
+  /** Called after each read that worked, with the quotas that are larger than before, or have more room than at their trial. */
   onRead: (raised: readonly Quota[]) => void;
 }
 
@@ -30,6 +31,7 @@ export class QuotaFollower {
   readonly #context: Context;
   readonly #hooks: Hooks;
   readonly #read: ReturnType<typeof quotaReader>;
+  readonly #trials = new QuotaTrials();
   #reading: QuotaReading | undefined;
   #failure: { message: string; times: number } | undefined;
   #last: { endedMs: number; tookMs: number; config: Config } | undefined;
@@ -43,6 +45,13 @@ export class QuotaFollower {
   /** Undefined while there are no recent figures. */
   get current(): QuotaReading | undefined {
     return this.#reading && this.#context.now() < this.#reading.readAtMs + STALE_MS ? this.#reading : undefined;
+  }
+
+  /** What plans stay within: `current` without the quotas on trial. */
+  get heeded(): QuotaReading | undefined {
+    const [reading, nowMs] = [this.current, this.#context.now()];
+    if (!reading || !this.#trials.isRunning(nowMs)) return reading;
+    return { ...reading, quotas: reading.quotas.filter((quota) => !this.#trials.isLeftOut(quota, nowMs)) };
   }
 
   /** Why the last read failed. */
@@ -67,7 +76,11 @@ export class QuotaFollower {
       const before = new Map(this.#reading?.quotas.map((quota) => [quotaName(quota), quota.limit]));
       if (this.#failure) log.info({ event: 'QuotasRead' }, "The cloud's quotas can be read again");
       [this.#reading, this.#failure] = [{ quotas, readAtMs }, undefined];
-      this.#hooks.onRead(quotas.filter((quota) => quota.limit > (before.get(quotaName(quota)) ?? Infinity)));
+      const raised = quotas.filter(
+        (quota) => this.#trials.hasEased(quota) || quota.limit > (before.get(quotaName(quota)) ?? Infinity),
+      );
+      this.#trials.observe(quotas, this.#hooks.isReached, now());
+      this.#hooks.onRead(raised);
     } catch (error) {
       const message = messageOf(error);
       if (!this.#failure)

@@ -41,6 +41,8 @@ interface PackingInput {
 const REPEAT_EFFORT = 0.03;
 /** The range in which a surcharge is sought by bisection, in multiples of the limited quantity's mean price. */
 const SURCHARGE = { low: 0.002, high: 200, steps: 5 };
+/** Each quota that runs out costs a packing, and no surcharge spares them all. With more than so many, only one is tried. */
+const MANY_QUOTAS = { count: 8, surcharge: { low: 10, high: 10, steps: 1 } };
 
 const usageOfBinType = ({ option }: BinType): Usage => usageOfOption(option);
 /** With the surcharge for a new pool, which `usageOfBinType` leaves out. */
@@ -143,10 +145,14 @@ const COUNTED_IN: Record<Quota['unit'], keyof Usage> = {
   GB: 'memoryBytes',
 };
 
-/** What the limits, other than price, had too little of for a wanted node, and what the quotas had if pods are left. */
-function exhausted({ refused, available, left }: LimitedPacking): (keyof Usage)[] {
-  const quotas =
-    sum(left) > 0 ? refused.flatMap(({ option }) => available.quotas?.exceededBy(quotaUserOf(option)) ?? []) : [];
+/** The quotas that had too little for a wanted node, if pods are left. */
+function exhaustedQuotas({ refused, available, left }: LimitedPacking): Quota[] {
+  if (sum(left) === 0) return [];
+  return [...new Set(refused.flatMap(({ option }) => available.quotas?.exceededBy(quotaUserOf(option)) ?? []))];
+}
+
+/** What the limits, other than price, had too little of for a wanted node, and what `quotas` count. */
+function exhausted({ refused, available }: LimitedPacking, quotas: readonly Quota[]): (keyof Usage)[] {
   const { cluster, profiles } = available.limits;
   return USAGE_KEYS.filter((key) => {
     const only = (limits: Limits): Limits => ({ [key]: limits[key] });
@@ -164,14 +170,16 @@ function exhausted({ refused, available, left }: LimitedPacking): (keyof Usage)[
  */
 function bestPacking(input: PackingInput): LimitedPacking {
   const first = packAndTrim(input, priceOfBinType, 1);
-  const scarce = exhausted(first);
+  const quotas = exhaustedQuotas(first);
+  const scarce = exhausted(first, quotas);
   if (scarce.length === 0) return first;
   const wanted = [...first.packedNodes.map(({ binType }) => binType), ...first.refused].map(usageOfBinType);
   const total = (key: keyof Usage) => sum(wanted.map((usage) => usage[key]));
   const rates = scarce.map((key) => ({ key, micros: (total('priceMicros') + 1) / total(key) }));
   let best = first;
-  let { low, high } = SURCHARGE;
-  for (let step = 0; step < SURCHARGE.steps; step++) {
+  const range = quotas.length > MANY_QUOTAS.count ? MANY_QUOTAS.surcharge : SURCHARGE;
+  let { low, high } = range;
+  for (let step = 0; step < range.steps; step++) {
     const surcharge = Math.sqrt(low * high);
     const fee = (usage: Usage) => surcharge * sum(rates.map(({ key, micros }) => micros * usage[key]));
     const packing = packAndTrim(

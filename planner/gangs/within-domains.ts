@@ -86,6 +86,29 @@ class DomainSearch {
     return best?.attempt;
   }
 
+  /**
+   * Only the cloud knows the rack or block of a new node, but pods on one node share it. A node that has joined without
+   * the label is in no domain.
+   */
+  onOneNewNode({ pods }: Attempt, request: TopologyRequest): Attempt | undefined {
+    if (request.domain !== undefined || this.#domainsOnSale(request.key).length > 0) return undefined;
+    const attempt = this.attempt(merged(pods, request));
+    const own = new Set(request.pods.flatMap((n) => (pods[n] ? podId(pods[n]) : [])));
+    const used = attempt.made.placements.find((placement) => placement.pods.some((id) => own.has(id)));
+    const hasJoined = this.#snapshot.nodes.some(({ name, state }) => name === used?.node && state === 'open');
+    return isWhole(attempt) && !hasJoined ? attempt : undefined;
+  }
+
+  #domainsOnSale(key: string): string[] {
+    return this.#snapshot.supply.flatMap(({ profile, instanceTypes }) =>
+      instanceTypes.flatMap((type) =>
+        type.offerings
+          .filter(({ zone }) => zonesOnSale(instanceTypes).has(zone))
+          .flatMap((offering) => nodeLabels(profile, type, offering)[key] ?? []),
+      ),
+    );
+  }
+
   #domainsUsed({ nodes, placements }: Plan, key: string): Set<string | undefined> {
     const names = new Set(placements.map(({ node }) => node));
     const existing = this.#snapshot.nodes.filter(({ name }) => names.has(name));
@@ -96,16 +119,8 @@ class DomainSearch {
   #domains({ pods }: Attempt, { key, domain, pods: places }: TopologyRequest, used: Set<string | undefined>): string[] {
     const given = domain ?? places.map((n) => pods[n]?.shape.nodeSelector?.[key]).find(Boolean);
     if (given) return [given];
-    const { supply, nodes } = this.#snapshot;
-    const onSale = supply.flatMap(({ profile, instanceTypes }) =>
-      instanceTypes.flatMap((type) =>
-        type.offerings
-          .filter(({ zone }) => zonesOnSale(instanceTypes).has(zone))
-          .map((offering) => nodeLabels(profile, type, offering)[key]),
-      ),
-    );
-    const existing = nodes.filter(({ state }) => state !== 'closed').map(({ labels }) => labels[key]);
-    return [...new Set([...used, ...onSale, ...existing])].filter((each) => each !== undefined);
+    const existing = this.#snapshot.nodes.filter(({ state }) => state !== 'closed').map(({ labels }) => labels[key]);
+    return [...new Set([...used, ...this.#domainsOnSale(key), ...existing])].filter((each) => each !== undefined);
   }
 }
 
@@ -113,7 +128,8 @@ class DomainSearch {
 function meet(search: DomainSearch, before: Attempt, request: TopologyRequest): Attempt | undefined {
   const { key, required } = request;
   const within = key === LABEL.hostname ? search.attempt(merged(before.pods, request)) : search.best(before, request);
-  if (required || (within && isWhole(within))) return within;
+  if (within && isWhole(within)) return within;
+  if (required) return (key !== LABEL.hostname && search.onOneNewNode(before, request)) || within;
   return key === LABEL.zone ? before : meet(search, before, { ...request, key: LABEL.zone, domain: undefined });
 }
 

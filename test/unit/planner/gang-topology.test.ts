@@ -7,7 +7,7 @@ import { reviewRequest } from '../../../planner/gangs/requests.ts';
 import { planRound } from '../../../planner/round.ts';
 import { LostNodes } from '../../../workers/dispatcher/gangs/lost-nodes.ts';
 import { podTemplate, request, topology } from '../../support/gangs.ts';
-import { L, pod, reasons, S, snapshot, supply, typesBought } from './builders.ts';
+import { L, node, pod, reasons, S, snapshot, supply, typesBought } from './builders.ts';
 import { nodeIn } from './default-spread/rig.ts';
 
 const { gangs: settings } = configSchema.parse({});
@@ -103,7 +103,7 @@ describe('a required topology', () => {
     ).toBe('aa');
   });
 
-  test("may name a profile's label, and buys nothing for a label that no node will have", () => {
+  test("may name a profile's label, and buys no two nodes for a label that it cannot predict", () => {
     const claim = claimOf([[2, topology('required', 'rack')]]);
     const racks = ['r1', 'r2'].map((rack) => supply([S], { name: rack, labels: { rack } }));
     const limits = { cluster: {}, profiles: { r1: { nodes: 1 } } };
@@ -111,6 +111,22 @@ describe('a required topology', () => {
     expect(reasons(planOf(claim))).toEqual([
       'no-fit: they must share a value of the label rack, which neither the nodes nor the profiles have',
     ]);
+  });
+
+  test('on a label that the cloud gives is met by one node that holds the whole set', () => {
+    const racked = (name, rack, more = {}) => {
+      const bare = node(name, L, more);
+      return { ...bare, labels: { ...bare.labels, ...(rack && { rack }) } };
+    };
+    const planned = (count, nodes, held?) => {
+      const made = planOf(claimOf([[count, topology('required', 'rack')]]), { supply: [supply([S, L])], nodes }, held);
+      return [...typesBought(made), ...placedOn(made)].join();
+    };
+    expect([planned(1, []), planned(4, []), planned(5, [])]).toEqual(['S', 'L', '']);
+    expect(planned(4, [racked('other', 'r1')])).toBe('other');
+    expect(planned(4, [racked('own', undefined, { state: 'upcoming' })], ['own'])).toBe('own');
+    expect(planned(4, [racked('own', 'r1')], ['own'])).toBe('own');
+    expect(planned(4, [racked('own')], ['own'])).toBe('');
   });
 
   test('of one node, or of one node for each slice, buys nodes that are large enough', () => {

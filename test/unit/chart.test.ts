@@ -45,6 +45,12 @@ test.each([
   await expect(rendered({ ...LEAST, ...values })).rejects.toThrow(message);
 });
 
+test('values that have no temporal.server, as after helm upgrade --reuse-values, run no server', async () => {
+  const find = await rendered({ ...LEAST, temporal: { server: null } });
+  expect(find('StatefulSet', 'neap-temporal')).toBeUndefined();
+  expect(envOf(find, 'worker').TEMPORAL_ADDRESS).toBe('temporal-frontend.temporal.svc:7233');
+});
+
 test('boot data stays text, and a key with nothing after it is absent', async () => {
   const userData = '#!/bin/sh\necho "{{ .Release.Name }}" $(id)\n---\nkind: Secret\n';
   const find = await rendered({ ...LEAST, config: { cluster: 'test', limits: null, aws: { userData, tags: null } } });

@@ -1,6 +1,7 @@
 {{/* Not empty if the chart runs a Temporal server of its own. These templates take the root. */}}
 {{- define "neap.runsTemporal" -}}
-{{- if and .Values.temporal.server.enabled (not .Values.observe) }}true{{ end }}
+{{- /* After `helm upgrade --reuse-values`, the values may have no `server`. */}}
+{{- if and (.Values.temporal.server).enabled (not .Values.observe) }}true{{ end }}
 {{- end }}
 
 {{/* The `temporal` values, as YAML, with the way to the chart's own server filled in. */}}
@@ -24,7 +25,7 @@
 
 {{/* The data of the Secret that the chart makes for that server, if it makes one. An upgrade keeps it. */}}
 {{- define "neap.temporalCertificate" -}}
-{{- if and (include "neap.runsTemporal" .) (not .Values.temporal.server.certificateSecret) }}
+{{- if and (include "neap.runsTemporal" .) (not (.Values.temporal.server).certificateSecret) }}
   {{- /* Kept in the release's values while it is rendered, so that every template gets the same one. */}}
   {{- if not .Values.madeCertificate }}
     {{- $tls := (include "neap.temporal" . | fromYaml).tls }}

@@ -13,7 +13,7 @@ import { ec2UnsupportedSettings, rke2UnsupportedSettings } from './validation.ts
 
 /**
  * `images` stays out: a machine's image is compared by itself, so pinning the one in use replaces nothing. A setting
- * that spells out a fixed default stays out too.
+ * that spells out a fixed default stays out too, as does one that only switches off what Neap would detect.
  */
 function driftFields({ aws, kubelet }: AwsProfile): object | undefined {
   const { hopLimit, tokens, ipv6 } = aws.metadata ?? {};
@@ -27,8 +27,8 @@ function driftFields({ aws, kubelet }: AwsProfile): object | undefined {
     blockDevices: aws.blockDevices?.map((each) => [each.device, each.sizeGiB, stampOfVolume(each)]),
     userData: aws.userData,
     userDataTemplate: aws.userDataTemplate,
-    reservedInterfaces: aws.reservedInterfaces,
-    ipv6: aws.ipv6,
+    reservedInterfaces: aws.reservedInterfaces || undefined,
+    ipv6: aws.ipv6 || undefined,
     publicIp: aws.publicIp,
     efa: aws.efa,
     placementGroup: aws.placementGroup,

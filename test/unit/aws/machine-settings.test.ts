@@ -270,6 +270,7 @@ describe('the configuration', () => {
   test('drifts no node for a default that is spelled out, or for another order of keys', () => {
     const aws = { instanceStore: false, detailedMonitoring: false, metadata: { hopLimit: 1, tokens: 'required' } };
     expect(hashes({ aws, kubelet: { podsPerCore: 0 } })).toEqual(hashes({}));
+    expect(hashes({ aws: { reservedInterfaces: 0, ipv6: false } })).toEqual(hashes({}));
     const thresholds = [
       ['memory.available', '1Gi'],
       ['pid.available', '5%'],

@@ -121,7 +121,7 @@ class Cluster {
   marked = () => [...this.objects].filter(([, each]) => JSON.stringify(each).includes('deletion-c')).map(([n]) => n);
 
   async writes() {
-    const { values } = await this.metrics.scaleInWrites.get();
+    const values = (await this.metrics.scaleInWrites.get()).values.filter(({ value }) => value > 0);
     return Object.fromEntries(values.map(({ labels, value }) => [`${labels.kind} ${labels.outcome}`, value]));
   }
 }

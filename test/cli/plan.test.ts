@@ -168,7 +168,14 @@ test('a long plan reaches a pipe whole, and a reader that leaves early is no err
 
 test('it loads no client for Temporal, Kubernetes or a cloud', () => {
   const hook = `import { registerHooks } from 'node:module';
-    registerHooks({ resolve: (name, context, next) => (console.error(name), next(name, context)) });`;
+    registerHooks({
+      load(url, context, next) {
+        const loaded = next(url, context);
+        // The bundle names each module that it holds in a comment.
+        console.error(url, ...(String(loaded.source).match(/^.. node_modules.*/gm) ?? []));
+        return loaded;
+      },
+    });`;
   const args = ['--import', `./${file('hook.mjs', hook)}`, NEAP, 'plan', '-f', file('web.json', web(1))];
   const { stderr } = spawnSync(process.execPath, args, { cwd: folder, encoding: 'utf8' });
   expect(stderr).toContain('commander');

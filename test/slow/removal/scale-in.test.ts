@@ -147,7 +147,7 @@ test("the marks outlast a restart, and go at a pause, a switch and an uninstall;
   await waitFor('three searches', async () => /^neap_search_seconds_count ([3-9]|\d\d)/m.test(await metrics()));
   expect([(await candidate()).name, await world.events(name, 'NotDeletionCandidate')]).toEqual([name, []]);
   expect(await neapsCosts()).toMatchObject(written);
-  expect(await metrics()).not.toContain('outcome="removed"');
+  expect(await metrics()).not.toMatch(/outcome="removed"} [1-9]/);
 
   const fleet = world.temporal.workflow.getHandle('fleet');
   await fleet.signal('pause');

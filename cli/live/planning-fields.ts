@@ -92,6 +92,10 @@ const workload = (count: 'replicas' | 'parallelism'): Fields => ({
 
 const FIELDS: Record<SupportingKind | 'Node' | 'Pod' | 'DaemonSet' | 'PodDisruptionBudget', Fields> = {
   Node: {
+    metadata: {
+      ...metadata,
+      managedFields: { ...whole('manager', 'time'), fieldsV1: { 'f:metadata': whole('f:labels') } },
+    },
     spec: whole('providerID', 'unschedulable', 'taints'),
     status: { ...whole('capacity', 'allocatable'), conditions: whole('type', 'status', 'lastTransitionTime') },
   },

@@ -32,8 +32,9 @@ const OF_OTHERS = [LABEL.profile, LABEL.karpenterNodePool, 'node-role.kubernetes
 /** The kubelet, the cloud or an agent sets these, on Neap's nodes too where they apply. */
 const AUTOMATIC_LABEL = new RegExp(
   [
-    /^((beta|failure-domain\.beta|feature\.node)\.)?kubernetes\.io\/|^topology\.|^k8s\.io\/|\/instance-type$/,
-    /^(eks|vpc)\.amazonaws\.com\/|^alpha\.eksctl\.io\/|^nvidia\.com\/(gpu|cuda|mig|gfd|mps|vgpu)[-.]/,
+    /^(beta|failure-domain\.beta|feature\.node)\.kubernetes\.io\/|^kubernetes\.io\/(hostname|os|arch|role)$/,
+    /^topology\.|^k8s\.io\/|\/instance-type$/,
+    /^(eks|vpc)\.amazonaws\.com\/|^alpha\.eksctl\.io\/|^nvidia\.com\/(?!gpu\.present$)(gpu|cuda|mig|gfd|mps|vgpu)[-.]/,
     /(azure\.com|google\.com|gke\.io|oraclecloud\.com)\/|^node\.info[./]/,
     /^(agentpool|storageprofile|storagetier|displayName|hostname|internal_addr)$/,
   ]

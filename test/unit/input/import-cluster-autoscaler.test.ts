@@ -111,3 +111,10 @@ test('nodes that name no group are grouped by their labels and taints', async ()
 test('the Deployment without the Nodes is refused', async () => {
   await expect(imported([deployment()])).rejects.toThrow('kubectl get nodes');
 });
+
+test('labels that were set by hand in the domain of an agent are carried or listed', async () => {
+  const labels = { [GROUP]: 'gpu', 'nvidia.com/gpu.present': 'true', 'kubernetes.io/lifecycle': 'spot' };
+  const { config, notCarried } = await imported([node(labels)]);
+  expect(config.profiles[0].labels).toEqual({ 'nvidia.com/gpu.present': 'true' });
+  expect(notCarried.map(({ setting }) => setting)).toContain('Node group gpu: labels.kubernetes.io/lifecycle');
+});

@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { planningFieldsOf } from '../../../cli/live/planning-fields.ts';
 import { daemonSet, deployment, pod } from '../../../lab/workloads.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
 import { sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
@@ -174,4 +175,10 @@ describe('in a live cluster', () => {
     expect(learner.complete(catalog).instanceTypes).toBe(TYPES);
     expect(saved).toHaveLength(1);
   });
+});
+
+test('a live listing keeps which labels were set by hand', () => {
+  const managedFields = [{ manager: 'kubectl-label', fieldsV1: { 'f:metadata': { 'f:labels': { 'f:debug': {} } } } }];
+  const listed = planningFieldsOf('Node', { metadata: { name: 'one', labels: { debug: 'true' }, managedFields } });
+  expect(nodeRecord(listed).editedLabels).toEqual(['debug']);
 });

@@ -1,5 +1,6 @@
 /** The real dispatcher process on a cluster of Kubernetes' largest size, which reaches it through its own watches. */
 import { waitFor } from '../../../lab/wait.ts';
+import { memorySettingsOf } from '../../support/helm.ts';
 import { startWorld } from '../../support/world.ts';
 import { figure, printTable, printTargets } from '../markdown.ts';
 import { DAEMON_SETS, layOut, newPods } from './layout.ts';
@@ -107,7 +108,8 @@ export async function measure({ nodes, looseEvery }, nodeOptions = '') {
   const api = await serve(world.lab, cluster);
   let churning;
   try {
-    const env = { NODE_OPTIONS: `--import=${import.meta.resolve('./loop-probe.js')} ${nodeOptions}` };
+    const env = await memorySettingsOf('dispatcher');
+    env.NODE_OPTIONS += ` --import=${import.meta.resolve('./loop-probe.js')} ${nodeOptions}`;
     const dispatcher = await startPaused(world, api, SETTINGS, env);
     const startMs = Date.now();
     await waitFor('the watches', async () => (await fetch(`${dispatcher.url}/readyz`)).ok, PATIENCE);

@@ -1,8 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import type { Lab } from './lab.ts';
-
-export const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
+import { quoted } from './processes/quoted.ts';
 
 /**
  * Writes a script that opens a shell with the lab's environment alone, so that nothing typed there can reach a real

@@ -1,5 +1,5 @@
 /** The command that is a machine. Killing it is a power cut: every process and mount goes with its namespaces. */
-import { quoted } from '../shell.ts';
+import { quoted } from '../processes/quoted.ts';
 import { DELEGATE, type Hierarchy, isUnified } from './cgroups.ts';
 import { KERNEL_SETTINGS } from './machine-files.ts';
 

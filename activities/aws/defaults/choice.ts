@@ -80,12 +80,9 @@ export function generatorOf(instanceProfile: string, cluster: string): 'Karpente
 export function borrowedProfile(
   members: readonly Member[],
   config: LiveConfig,
-  earlier: string | undefined,
+  { earlier, ownProfile }: { earlier: string | undefined; ownProfile: string },
 ): string | undefined {
   const own = ownMembers(members, config, ({ instanceProfile }) => instanceProfile === undefined);
-  const ofOthers = members.flatMap(({ profile, instanceProfile }) => (profile === undefined ? instanceProfile : []));
-  const known = new Set([earlier, ...ofOthers]);
-  if (!own.every(({ instanceProfile }) => known.has(instanceProfile) || generatorOf(instanceProfile, config.cluster)))
-    return undefined;
+  if (own.some(({ instanceProfile }) => nameOf(instanceProfile) === ownProfile)) return undefined;
   return majority(own, ({ instanceProfile }) => instanceProfile)[0]?.instanceProfile ?? earlier;
 }

@@ -1,6 +1,7 @@
 /** What an EKS node gets if its profile names no subnets, security groups or instance profile. No drift hash has these. */
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { ownInstanceProfile } from '../../../model/clouds/aws/permissions.ts';
 import type { LiveConfig } from '../../../model/config/config.ts';
 import { type Cached, cached, MINUTE } from '../../cached.ts';
 import type { CatalogStore } from '../../catalog-store.ts';
@@ -74,7 +75,8 @@ async function readDefaults({ clients, discovery, config }: Reads, earlier: Node
     return last.securityGroups.filter((id) => existing?.some((group) => group.id === id) ?? true);
   }
   const [model] = others.length > 0 ? others : withCommonestGroups(ownMembers(members, config(), usesDefaultGroups));
-  const borrowed = borrowedProfile(members, config(), last.borrowedProfile);
+  const ownProfile = ownInstanceProfile(config().cluster, await discovery.region());
+  const borrowed = borrowedProfile(members, config(), { earlier: last.borrowedProfile, ownProfile });
   return {
     subnets: chooseSubnets(subnets, cluster, { working, routeOf }),
     securityGroups: model?.securityGroups ?? (await rememberedGroups(cluster.vpc)),

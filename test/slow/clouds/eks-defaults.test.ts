@@ -174,6 +174,12 @@ describe('the instance profile', () => {
     expect((await defaults()).instanceProfile).toBe('lab-other-nodes');
   });
 
+  test('so is one whose other nodes had gone before this process started', async () => {
+    const { defaults, addOwn } = await start({ lacksOwnProfile: true });
+    addOwn({ subnet: 'subnet-0a', instanceProfile: 'lab-other-nodes' });
+    expect((await defaults()).instanceProfile).toBe('lab-other-nodes');
+  });
+
   test("once a machine has Neap's own, nothing is borrowed again", async () => {
     const { defaults, addOwn } = await start();
     for (const instanceProfile of [NODE_GROUP_PROFILE, NODE_GROUP_PROFILE, OWN_PROFILE])

@@ -1,3 +1,6 @@
+// A test sees only a copy of the environment, and a child that it starts without `env` gets the real one.
+import './test/support/loopback.ts';
+
 const project = (name) => ({
   displayName: name,
   roots: ['<rootDir>/test'],

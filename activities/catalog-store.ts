@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../model/text/errors.ts';
 import { CATALOG_NAME } from '../model/kubernetes/keys.ts';
 import { readJson } from '../model/config/validation.ts';

@@ -16,15 +16,24 @@ async function write(path, contents, mode) {
   await rename(`${path}.${process.pid}`, path);
 }
 
-/** The Kubernetes client does not say that its modules only define things, so all of them would be kept. */
-const pureKubernetesClient = {
-  name: 'pure-kubernetes-client',
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) =>
-      resolveDir.includes('@kubernetes/client-node/dist')
-        ? { path: join(resolveDir, path), sideEffects: false }
-        : undefined,
-    ),
+/** Of the Kubernetes client, Neap uses only the kubeconfig and its credentials. */
+const kubeconfigOnly = {
+  name: 'kubeconfig-only',
+  setup(bundler) {
+    const inClient = (resolve) => (wanted) =>
+      wanted.resolveDir.includes('@kubernetes/client-node/dist') ? resolve(wanted) : undefined;
+    // It does not say that its modules only define things, so all of them would be kept.
+    bundler.onResolve(
+      { filter: /^\..*\.js$/ },
+      inClient(({ path, resolveDir }) => ({ path: join(resolveDir, path), sideEffects: false })),
+    );
+    // Only its typed clients make their requests with undici.
+    bundler.onResolve(
+      { filter: /^undici$/ },
+      inClient(({ path }) => ({ path, namespace: 'unused' })),
+    );
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+  },
 };
 
 /**
@@ -59,7 +68,7 @@ async function bundleProgram() {
     // Unused exports can be left out of ES modules only.
     mainFields: ['module', 'main'],
     external: EXTERNAL,
-    plugins: [pureKubernetesClient, literalAwsKeys],
+    plugins: [kubeconfigOnly, literalAwsKeys],
     // The CommonJS packages among the bundled ones load Node's own modules with it.
     banner: {
       js: "import { createRequire as newRequire } from 'module'; const require = newRequire(import.meta.url);",

@@ -1,6 +1,6 @@
 /** The cached reads from AWS, each with the age at which it is refreshed. */
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { cached, cachedEach, HOUR, MINUTE } from '../cached.ts';

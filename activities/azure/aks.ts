@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { LiveConfig, Profile } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { PoolApi } from '../../model/clouds/pool-provider.ts';

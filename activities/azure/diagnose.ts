@@ -1,7 +1,7 @@
 /** For `neap doctor`: every read is tried, and Azure is asked which actions it would permit. */
 import * as plainVms from '@azure/arm-compute/api/virtualMachines';
 import * as scaleSets from '@azure/arm-compute/api/virtualMachineScaleSets';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AZURE_PERMISSIONS, type AzureScope } from '../../model/clouds/azure/permissions.ts';
 import { permissionsByScope } from '../../model/clouds/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';

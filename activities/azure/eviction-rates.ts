@@ -1,5 +1,5 @@
 /** The eviction rates of spot VMs, from Azure Resource Graph. It has them only in queries that name no subscription. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { HIGHEST_RANGE_PERCENT, type InterruptionRates } from '../interruption-rates.ts';
 import type { Azure } from './clients.ts';
 

@@ -1,6 +1,6 @@
 /** Long operations: started through the SDK, and followed by their link, so that any process can. */
 import type { AgentPoolsDeleteMachinesOptionalParams } from '@azure/arm-containerservice';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Operation, PoolCall } from '../../model/clouds/pool-provider.ts';
 import type { Azure } from './clients.ts';
 import { failedAzureCall, hasStatus, azureShortfallOf, wordsOf } from './errors.ts';

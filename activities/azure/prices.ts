@@ -1,5 +1,5 @@
 /** Linux list prices from the Retail Prices API, which takes no credentials. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../model/text/errors.ts';
 import { type PriceMicros, toMicros } from '../../model/catalog/money.ts';
 import type { CapacityType } from '../../model/catalog/offering.ts';

@@ -1,7 +1,7 @@
 /** The VM sizes that the subscription may use in a region. */
 import type { ResourceSku } from '@azure/arm-compute';
 import { list } from '@azure/arm-compute/api/resourceSkus';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AksSize } from '../../model/clouds/azure/instance-type.ts';
 import { type Azure, everyPage } from './clients.ts';
 import { zoneLabel } from './cluster.ts';

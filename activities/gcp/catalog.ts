@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Profile } from '../../model/config/config.ts';
 import {
   canBeConfidential,

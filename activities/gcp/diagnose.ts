@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { GCP_PERMISSIONS } from '../../model/clouds/gcp/permissions.ts';
 import { type NeededPermission, permissionsNeeded } from '../../model/clouds/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';

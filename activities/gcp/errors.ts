@@ -1,5 +1,5 @@
 /** Google's errors, classed by what the caller does next. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Shortfall } from '../../model/clouds/provider.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import type { PoolCall } from '../../model/clouds/pool-provider.ts';

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { v1 } from '@google-cloud/container';
 import { type AuthClient, GoogleAuth, OAuth2Client } from 'google-auth-library';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { regionOf } from '../../model/clouds/gcp/machines.ts';

@@ -1,5 +1,5 @@
 /** Managed instance groups. GKE keeps one for each zone of a pool, and only they add and remove machines by name. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Shortfall } from '../../model/clouds/provider.ts';
 import { gcpShortfallOf, unlessMissing } from './errors.ts';
 import type { Google } from './google.ts';

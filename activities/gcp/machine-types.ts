@@ -1,5 +1,5 @@
 /** What Compute Engine sells in a zone. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { gceFamilyOf, type GceMachine, pairingsOf } from '../../model/clouds/gcp/machines.ts';
 import type { Google } from './google.ts';
 

@@ -1,5 +1,5 @@
 /** A handle is `gke/NAME` for an operation on a pool, and `ZONE/NAME` for one on an instance group. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Operation, PoolCall } from '../../model/clouds/pool-provider.ts';
 import { gcpShortfallOf, unlessMissing } from './errors.ts';
 import type { Google } from './google.ts';

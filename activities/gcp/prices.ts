@@ -1,5 +1,5 @@
 /** The Billing Catalog prices cores, memory, GPUs and disks, and names them only in free text. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { gceFamilyOf, type GceMachine, LOCAL_SSD_GIB } from '../../model/clouds/gcp/machines.ts';
 import { type PriceMicros, toMicros } from '../../model/catalog/money.ts';
 import type { CapacityType } from '../../model/catalog/offering.ts';

@@ -1,5 +1,5 @@
 /** The project's quotas of vCPUs and GPUs in the region. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { cpusOf } from '../../model/catalog/backoff.ts';
 import { type InstanceType, instanceFamilyOf } from '../../model/catalog/offering.ts';
 import { SHARED_QUOTA } from '../../model/clouds/gcp/cloud.ts';

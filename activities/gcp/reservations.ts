@@ -1,5 +1,5 @@
 /** Compute Engine's specifically targeted reservations. A VM consumes one only if it matches it exactly. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { GcpNode } from '../../model/clouds/gcp/config.ts';
 import { type GceMachine, gceTypeName, localSsdsOf, suits } from '../../model/clouds/gcp/machines.ts';
 import { counted } from '../../model/text/wording.ts';

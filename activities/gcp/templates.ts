@@ -1,5 +1,5 @@
 /** GKE can leave a pool's instance template behind, and a project may have only so many. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Millis } from '../../model/text/duration.ts';
 import { isKind } from './errors.ts';
 import type { Google } from './google.ts';

@@ -1,6 +1,6 @@
 /** The ConfigMap that holds what must outlive Temporal's database and a change of leader. */
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   type Backoff,
   backoffsSchema,

@@ -1,6 +1,6 @@
 /** What can be bought: shapes by availability domain, at their prices, where there is an image for them. */
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { NodeSettings, Profile } from '../../model/config/config.ts';
 import type { InstanceType, Offering } from '../../model/catalog/offering.ts';
 import { okeKubeletSizing, MAX_PODS, podsByVnics } from '../../model/clouds/oci/allocatable.ts';

@@ -1,6 +1,6 @@
 /** The one call that Neap makes to OCI's Limits service, without loading that service's SDK. */
 import * as common from 'oci-common';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const ENDPOINT = 'https://limits.{region}.oci.{secondLevelDomain}';
 

@@ -1,5 +1,5 @@
 /** Oracle's public price list. OCPUs, memory and GPUs are separate parts, which only their names tie to a shape. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { type PriceMicros, toMicros } from '../../model/catalog/money.ts';
 import type { ShapeSize } from '../../model/clouds/oci/instance-type.ts';
 import { reading } from './errors.ts';

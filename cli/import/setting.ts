@@ -1,5 +1,5 @@
 /** A setting in another tool's configuration. It records whether it was converted, so that none is dropped silently. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { readJson } from '../../model/config/validation.ts';
 import { isMapping } from '../input/documents.ts';
 

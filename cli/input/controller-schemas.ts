@@ -1,5 +1,5 @@
 /** The kinds that make pods from something other than a plain `spec.template`, and those that scale a workload. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, text } from '../../model/config/values.ts';
 import { metadata, only, podTemplate, workload } from './schemas.ts';
 

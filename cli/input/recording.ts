@@ -2,7 +2,7 @@
  * The one item in the output of `neap snapshot` that is not a Kubernetes object. Users store it, so fields are only
  * added.
  */
-import { z } from 'zod';
+import * as z from 'zod';
 import { backoffsSchema } from '../../model/catalog/backoff.ts';
 import { catalogSchema } from '../../model/catalog/catalog-file.ts';
 import { interruptedPoolsSchema } from '../../model/catalog/interruptions.ts';

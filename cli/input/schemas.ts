@@ -1,5 +1,5 @@
 /** Checks the parts of each kind that planning reads, and drops the bulky parts that it does not. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { atLeast, count, integer, quantityText, text } from '../../model/config/values.ts';
 
 const some = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).partial();

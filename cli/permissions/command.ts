@@ -1,5 +1,5 @@
 /** `neap permissions`: what the configured cloud must allow, ready to apply. It calls no cloud and no cluster. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { AWS_PERMISSIONS } from '../../model/clouds/aws/permissions.ts';
 import { AZURE_PERMISSIONS } from '../../model/clouds/azure/permissions.ts';
 import { GCP_PERMISSIONS } from '../../model/clouds/gcp/permissions.ts';

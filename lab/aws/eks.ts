@@ -1,5 +1,5 @@
 /** The cluster as EKS describes it, with the node group and the Fargate profile that were there before Neap. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { CLUSTER_SECURITY_GROUP, layoutOf, NODE_GROUP_PROFILE, type Settings, SUBNETS, VPC } from './account.ts';
 import type { Ledger, SimInstance } from './ledger.ts';
 import { type Action, action, ApiError, type Tags } from './wire.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ACCOUNT, ec2Arch, type Image, imagesFor, newId, type SimCluster } from './account.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, type Tags } from './wire.ts';
 

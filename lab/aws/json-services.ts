@@ -1,5 +1,5 @@
 /** The one action each of EKS, SSM and Pricing. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { type PriceMicros, toDollars } from '../../model/catalog/money.ts';
 import { SAMPLE_REGION } from '../../model/clouds/aws/sample-catalog.ts';
 import type { Settings, SimType } from './account.ts';

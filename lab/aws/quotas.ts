@@ -1,5 +1,5 @@
 /** EC2's quotas of vCPUs for the families of the sample catalog, as Service Quotas tells them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CapacityType } from '../../model/catalog/offering.ts';
 import type { FaultPlan } from '../faults.ts';
 import type { Charges } from '../quotas.ts';

@@ -1,7 +1,7 @@
 /** One standard SQS queue, with long polling and redelivery. */
 import { hash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ACCOUNT } from './account.ts';
 import { type Action, action, ApiError } from './wire.ts';
 

@@ -1,6 +1,6 @@
 /** The encodings, paging and filters that AWS's APIs share. */
 import XmlBuilder from 'fast-xml-builder';
-import { z } from 'zod';
+import * as z from 'zod';
 import { matchesFilter } from '../../model/clouds/aws/wildcards.ts';
 import { ApiError } from '../faults.ts';
 

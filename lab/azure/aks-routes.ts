@@ -1,5 +1,5 @@
 /** The Microsoft.ContainerService API. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { ApiError } from '../faults.ts';
 import type { Call, Reply, Route } from '../pools/rest-server.ts';
 import { type AgentPool, type AgentPools, type Operation, vmsOf } from './agent-pools.ts';

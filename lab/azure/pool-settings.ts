@@ -1,5 +1,5 @@
 /** An agent pool's properties on the wire: what AKS refuses, what it adds, and the Node that comes of them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { AKS_DOMAIN, aksNodeResources, SPOT_TAINT } from '../../model/clouds/azure/instance-type.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { describeTaint, type Taint } from '../../model/kubernetes/taint.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { gpusIn } from '../kubernetes/gpus.ts';
 import { LABEL } from '../kubernetes/keys.ts';
 import { CAPACITY_TYPES, type InstanceType, type OfferingKey } from './offering.ts';

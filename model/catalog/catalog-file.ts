@@ -1,5 +1,5 @@
 /** The catalog that `neap plan --catalog` and the simulators read: instance types with their prices. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseDocument } from '../config/document.ts';
 import * as value from '../config/values.ts';
 import { gpuResourcesIn } from '../kubernetes/gpus.ts';

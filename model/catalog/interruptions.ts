@@ -1,5 +1,5 @@
 /** The spot interruptions that Neap has seen, by spot pool: an instance type in a zone. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 const HALF_LIFE_MS = 6 * 3_600_000;
 /** For this long after an interruption, no running pod is moved into the pool by choice. */

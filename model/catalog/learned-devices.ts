@@ -1,5 +1,5 @@
 /** What the nodes of a profile and type have published, kept so that the type can be bought when there are none. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { withDevices } from './declared-devices.ts';
 import { type Attribute, type DeviceGroup, type Publication, TAINTED, publishedBy } from '../kubernetes/devices.ts';
 import type { InstanceType } from './offering.ts';

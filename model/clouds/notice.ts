@@ -1,5 +1,5 @@
 /** What a cloud has announced about a machine. It is kept on the Node, so that it outlives the message that brought it. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
 
 /**

@@ -1,5 +1,5 @@
 /** A bill as `neap plan` and `neap status` print it. As JSON it is public, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatCost, formatHour, toDollars } from '../catalog/money.ts';
 import { inColumns, type TableColumn } from '../text/columns.ts';
 import { formatPercent } from '../text/wording.ts';

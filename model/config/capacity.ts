@@ -1,5 +1,5 @@
 /** Capacity that a profile keeps although no pod asks for it. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 import { timetableFields } from './schedule.ts';
 

@@ -1,5 +1,5 @@
 /** What has been promised to the cloud in return for a discount, and is paid whether it is used or not. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 
 const AN_END = 'must be a date, such as 2027-03-31, or a time with its zone, such as 2027-03-31T14:00:00Z';

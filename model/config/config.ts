@@ -1,5 +1,5 @@
 /** The configuration: one schema for its types, its validation and its reference page. */
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   type CloudBlock,
   type CloudBlocks,

@@ -1,5 +1,5 @@
 /** The keys of a profile that say which devices its nodes have. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 import { LABEL } from '../kubernetes/keys.ts';
 import { parseVersion } from '../kubernetes/semver.ts';

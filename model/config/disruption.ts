@@ -1,5 +1,5 @@
 /** When Neap may remove a node, and how many at once. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 import { isDeferrable, type Reason, REASONS } from '../disruption/reasons.ts';
 import { timetableFields } from './schedule.ts';

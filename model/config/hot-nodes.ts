@@ -1,5 +1,5 @@
 /** What Neap does about nodes whose measured CPU or memory use is too high. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 
 const level = value.percent.pipe(z.number().min(10, 'must be a percentage from 10 to 100'));

@@ -1,5 +1,5 @@
 /** A profile's kubelet and kernel settings. Not every cloud can honour them all, and one that cannot refuses them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseQuantity } from '../kubernetes/quantity.ts';
 import * as value from './values.ts';
 

@@ -1,5 +1,5 @@
 /** The two modes of a node: shared by any pods, or dedicated to like ones. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CommonSettings, UnsupportedSetting } from '../clouds/definition.ts';
 import * as value from './values.ts';
 import { LABEL } from '../kubernetes/keys.ts';

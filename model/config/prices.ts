@@ -1,5 +1,5 @@
 /** The settings that change what a machine costs, how large it may be and what it offers. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 
 const overrideSchema = z

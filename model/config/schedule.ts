@@ -1,6 +1,6 @@
 /** Recurring periods: each begins on a cron schedule, in a named time zone, and has a duration. */
 import { Cron } from 'croner';
-import { z } from 'zod';
+import * as z from 'zod';
 import { duration } from './values.ts';
 import type { Millis } from '../text/duration.ts';
 

@@ -1,5 +1,5 @@
 /** How much is staked on spot machines, and on any one pool of them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 
 const onDemandShare = value.share.refine(

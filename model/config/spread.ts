@@ -1,5 +1,5 @@
 /** Whether replicated workloads are spread without asking for it. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const spreadSchema = z.strictObject({
   zones: z

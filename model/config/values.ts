@@ -1,5 +1,5 @@
 /** The kinds of value that the configuration is made of. Each error says what is allowed. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatDuration, parseDuration } from '../text/duration.ts';
 import { CAPACITY_TYPES } from '../catalog/offering.ts';
 import { parseQuantity, type Resources } from '../kubernetes/quantity.ts';

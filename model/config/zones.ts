@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import * as value from './values.ts';
 
 export const zonesSchema = z.strictObject({

@@ -1,6 +1,6 @@
 /** Cluster Autoscaler's ProvisioningRequest: what is kept of one, and the conditions that answer it. */
 import type { KubernetesObject, V1ObjectMeta } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const REQUEST_API = 'autoscaling.x-k8s.io/v1';
 export const CHECK_CAPACITY = 'check-capacity.autoscaling.x-k8s.io';

@@ -1,6 +1,6 @@
 /** What a pod's metadata says about its place in one of YuniKorn's gangs. */
 import type { V1ObjectMeta } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
 
 const APP_ID = 'yunikorn.apache.org/app-id';

@@ -1,5 +1,5 @@
 /** The quotas for people: in the status, and as findings of `neap doctor`. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Finding } from '../clouds/provider.ts';
 import { counted, someOf } from '../text/wording.ts';
 import { describeQuota, type Quota, quotaName, type QuotaRoom, usedShareOf } from './quota.ts';

@@ -1,5 +1,5 @@
 /** Which Kubernetes cluster, and which cluster in the cloud, an installation of Neap works for. Stored. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 const identitySchema = z.object({
   /** The UID of the `kube-system` Namespace. */

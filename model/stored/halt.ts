@@ -1,5 +1,5 @@
 /** A rollout that is stopped because a new node became unhealthy. Stored in `neap-state`, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 const haltSchema = z.object({
   profile: z.string(),

@@ -1,5 +1,5 @@
 /** The annotation `neap.sh/awaiting-jobs`. Stored and public, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
 import { REASONS } from '../disruption/reasons.ts';
 

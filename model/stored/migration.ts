@@ -2,7 +2,7 @@
  * The last migration, under the key `migration` of the state ConfigMap. Its workflow writes it, and the dispatcher and
  * every eviction pass go by it. Stored, so fields are only added.
  */
-import { z } from 'zod';
+import * as z from 'zod';
 import { MIGRATION_PHASES } from '../migration/phases.ts';
 
 const choiceSchema = z.object({

@@ -1,5 +1,5 @@
 /** What the leader publishes in the status ConfigMap, and `neap status -o json` prints. Public, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { backoffScopeSchema } from '../catalog/backoff.ts';
 import { billSummarySchema } from '../commitments/summary.ts';
 import { quotaRowSchema } from '../quotas/summary.ts';

@@ -1,5 +1,5 @@
 /** Why a node stays, as it is written in the annotation `neap.sh/why`. Stored and public, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
 
 const whyAnnotationSchema = z.object({

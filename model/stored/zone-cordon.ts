@@ -1,5 +1,5 @@
 /** A zone that is out of use for a stated time. Stored in the state ConfigMap and in snapshots, so fields are only added. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { toTheSecond } from '../text/wording.ts';
 
 const time = z.number().min(0).max(8.64e15);

@@ -1,6 +1,6 @@
 /** The AdmissionReview protocol. Whatever goes wrong with a pod, it is admitted as it is. */
 import type { V1Pod } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Config } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { mutationOf } from './mutation.ts';

@@ -1,6 +1,6 @@
 /** On-demand prices from a file, for a cluster that cannot reach the Pricing API. `neap prices` writes it. */
 import { readFile } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { toDollars, toMicros } from '../../../model/catalog/money.ts';
 import { parseDocument } from '../../../model/config/document.ts';
 import { validate } from '../../../model/config/validation.ts';

@@ -1,6 +1,6 @@
 import { type EC2Client, paginateDescribeSpotPriceHistory } from '@aws-sdk/client-ec2';
 import { paginateGetProducts, type PricingClient } from '@aws-sdk/client-pricing';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type PriceMicros, toMicros } from '../../../model/catalog/money.ts';
 import { AwsFault, callAwsPaged } from '../errors.ts';
 import { placeKey } from './specs.ts';

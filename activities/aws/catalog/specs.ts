@@ -5,7 +5,7 @@ import {
   paginateDescribeInstanceTypeOfferings,
   paginateDescribeInstanceTypes,
 } from '@aws-sdk/client-ec2';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Accelerator, ACCELERATORS } from '../../../model/catalog/accelerators.ts';
 import { type Ec2Spec, ec2FamilyOf } from '../../../model/clouds/aws/instance-type.ts';
 import { type DescribedSpec, type Ec2Details, ec2DetailsSchema } from '../../../model/clouds/aws/karpenter-labels.ts';

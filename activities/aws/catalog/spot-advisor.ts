@@ -2,7 +2,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Config, NodeSettings } from '../../../model/config/config.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { PriceMicros } from '../../../model/catalog/money.ts';

@@ -1,6 +1,6 @@
 /** What an EKS node gets if its profile names no subnets, security groups or instance profile. No drift hash has these. */
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ownInstanceProfile } from '../../../model/clouds/aws/permissions.ts';
 import type { LiveConfig } from '../../../model/config/config.ts';
 import { type Cached, cached, MINUTE } from '../../cached.ts';

@@ -1,5 +1,5 @@
 /** Reads EventBridge's events. Their text ends up on Nodes, so only fields of a known form are passed on. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Announcement, CloudMessage } from '../../../model/clouds/provider.ts';
 
 const envelopeSchema = z.object({

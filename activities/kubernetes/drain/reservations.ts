@@ -6,7 +6,7 @@
  */
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { EVICTIONS_NAME } from '../../../model/kubernetes/keys.ts';
 import { ignoring, type KubeClient } from '../api/client.ts';
 import { configMapsPath } from '../api/config-maps.ts';

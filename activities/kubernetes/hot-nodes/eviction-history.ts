@@ -3,7 +3,7 @@
  * turn.
  */
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type HotEvictionHistory, isRemembered } from '../../../model/disruption/hot-pods.ts';
 import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
 import { ignoring, type KubeClient } from '../api/client.ts';

@@ -1,6 +1,6 @@
 /** What Bottlerocket makes of its user data. */
 import { parse } from 'smol-toml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { eksKubeletSizing } from '../../../model/clouds/aws/allocatable.ts';
 import type { SimCluster, SimType } from '../account.ts';
 import {

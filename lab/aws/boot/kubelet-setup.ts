@@ -1,5 +1,5 @@
 /** What a kubelet accepts, whichever image hands it its settings. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { labelKey, labelValue, quantity } from '../../../model/config/values.ts';
 import type { EksKubeletSizing } from '../../../model/clouds/aws/allocatable.ts';
 import type { Labels } from '../../../model/catalog/offering.ts';

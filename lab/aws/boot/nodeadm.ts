@@ -1,7 +1,7 @@
 /** What an EKS-optimized AL2023 image makes of its user data. Of several NodeConfigs, only the last is read. */
 import PostalMime from 'postal-mime';
 import { load, YAML11_SCHEMA } from 'js-yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { eksKubeletSizing, EVICTION_HARD } from '../../../model/clouds/aws/allocatable.ts';
 import type { SimCluster, SimType } from '../account.ts';
 import {

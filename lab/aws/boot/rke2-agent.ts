@@ -1,6 +1,6 @@
 /** What an RKE2 agent makes of the files that its boot script writes. The script is read, and never run. */
 import { load, YAML11_SCHEMA } from 'js-yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { RKE2 } from '../account.ts';
 import {
   accepted,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toDollars } from '../../../model/catalog/money.ts';
 import { ec2Arch, type Settings, type SimType, zonesOf } from '../account.ts';
 import { type Action, action, pageOf, paging } from '../wire.ts';

@@ -1,6 +1,6 @@
 /** CreateFleet of type `instant`, for one or more pools, each a type in a subnet with its launch template. */
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   instanceProfileArn,
   instanceProfilesOf,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { instanceProfileArn, type Settings, VPC } from '../account.ts';
 import type { Check, Entry, Ledger } from '../ledger.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, tagSet } from '../wire.ts';

@@ -1,5 +1,5 @@
 /** Placement groups. The account has one of each strategy, named after it. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Ledger, Order } from '../ledger.ts';
 import { type Action, action, ApiError } from '../wire.ts';
 import { placementStrategiesOf } from './catalog.ts';

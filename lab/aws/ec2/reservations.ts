@@ -1,5 +1,5 @@
 /** On-Demand Capacity Reservations and Capacity Blocks. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { ACCOUNT, newId, type Settings } from '../account.ts';
 import type { Entry, Ledger, Order } from '../ledger.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, type Tags, tagSet } from '../wire.ts';

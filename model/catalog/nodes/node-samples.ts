@@ -1,5 +1,5 @@
 /** What the newest real nodes have that the catalog did not predict: labels and static pods. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { CLOUD_DEFINITIONS } from '../../clouds/names.ts';
 import type { Config } from '../../config/config.ts';
 import { driftOf, settingsStamp } from '../../disruption/drift.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ACCELERATORS } from '../../catalog/accelerators.ts';
 import { blockDevicesSchema, diskSchema } from './disks.ts';
 import type { CommonSettings } from '../definition.ts';

@@ -1,5 +1,5 @@
 /** The EBS volumes of a node. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { atLeast, between } from '../../config/values.ts';
 
 const volumeFields = {

@@ -1,5 +1,5 @@
 /** The labels `karpenter.k8s.aws/instance-*`, with the values that Karpenter gives them, since workloads select by them. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Labels } from '../../catalog/offering.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { Ec2Spec } from './instance-type.ts';

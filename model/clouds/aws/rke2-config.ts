@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const RKE2_VERSION = /^v\d+\.\d+\.\d+(-rc\d+)?\+rke2r\d+$/;
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { between, httpUrl, text } from '../../config/values.ts';
 import { OKE_DEFAULT_DISK_GIB } from './allocatable.ts';
 

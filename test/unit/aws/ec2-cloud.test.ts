@@ -118,7 +118,7 @@ describe('prepare', () => {
     expect(template().SecurityGroupId).toEqual(['sg-0de5a000']);
   });
 
-  test("uses the configured ones instead, and does not pass its own machines' instance profile on", async () => {
+  test("uses the configured ones instead, and keeps its machines' instance profile once it is no longer set", async () => {
     const aws = { subnets: ['subnet-1b'], securityGroups: ['sg-0e87a000'], instanceProfile: 'lab-other-nodes' };
     const { cloud, request, simulator } = await startRig({ aws });
     const { input } = (await prepared(cloud, await request())) as FleetCall;
@@ -130,7 +130,7 @@ describe('prepare', () => {
     await prepared(plain.cloud, await request({ settings: plain.profile }));
     expect(simulator.templates().map(({ data }) => data)).toMatchObject([
       { SecurityGroupId: aws.securityGroups, IamInstanceProfile: { Name: 'lab-other-nodes' } },
-      { IamInstanceProfile: { Name: 'neap-lab-us-east-1' } },
+      { IamInstanceProfile: { Arn: expect.stringMatching(/\/lab-other-nodes$/) } },
     ]);
   });
 

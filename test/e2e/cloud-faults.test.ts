@@ -32,7 +32,7 @@ describe('a launch', () => {
     expect(neap.logs.filter(({ event }) => event === 'LaunchFailed')).toEqual([]);
   });
 
-  test('keeps what a stock-out leaves, falls back for the rest, and returns when the back-off ends', async () => {
+  fullTest('keeps what a stock-out leaves, falls back for the rest, and returns when the back-off ends', async () => {
     await world.configure({ ...profileOf('c5.large', 'r5.large'), backoff: { capacity: '8s' } });
     const bought = world.ledger();
     cloud.faults.stockOut({ instanceType: 'c5.large', zone: 'us-east-1a' }, 1);

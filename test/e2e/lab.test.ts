@@ -11,6 +11,7 @@ import { Processes } from '../../lab/processes/processes.ts';
 import { startAnnounced } from '../../lab/processes/startup.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { deployment, disruptionBudget, pod, type PodOptions } from '../../lab/workloads.ts';
+import { fullTest } from '../support/tiers.ts';
 
 const GPU_DELAY_MS = 1000;
 const run = (command: string, ...args: string[]) => execFileSync(command, args, { encoding: 'utf8' });
@@ -121,14 +122,14 @@ describe('a running lab', () => {
     expect(await node('deleted')).toBeUndefined();
   });
 
-  test('a kubelet whose node was taken for lost reports Ready again', async () => {
+  fullTest('a kubelet whose node was taken for lost reports Ready again', async () => {
     await lab.kube.patch('/api/v1/nodes/base/status', {
       status: { conditions: [{ type: 'Ready', status: 'Unknown' }] },
     });
     expect(await waitFor('Ready', async () => isReady(await node('base')))).toBe(true);
   });
 
-  test('a machine that boots while the API server is down joins afterwards', async () => {
+  fullTest('a machine that boots while the API server is down joins afterwards', async () => {
     const restarted = lab.restartApiServer();
     const resources = { cpu: 1000, pods: 10 };
     const machine = { labels: {}, taints: [], capacity: resources, allocatable: resources, gpus: 0 };
@@ -139,7 +140,7 @@ describe('a running lab', () => {
     expect(isReady(await node('late'))).toBe(true);
   });
 
-  test('Temporal keeps its address and its state over a restart, and serves its UI', async () => {
+  fullTest('Temporal keeps its address and its state over a restart, and serves its UI', async () => {
     const temporal = (...args: string[]) => lab.spawn('client', 'temporal', ['workflow', ...args, '-w', 'kept']).exited;
     expect(await temporal('start', '--type', 'any', '--task-queue', 'any')).toMatchObject({ code: 0 });
     await lab.stopTemporal();

@@ -5,6 +5,7 @@ import { waitFor } from '../../lab/wait.ts';
 import { deployment, pod } from '../../lab/workloads.ts';
 import { complaintsOf, helmIn, install, prepareForRelease } from '../support/release.ts';
 import { PROGRAM, startWorld } from '../support/world.ts';
+import { fullTest } from '../support/tiers.ts';
 
 const MARKER = 'marker-51c2e8-never-to-be-seen';
 
@@ -108,7 +109,7 @@ test('a snapshot holds no secret, and neap plan reads it back to what Neap then 
   expect(hourlyCost).toBeCloseTo(plan.hourlyCost, 6);
 });
 
-test('status --watch follows a pause, and says when a limit holds pods back', async () => {
+fullTest('status --watch follows a pause, and says when a limit holds pods back', async () => {
   const shown = [];
   const onLine = (line) => shown.push(JSON.parse(line));
   const watching = lab.spawn('status', process.execPath, [PROGRAM, 'status', '--watch', '-o', 'json'], { onLine });

@@ -1,4 +1,5 @@
-// `replay [BUNDLE]` runs the recorded histories through the workflow code. `add FOLDER` takes what is new from a recording.
+// `replay [BUNDLE]` runs the recorded histories through the workflow code, or through BUNDLE until one fails.
+// `add FOLDER` takes what is new from a recording.
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { keepHistories, RECORDED, recordedIn } from './recording.ts';
@@ -13,6 +14,8 @@ if (command === 'add') {
   for await (const { workflowId, error } of Worker.runReplayHistories(
     { workflowBundle: { codePath } },
     recordedIn(RECORDED),
-  ))
+  )) {
     console.log(JSON.stringify({ workflowId, error: error?.message }));
+    if (error && path) break;
+  }
 }

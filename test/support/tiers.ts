@@ -10,3 +10,6 @@ export const isAtLeast = (minor) =>
 
 /** A test of something that Kubernetes has done only since this minor version. */
 export const testSince = (minor) => (isAtLeast(minor) ? test : test.skip);
+
+/** The number of cases for a dear property test. `./dev test` runs the first third of them. */
+export const casesFor = (all) => (process.env.TEST_TIER === 'short' ? Math.ceil(all / 3) : all);

@@ -61,8 +61,8 @@ test('doctor names the identity and the permission that joining a group needs', 
   rig.simulator.grants = [{ actions: ['*'], notActions: ['Microsoft.Compute/capacityReservationGroups/deploy/*'] }];
   expect(await rig.offered()).toEqual([]);
   expect(await rig.failures()).toMatchObject([
-    { detail: expect.stringContaining('needs a user-assigned one') },
-    { what: 'may Microsoft.Compute/capacityReservationGroups/deploy/action on web' },
+    { what: expect.stringContaining('Microsoft.Compute/capacityReservationGroups/deploy/action') },
+    { what: 'use reservation group web', detail: expect.stringContaining('needs a user-assigned one') },
   ]);
 });
 

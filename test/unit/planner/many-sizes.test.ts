@@ -15,6 +15,7 @@ import { Work } from '../../../planner/packing/work.ts';
 import { plan } from '../../../planner/plan.ts';
 import { AvailableOfferings } from '../../../planner/provisioning/available-offerings.ts';
 import { container, L, node, podTerm, relations, replicas, snapshot, spread } from './builders.ts';
+import { casesFor } from '../../support/tiers.ts';
 
 const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 const RULES = {
@@ -135,5 +136,5 @@ test('the simNodes that are passed over are exactly those that the rules refuse'
       else if (allowed.length > 0) cluster.place(podClass, allowed[choice % allowed.length]);
     }
   };
-  await fc.assert(fc.property(twoKinds, steps, agrees), { seed: 1, numRuns: 30 });
+  await fc.assert(fc.property(twoKinds, steps, agrees), { seed: 1, numRuns: casesFor(30) });
 });

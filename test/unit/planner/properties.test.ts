@@ -6,6 +6,7 @@ import { podId } from '../../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import { plan } from '../../../planner/plan.ts';
 import { afterBuying, daemonSet, instanceType, node, pods, snapshot, supply, ZONES } from './builders.ts';
+import { casesFor } from '../../support/tiers.ts';
 
 const between = (min: number, max: number) => fc.integer({ min, max });
 const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 2 });
@@ -82,7 +83,7 @@ const snapshots = fc
   );
 
 const always = (holds: (given: Snapshot) => void) => () =>
-  fc.assert(fc.property(snapshots, holds), { seed: 1, numRuns: 50 });
+  fc.assert(fc.property(snapshots, holds), { seed: 1, numRuns: casesFor(50) });
 
 test(
   'every pod is in the plan once',

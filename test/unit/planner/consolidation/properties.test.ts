@@ -8,6 +8,7 @@ import { withNodesTainted, reschedule } from '../../../../planner/reschedule.ts'
 import { VirtualCluster } from '../../../support/virtual-cluster.ts';
 import { daemonSet, instanceType, podTerm, relations, snapshot, spread, supply } from '../builders.ts';
 import { app, termsOf } from './rig.ts';
+import { casesFor } from '../../../support/tiers.ts';
 
 const between = (min: number, max: number) => fc.integer({ min, max });
 const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 2 });
@@ -72,7 +73,7 @@ async function always(holds: (given) => number): Promise<void> {
   let seen = 0;
   await fc.assert(
     fc.property(cases, (given) => void (seen += holds(given))),
-    { seed: 1, numRuns: 60, endOnFailure: true },
+    { seed: 1, numRuns: casesFor(60), endOnFailure: true },
   );
   expect(seen).toBeGreaterThan(15);
 }

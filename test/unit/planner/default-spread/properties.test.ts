@@ -4,8 +4,9 @@ import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { afterBuying, boundTo, L, M, podTerm, relations, S, snapshot, spread, supply, ZONES } from '../builders.ts';
 import { countsOf, nodeIn, preferApart, workload } from './rig.ts';
+import { casesFor } from '../../../support/tiers.ts';
 
-const RUNS = { seed: 110, numRuns: 100 };
+const RUNS = { seed: 110, numRuns: casesFor(100) };
 
 const SPECS = {
   plain: () => ({}),

@@ -7,6 +7,7 @@ import type { Snapshot } from '../../../../model/snapshot.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { afterBuying, container, L, M, node, podTerm, relations, S, snapshot, supply, ZONES } from '../builders.ts';
 import { canBeBound } from '../referee.ts';
+import { casesFor } from '../../../support/tiers.ts';
 
 const between = (min: number, max: number) => fc.integer({ min, max });
 const sometimes = <T>(value: fc.Arbitrary<T>) => fc.oneof(fc.constant(undefined), fc.constant(undefined), value);
@@ -98,7 +99,7 @@ const clusters = fc
 const always = (holds: (given: Snapshot, objects: Map<string, V1Pod>) => void) => () =>
   fc.assert(
     fc.property(clusters, ({ given, objects }) => holds(given, objects)),
-    { seed: 1, numRuns: 150 },
+    { seed: 1, numRuns: casesFor(150) },
   );
 
 test(

@@ -75,7 +75,7 @@ async function always(holds: (given) => number): Promise<void> {
     fc.property(cases, (given) => void (seen += holds(given))),
     { seed: 1, numRuns: casesFor(60), endOnFailure: true },
   );
-  expect(seen).toBeGreaterThan(15);
+  expect(seen).toBeGreaterThan(casesFor(15));
 }
 
 test('proposals are what reschedule plans, pay for themselves, and do not depend on nodes that go', async () => {

@@ -4,6 +4,7 @@ import { maskBootData, type RecordedSettings, restoredSettings } from '../model/
 import type { Shortfall } from '../model/clouds/provider.ts';
 import type { Config, NodeSettings } from '../model/config/config.ts';
 import { messageOf } from '../model/text/errors.ts';
+import { isMapping } from '../model/collections/mapping.ts';
 
 /** A changed ConfigMap reaches each pod at its own time, so the dispatcher may have it first. */
 const CONFIG_LAG_MS = 10_000;
@@ -32,8 +33,8 @@ export async function withRestoredSettings<Result>(
 
 /** Wherever a result quotes the cloud, the text is in a field named `message`. */
 function maskMessages(value: unknown, mask: (message: string) => string): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  const entries = Object.entries(value).map(([key, inner]: [string, unknown]) => [
+  if (!isMapping(value)) return value;
+  const entries = Object.entries(value).map(([key, inner]) => [
     key,
     key === 'message' && typeof inner === 'string' ? mask(inner) : maskMessages(inner, mask),
   ]);

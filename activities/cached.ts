@@ -4,9 +4,6 @@ import type { Logger } from 'pino';
 import type { Millis } from '../model/text/duration.ts';
 import { messageOf } from '../model/text/errors.ts';
 
-export const MINUTE: Millis = 60_000;
-export const HOUR: Millis = 60 * MINUTE;
-
 const RETRY_AFTER_MS = 30_000;
 const MAX_WAIT_MS = 2000;
 

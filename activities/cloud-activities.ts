@@ -4,7 +4,7 @@ import type { MachineRef } from '../model/clouds/machine-ref.ts';
 import { definitionOf } from '../model/clouds/names.ts';
 import { isUnstoppable } from '../model/disruption/reasons.ts';
 import { poolStartOptions, REMOVE_SIGNAL } from '../model/messages/pool.ts';
-import { deleteNodeFirst } from './node-deletion.ts';
+import { deleteNodeFirst } from './kubernetes/drain/node-deletion.ts';
 import { maskingBootData, withRestoredSettings } from './boot-data.ts';
 import type { Dependencies } from './dependencies.ts';
 import type { Waiting } from './kubernetes/drain/eviction.ts';

@@ -4,8 +4,8 @@ import type { Binding } from '../model/stored/binding.ts';
 import type { InstanceCloud } from '../model/clouds/provider.ts';
 import type { LiveConfig } from '../model/config/config.ts';
 import type { PoolCloud } from '../model/clouds/pool-provider.ts';
-import type { CatalogStore } from './catalog-store.ts';
-import type { HistoryRecorder } from './history.ts';
+import type { CatalogStore } from './catalog/store.ts';
+import type { HistoryRecorder } from './history/recorder.ts';
 import type { KubeClient } from './kubernetes/api/client.ts';
 
 /** What activities and the dispatcher work with. */

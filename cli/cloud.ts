@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { CatalogStore } from '../activities/catalog-store.ts';
+import { CatalogStore } from '../activities/catalog/store.ts';
 import type { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
 import type { LiveConfig } from '../model/config/config.ts';

@@ -2,11 +2,11 @@
 import type { Client, Connection } from '@temporalio/client';
 import { pino } from 'pino';
 import { checkBinding } from '../activities/binding/check.ts';
-import { CatalogStore } from '../activities/catalog-store.ts';
+import { CatalogStore } from '../activities/catalog/store.ts';
 import { deniedVerbs } from '../activities/kubernetes/api/access.ts';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
-import { quotaReader } from '../activities/quotas.ts';
+import { quotaReader } from '../activities/catalog/quotas.ts';
 import type { Finding } from '../model/clouds/provider.ts';
 import { forLiveCluster } from '../model/config/document.ts';
 import type { LiveConfig } from '../model/config/config.ts';

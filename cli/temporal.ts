@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { connectTemporal } from '../workers/temporal-client.ts';
+import { connectTemporal } from '../workers/temporal/client.ts';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
 

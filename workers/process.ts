@@ -5,9 +5,9 @@ import { aborted } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { boundCloud } from '../activities/binding/bound-cloud.ts';
-import { CatalogStore } from '../activities/catalog-store.ts';
+import { CatalogStore } from '../activities/catalog/store.ts';
 import type { Dependencies } from '../activities/dependencies.ts';
-import { HistoryRecorder } from '../activities/history.ts';
+import { HistoryRecorder } from '../activities/history/recorder.ts';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { loadCloud } from '../activities/load-cloud.ts';
 import { refusedFileEntry } from '../model/history/refused-file.ts';
@@ -17,12 +17,12 @@ import { messageOf, UserError } from '../model/text/errors.ts';
 import { guardBinding } from './binding-guard.ts';
 import { ConfigFile } from './config-file.ts';
 import { type ListenAddress, serveEndpoints } from './endpoints.ts';
-import { startLocalTemporal } from './local-temporal.ts';
+import { startLocalTemporal } from './temporal/local-server.ts';
 import { createLog } from './log.ts';
 import { processMetrics } from './process-metrics.ts';
 import { ProfileStore } from './profiles/store.ts';
-import { temporalSecurity } from './temporal-security.ts';
-import { startTemporal } from './temporal-start.ts';
+import { temporalSecurity } from './temporal/security.ts';
+import { startTemporal } from './temporal/start.ts';
 import { untilUninstalled } from './uninstall-watch.ts';
 
 /** Long, because a process that starts with little CPU is slow to handle Temporal's reply. */

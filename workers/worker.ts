@@ -21,7 +21,7 @@ import { kubernetesActivities } from '../activities/kubernetes-activities.ts';
 import { messageOf } from '../model/text/errors.ts';
 import { TASK_QUEUE } from '../model/messages/names.ts';
 import type { Role } from './endpoints.ts';
-import { routing } from './temporal-client.ts';
+import { routing } from './temporal/client.ts';
 
 const HEARTBEAT_MS = 2000;
 /** `fault` is a thrown error. The others are the `kind` of a result from a call that changes the cloud. */

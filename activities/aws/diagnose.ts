@@ -6,7 +6,6 @@ import { usingAws } from '../../model/clouds/aws/permissions.ts';
 import type { Finding } from '../../model/clouds/provider.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { counted } from '../../model/text/wording.ts';
-import { HOUR } from '../cached.ts';
 import { attempt } from '../findings.ts';
 import { readPricesFile } from './catalog/prices-file.ts';
 import { diagnoseNodeSettings } from './defaults/diagnose.ts';
@@ -21,8 +20,9 @@ import { readRke2JoinSettings } from './rke2/join-settings.ts';
 import { needsAdvice, readSpotAdvice } from './catalog/spot-advisor.ts';
 import { ownedBy } from './tags.ts';
 import type { Tools } from './tools.ts';
+import { HOUR_MS } from '../../model/text/duration.ts';
 
-const MAX_PRICES_AGE_MS = 180 * 24 * HOUR;
+const MAX_PRICES_AGE_MS = 180 * 24 * HOUR_MS;
 
 async function identity({ clients, discovery }: Tools): Promise<Finding> {
   const what = 'sign in to AWS (sts:GetCallerIdentity)';

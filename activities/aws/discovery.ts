@@ -3,9 +3,9 @@ import type { Logger } from 'pino';
 import * as z from 'zod';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { cached, cachedEach, HOUR, MINUTE } from '../cached.ts';
-import { type CatalogStore, storedMap, storedSet } from '../catalog-store.ts';
-import { cachedInterruptionRates } from '../interruption-rates.ts';
+import { cached, cachedEach } from '../cached.ts';
+import { type CatalogStore, storedMap, storedSet } from '../catalog/store.ts';
+import { cachedInterruptionRates } from '../catalog/interruption-rates.ts';
 import type { AwsClients } from './clients.ts';
 import { readAwsCluster } from './cluster.ts';
 import { describeImage, readImageId } from './images.ts';
@@ -16,6 +16,7 @@ import { readPricesFile } from './catalog/prices-file.ts';
 import { describeReservations, NO_RESERVATIONS } from './catalog/reservations.ts';
 import { describePlaces, describeSpecs, soldSpecSchema } from './catalog/specs.ts';
 import { type Advice, interruptionRatesIn, readSpotAdvice } from './catalog/spot-advisor.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/text/duration.ts';
 
 /** Room that others have freed in a reservation stays unused for this long. */
 const RESERVATIONS_AGE_MS = 15_000;
@@ -39,29 +40,29 @@ export function createDiscovery(
     ec2.config.region().catch(() => {
       throw new UserError('no valid AWS region is given; set aws.region or AWS_REGION, such as us-east-1');
     });
-  const cluster = keep('the cluster', 5 * MINUTE, () => readAwsCluster(eks, config));
+  const cluster = keep('the cluster', 5 * MINUTE_MS, () => readAwsCluster(eks, config));
   const { pricesFile } = config.aws;
 
   return {
     region,
     cluster,
-    subnets: keep('subnets', MINUTE, async () => describeSubnets(ec2, (await cluster()).eks?.vpc)),
-    securityGroups: keepEach('the security groups of', MINUTE, (vpc) => describeSecurityGroups(ec2, vpc)),
+    subnets: keep('subnets', MINUTE_MS, async () => describeSubnets(ec2, (await cluster()).eks?.vpc)),
+    securityGroups: keepEach('the security groups of', MINUTE_MS, (vpc) => describeSecurityGroups(ec2, vpc)),
     specs: cached(log, {
       what: 'instance types',
-      maxAge: 6 * HOUR,
+      maxAge: 6 * HOUR_MS,
       load: () => describeSpecs(ec2),
       stored: store?.entry('ec2-types', storedMap(soldSpecSchema), region),
     }),
     places: cached(log, {
       what: 'the zones of instance types',
-      maxAge: HOUR,
+      maxAge: HOUR_MS,
       load: () => describePlaces(ec2),
       stored: store?.entry('ec2-zones', storedSet, region),
     }),
     onDemandPrices: cached(log, {
       what: 'on-demand prices',
-      maxAge: pricesFile === undefined ? 6 * HOUR : MINUTE,
+      maxAge: pricesFile === undefined ? 6 * HOUR_MS : MINUTE_MS,
       load: async () =>
         pricesFile === undefined
           ? readOnDemandPrices(pricing, await region())
@@ -70,7 +71,7 @@ export function createDiscovery(
     }),
     spotPrices: cached<Ec2Prices>(log, {
       what: 'spot prices',
-      maxAge: 10 * MINUTE,
+      maxAge: 10 * MINUTE_MS,
       load: () => readSpotPrices(ec2),
       stored: store?.entry('ec2-spot-prices', pricesSchema, region),
       // On-demand machines can be bought without them.
@@ -78,7 +79,7 @@ export function createDiscovery(
     }),
     spotAdvice: cached<Advice>(log, {
       what: 'the Spot Advisor',
-      maxAge: HOUR,
+      maxAge: HOUR_MS,
       load: async () => readSpotAdvice(config.aws, await region()),
       stored: store?.entry('ec2-spot-advisor', adviceSchema, region),
       fallback: new Map(),
@@ -94,8 +95,8 @@ export function createDiscovery(
       // Other machines can be bought without them.
       fallback: NO_RESERVATIONS,
     }),
-    placementGroup: keepEach('the placement group', MINUTE, (group) => describePlacementGroup(ec2, group)),
-    imageId: keepEach('the image at', 30 * MINUTE, (key) => readImageId({ ec2, ssm }, key)),
-    image: keepEach('the image', 6 * HOUR, (id) => describeImage(ec2, id)),
+    placementGroup: keepEach('the placement group', MINUTE_MS, (group) => describePlacementGroup(ec2, group)),
+    imageId: keepEach('the image at', 30 * MINUTE_MS, (key) => readImageId({ ec2, ssm }, key)),
+    image: keepEach('the image', 6 * HOUR_MS, (id) => describeImage(ec2, id)),
   };
 }

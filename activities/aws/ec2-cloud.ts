@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { InstanceCloud } from '../../model/clouds/provider.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
-import type { CatalogStore } from '../catalog-store.ts';
+import type { CatalogStore } from '../catalog/store.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { createEc2Catalog } from './catalog/catalog.ts';
 import { reclaimTimeOf, reservationNamed } from './catalog/reservations.ts';

@@ -3,9 +3,10 @@ import type { V1DaemonSetList, V1NodeList } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import type { AwsNode } from '../../model/clouds/aws/config.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { type Cached, cached, MINUTE } from '../cached.ts';
+import { type Cached, cached } from '../cached.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import type { AwsCluster } from './cluster.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 type Kube = Pick<KubeClient, 'get'>;
 
@@ -30,7 +31,7 @@ async function readFamilies(kube: Kube): Promise<PodNetwork> {
 
 export function followPodNetwork(kube: Kube, cloud: string, log: Logger): Cached<PodNetwork> {
   const load = () => (cloud === 'rke2' ? readFamilies(kube) : readVpcCni(kube));
-  return cached<PodNetwork>(log, { what: "the pod network's settings", maxAge: MINUTE, load, fallback: {} });
+  return cached<PodNetwork>(log, { what: "the pod network's settings", maxAge: MINUTE_MS, load, fallback: {} });
 }
 
 /** In an IPv6 cluster on EKS, each node's pods get one prefix, and the node takes a single IPv4 address. */

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import type { LiveConfig, Profile } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { PoolApi } from '../../model/clouds/pool-provider.ts';
-import { cached, HOUR, MINUTE } from '../cached.ts';
-import { type CatalogStore, storedMap } from '../catalog-store.ts';
-import { cachedInterruptionRates } from '../interruption-rates.ts';
+import { cached } from '../cached.ts';
+import { type CatalogStore, storedMap } from '../catalog/store.ts';
+import { cachedInterruptionRates } from '../catalog/interruption-rates.ts';
 import { cachedListings, reservedTypes, withReservationState } from '../pools/reservations.ts';
 import { createAksCatalog } from './catalog.ts';
 import { Changes } from './changes.ts';
@@ -20,18 +20,19 @@ import { priceReader } from './prices.ts';
 import { readAzureQuotas } from './quotas.ts';
 import { readAzureReservations, selectAzureReservations } from './reservations.ts';
 import { readVmSizes, soldSizeSchema } from './sizes.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/text/duration.ts';
 
 const POOLS_PER_CLUSTER = 100;
 
 function assemble(config: LiveConfig, log: Logger, store: CatalogStore | undefined) {
   const azure = connect(config);
-  const cluster = cached(log, { what: 'the AKS cluster', maxAge: 5 * MINUTE, load: () => readAksCluster(azure) });
+  const cluster = cached(log, { what: 'the AKS cluster', maxAge: 5 * MINUTE_MS, load: () => readAksCluster(azure) });
   const region = async () => (await cluster()).region;
   const readPrices = priceReader(config.azure.pricesEndpoint);
   const inventory = new AksInventory(azure, cluster);
   const sizes = cached(log, {
     what: 'VM sizes',
-    maxAge: 6 * HOUR,
+    maxAge: 6 * HOUR_MS,
     load: async () => readVmSizes(azure, await region()),
     stored: store?.entry('azure-sizes', z.array(soldSizeSchema), region),
   });
@@ -48,14 +49,14 @@ function assemble(config: LiveConfig, log: Logger, store: CatalogStore | undefin
       sizes,
       prices: cached(log, {
         what: 'prices',
-        maxAge: HOUR,
+        maxAge: HOUR_MS,
         load: async () => readPrices(await region()),
         stored: store?.entry('azure-prices', storedMap(z.number()), region),
       }),
     }),
     othersPools: cached(log, {
       what: "the cluster's other pools",
-      maxAge: MINUTE,
+      maxAge: MINUTE_MS,
       load: async () => (await inventory.everyones()).filter((pool) => !inventory.isOurs(pool)).map(({ name }) => name),
     }),
   };

@@ -3,7 +3,7 @@ import { isPremiumByName } from '../../model/clouds/azure/sku-labels.ts';
 import type { Profile } from '../../model/config/config.ts';
 import type { CapacityType, InstanceType, Offering } from '../../model/catalog/offering.ts';
 import { derived } from '../cached.ts';
-import { type InterruptionRates, wantsInterruptionRates, withInterruptionRate } from '../interruption-rates.ts';
+import { type InterruptionRates, wantsInterruptionRates, withInterruptionRate } from '../catalog/interruption-rates.ts';
 import { type AksCluster, aksSizingOf } from './cluster.ts';
 import { priceKey, type AzurePrices } from './prices.ts';
 import type { SoldSize } from './sizes.ts';

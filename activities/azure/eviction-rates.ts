@@ -1,6 +1,6 @@
 /** The eviction rates of spot VMs, from Azure Resource Graph. It has them only in queries that name no subscription. */
 import * as z from 'zod';
-import { HIGHEST_RANGE_PERCENT, type InterruptionRates } from '../interruption-rates.ts';
+import { HIGHEST_RANGE_PERCENT, type InterruptionRates } from '../catalog/interruption-rates.ts';
 import type { Azure } from './clients.ts';
 
 const PATH = '/providers/Microsoft.ResourceGraph/resources';

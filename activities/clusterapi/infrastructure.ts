@@ -6,9 +6,10 @@ import { templateOf } from '../../model/clouds/clusterapi/template.ts';
 import type { NodeTemplate } from '../../model/clouds/node-groups/api.ts';
 import { memoized } from '../../model/collections/memo.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import { cached, MINUTE } from '../cached.ts';
+import { cached } from '../cached.ts';
 import { ApiError } from '../kubernetes/api/client.ts';
 import type { Management } from './management.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 const MOST_POOLS = 1000;
 
@@ -35,7 +36,7 @@ export function poolRefusals(management: Management, log: Logger) {
   const readerOf = memoized(MOST_POOLS, (reference) =>
     cached<Infrastructure>(log, {
       what: "a MachinePool's infrastructure",
-      maxAge: MINUTE,
+      maxAge: MINUTE_MS,
       load: () => management.infrastructure(JSON.parse(reference) as ReturnType<typeof referenceOf>),
     }),
   );

@@ -7,15 +7,15 @@ import type { GroupMachine, NodeGroup, NodeGroupApi } from '../../model/clouds/n
 import type { PoolCall } from '../../model/clouds/pool-provider.ts';
 import type { Method, Sparse } from '../../model/grpc/message.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
-import { MINUTE } from '../cached.ts';
 import { GrpcError, isAnswer } from '../grpc/channel.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { CHANGED, DONE, refused, retry } from '../pools/outcomes.ts';
 import type { GroupReader } from './groups.ts';
 import type { ProviderServer } from './server.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 /** Some servers answer only once the machines exist, and stop half way when the deadline passes. */
-const LEAST_TIMEOUT = 2 * MINUTE;
+const LEAST_TIMEOUT = 2 * MINUTE_MS;
 
 /** With these the server, or a proxy before it, has turned the call away. */
 const TURNED_AWAY = [status.UNIMPLEMENTED, status.UNAUTHENTICATED, status.PERMISSION_DENIED];

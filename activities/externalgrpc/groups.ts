@@ -8,7 +8,6 @@ import { RPC, type WireGroup } from '../../model/clouds/externalgrpc/protocol.ts
 import type { NodeGroup } from '../../model/clouds/node-groups/api.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import { MINUTE } from '../cached.ts';
 import { isAnswer } from '../grpc/channel.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { sharedReads } from '../pools/shared-reads.ts';
@@ -16,6 +15,7 @@ import { machinesOf } from './machines.ts';
 import { type GroupOptions, readOptions } from './options.ts';
 import type { ProviderServer } from './server.ts';
 import { unreadGroup } from './unread-group.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 const READS_AT_ONCE = 4;
 const ALL_OR_NOTHING = 'it has the option zeroOrMaxNodeScaling, and Neap adds and removes single machines';
@@ -109,7 +109,7 @@ export class GroupReader {
   async #readOptions(id: string): Promise<GroupOptions | undefined> {
     const kept = this.#options.get(id);
     const { launch, sweep } = this.#config();
-    if (kept && performance.now() < kept.atMs + Math.min(MINUTE, sweep.interval)) return kept.options;
+    if (kept && performance.now() < kept.atMs + Math.min(MINUTE_MS, sweep.interval)) return kept.options;
     const options = await readOptions(this.#server, id, launch.registrationTimeout).catch((error: unknown) => {
       // For a group with no options, the example server answers with an error that has no status of its own.
       if (!kept && !isAnswer(error)) throw error;

@@ -11,14 +11,15 @@ import {
 } from '../../model/clouds/gcp/machines.ts';
 import { gkeInstanceType } from '../../model/clouds/gcp/instance-type.ts';
 import type { InstanceType, Offering } from '../../model/catalog/offering.ts';
-import { type Cached, cached, cachedEach, derived, HOUR, MINUTE } from '../cached.ts';
-import { type CatalogStore, storedMap } from '../catalog-store.ts';
+import { type Cached, cached, cachedEach, derived } from '../cached.ts';
+import { type CatalogStore, storedMap } from '../catalog/store.ts';
 import { cachedListings, type Listing, reservedTypes } from '../pools/reservations.ts';
 import { type GkeCluster, readGkeCluster } from './cluster.ts';
 import type { Google } from './google.ts';
 import { readMachines } from './machine-types.ts';
 import { gcePriceOf, type Rates, readRates } from './prices.ts';
 import { type GceReservation, readGceReservations, selectGceReservations } from './reservations.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/text/duration.ts';
 
 const CAPACITY_TYPES = ['on-demand', 'spot'] as const;
 
@@ -67,16 +68,16 @@ function join(profile: Profile, cluster: GkeCluster, sold: [string, readonly Gce
 /** Joins machines, zones and prices for a profile, and does so again only when one of them has changed. */
 export function createGkeCatalog(google: Google, log: Logger, store?: CatalogStore): GkeCatalog {
   const region = () => google.region;
-  const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE, load: () => readGkeCluster(google) });
+  const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE_MS, load: () => readGkeCluster(google) });
   const rates = cached<Rates>(log, {
     what: 'prices',
-    maxAge: 6 * HOUR,
+    maxAge: 6 * HOUR_MS,
     load: () => readRates(google),
     stored: store?.entry('gce-prices', storedMap(z.number()), region),
   });
   const byZone = cachedEach<readonly GceMachine[]>(log, (zone) => ({
     what: `the types of ${zone}`,
-    maxAge: 6 * HOUR,
+    maxAge: 6 * HOUR_MS,
     load: () => readMachines(google, zone),
     stored: store?.entry(`gce-types-${zone}`, z.array(machineSchema), region),
     fallback: [],

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config/config.ts';
 import type { PoolApi } from '../../model/clouds/pool-provider.ts';
-import type { CatalogStore } from '../catalog-store.ts';
+import type { CatalogStore } from '../catalog/store.ts';
 import { withReservationState } from '../pools/reservations.ts';
 import { sharedReads } from '../pools/shared-reads.ts';
 import { createGkeCatalog } from './catalog.ts';

@@ -18,9 +18,10 @@ import {
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import { cached, type Cached, derived, MINUTE } from '../cached.ts';
+import { cached, type Cached, derived } from '../cached.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { sharedReads } from '../pools/shared-reads.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 const READS_AT_ONCE = 8;
 
@@ -58,7 +59,7 @@ export class GroupCatalog {
   constructor(api: NodeGroupApi, tools: GroupTools) {
     this.#api = api;
     this.#tools = tools;
-    const maxAge = () => Math.min(MINUTE, tools.config().sweep.interval);
+    const maxAge = () => Math.min(MINUTE_MS, tools.config().sweep.interval);
     this.#facts = cached(tools.log, { what: 'the node groups', maxAge, load: () => this.#read('') });
   }
 

@@ -5,8 +5,8 @@ import type { NodeSettings, Profile } from '../../model/config/config.ts';
 import type { InstanceType, Offering } from '../../model/catalog/offering.ts';
 import { okeKubeletSizing, MAX_PODS, podsByVnics } from '../../model/clouds/oci/allocatable.ts';
 import { okeInstanceType, type ShapeSize, okeTypeName, zoneOf } from '../../model/clouds/oci/instance-type.ts';
-import { type Cached, cached, cachedEach, derived, HOUR, MINUTE } from '../cached.ts';
-import { type CatalogStore, storedMap } from '../catalog-store.ts';
+import { type Cached, cached, cachedEach, derived } from '../cached.ts';
+import { type CatalogStore, storedMap } from '../catalog/store.ts';
 import { allPages, type OciClients } from './clients.ts';
 import { type OkeCluster, listPools, readOptions } from './cluster.ts';
 import { reading } from './errors.ts';
@@ -14,6 +14,7 @@ import { imageKindOf } from './images.ts';
 import { examplesIn, placementsFor } from './network.ts';
 import { preemptiblePrice, shapePriceOf, readPrices } from './prices.ts';
 import { shapeSizesOf } from './sizes.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/text/duration.ts';
 
 interface CatalogSources {
   clients: () => OciClients;
@@ -55,24 +56,24 @@ export function createOkeCatalog({ clients, cluster, pricesUrl, log, store }: Ca
   const region = () => clients().region;
   const prices = cached(log, {
     what: "Oracle's prices",
-    maxAge: 12 * HOUR,
+    maxAge: 12 * HOUR_MS,
     load: () => readPrices(pricesUrl()),
     stored: store?.entry('oci-prices', storedMap(z.number()), region),
   });
   const options = cached(log, {
     what: "OKE's shapes and images",
-    maxAge: 10 * MINUTE,
+    maxAge: 10 * MINUTE_MS,
     load: async () => readOptions(clients(), await cluster()),
     stored: store?.entry('oci-pool-options', optionsSchema, region),
   });
   const examples = cached(log, {
     what: "the networks of the cluster's own pools",
-    maxAge: 5 * MINUTE,
+    maxAge: 5 * MINUTE_MS,
     load: async () => examplesIn(await listPools(clients(), await cluster())),
   });
   const byDomain = cachedEach<ReadonlyMap<string, ShapeSize>>(log, (domain) => ({
     what: `the shapes in ${domain}`,
-    maxAge: HOUR,
+    maxAge: HOUR_MS,
     load: async () => readShapeSizes(clients(), await cluster(), domain),
     stored: store?.entry(`oci-shapes-${zoneOf(domain)}`, storedMap(sizeSchema), region),
   }));

@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { PoolApi } from '../../model/clouds/pool-provider.ts';
-import { cached, MINUTE } from '../cached.ts';
-import type { CatalogStore } from '../catalog-store.ts';
+import { cached } from '../cached.ts';
+import type { CatalogStore } from '../catalog/store.ts';
 import { createOkeCatalog } from './catalog.ts';
 import { poolChanges } from './changes.ts';
 import { adviceFor, createOciClients } from './clients.ts';
@@ -14,11 +14,12 @@ import { ReadError } from './errors.ts';
 import { createInventory } from './inventory.ts';
 import { okeQuotaReader } from './quotas.ts';
 import { followWork } from './work-requests.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 export function createOkeApi(config: () => LiveConfig, log: Logger, store?: CatalogStore): PoolApi {
   const owner = () => config().cluster;
   const clients = createOciClients(config);
-  const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE, load: () => readOkeCluster(clients()) });
+  const cluster = cached(log, { what: 'the cluster', maxAge: 5 * MINUTE_MS, load: () => readOkeCluster(clients()) });
   const catalog = createOkeCatalog({ clients, cluster, log, store, pricesUrl: () => config().oci.pricesUrl });
   const inventory = createInventory({ owner, clients, cluster });
 

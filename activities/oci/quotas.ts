@@ -6,10 +6,11 @@ import { shapeOf, vcpusPerOcpu, zoneOf } from '../../model/clouds/oci/instance-t
 import { gpusIn } from '../../model/kubernetes/gpus.ts';
 import { GIB } from '../../model/kubernetes/quantity.ts';
 import { type Quota, takenBy } from '../../model/quotas/quota.ts';
-import { cachedEach, HOUR } from '../cached.ts';
+import { cachedEach } from '../cached.ts';
 import { allPages, type OciClients } from './clients.ts';
 import type { OkeCluster } from './cluster.ts';
 import { reading } from './errors.ts';
+import { HOUR_MS } from '../../model/text/duration.ts';
 
 /** A shape names its limits, and a limit's name tells its unit. One that fits none of these is left to the cloud. */
 const UNITS: [names: RegExp, unit: Quota['unit'], amountOf: (type: InstanceType) => number][] = [
@@ -31,7 +32,7 @@ interface Sources {
 export function okeQuotaReader({ clients, cluster, domains, log }: Sources) {
   const shapesByLimit = cachedEach(log, (availabilityDomain) => ({
     what: `the limits of the shapes in ${availabilityDomain}`,
-    maxAge: HOUR,
+    maxAge: HOUR_MS,
     load: () =>
       reading(`list the shapes in ${availabilityDomain}`, async () => {
         const { compartmentId } = await cluster();

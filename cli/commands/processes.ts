@@ -4,7 +4,7 @@ import { parseDuration } from '../../model/text/duration.ts';
 import { UserError } from '../../model/text/errors.ts';
 import type { ListenAddress } from '../../workers/endpoints.ts';
 import type { RoleName } from '../../workers/process.ts';
-import type { TemporalProxyOptions } from '../../workers/temporal-proxy.ts';
+import type { TemporalProxyOptions } from '../../workers/temporal/proxy.ts';
 import type { WebhookOptions } from '../../workers/webhook/webhook.ts';
 import type { ObserveOptions } from '../observe.ts';
 import { configFile, interruption, onClusterAndTemporal, temporalUi } from './options.ts';
@@ -85,6 +85,6 @@ export function addProcessCommands(program: Command): void {
     .requiredOption('--tls-key <file>', "the certificate's key")
     .requiredOption('--tls-client-ca <file>', "the authority that must have signed a client's certificate")
     .action(async (options: TemporalProxyOptions) =>
-      (await import('../../workers/temporal-proxy.ts')).runTemporalProxy(options, interruption()),
+      (await import('../../workers/temporal/proxy.ts')).runTemporalProxy(options, interruption()),
     );
 }

@@ -1,9 +1,10 @@
 /** The input of an import: Kubernetes objects, or else Helm values. */
 import { MIB } from '../../model/kubernetes/quantity.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { isMapping, readManifests, strayNote } from '../input/documents.ts';
+import { readManifests, strayNote } from '../input/documents.ts';
 import { type Source, sourcesAt } from '../input/sources.ts';
 import { Setting } from './setting.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 const MAX_SETTINGS_MIB = 4;
 const MAX_NODE_CHARS = 64 * 1024;

@@ -1,7 +1,7 @@
 /** A setting in another tool's configuration. It records whether it was converted, so that none is dropped silently. */
 import * as z from 'zod';
 import { readJson } from '../../model/config/validation.ts';
-import { isMapping } from '../input/documents.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 interface Leftover {
   setting: string;

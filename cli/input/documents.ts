@@ -4,15 +4,13 @@ import { messageOf, UserError } from '../../model/text/errors.ts';
 import { someOf } from '../../model/text/wording.ts';
 import type { Source } from './sources.ts';
 import { readYaml } from './yaml-stream.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 /** Up to this length, text that is not quite JSON gets a second reading as YAML. */
 const SHORT_CHARS = 16_000_000;
 
 type Take = (document: unknown) => void;
 type Chunks = Iterable<string> | AsyncIterable<string>;
-
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** A long List is handed over in parts while it is read, so that its items need not all be in memory. */
 async function readJson(chunks: Chunks, take: Take): Promise<void> {

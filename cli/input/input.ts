@@ -4,11 +4,12 @@ import { messageOf, UserError } from '../../model/text/errors.ts';
 import { SUPPORTING_KINDS } from '../../model/kubernetes/supporting-objects.ts';
 import { validate } from '../../model/config/validation.ts';
 import { CONTROLLER_SCHEMAS, GROUPS } from './controller-schemas.ts';
-import { isMapping, readManifests } from './documents.ts';
+import { readManifests } from './documents.ts';
 import { isProfileManifest, manifestOf, type ProfileManifest } from './profiles.ts';
 import { RECORDING, type Recording, recordingSchema } from './recording.ts';
 import { ANY_OBJECT, SCHEMAS } from './schemas.ts';
 import { sourcesAt } from './sources.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 const MAX_OBJECTS = 1_000_000;
 

@@ -13,7 +13,7 @@ import { PRIVILEGES } from '../../model/config/profiles/privileges.ts';
 import { check, describeProblems, type Problem } from '../../model/config/validation.ts';
 import { type StoredProfile, storedProfilesSchema } from '../../model/stored/profiles.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { isMapping } from './documents.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 /** `redacted` says that its `spec` had keys that a snapshot leaves out. */
 export const recordedProfilesSchema = z.array(

@@ -7,7 +7,7 @@ import { REPLICAS_KEYS } from '../../model/kubernetes/pods/template-record.ts';
 import { CONSUME_KEYS } from '../../model/kubernetes/provisioning-request.ts';
 import { namesDiskType } from '../../model/kubernetes/storage.ts';
 import { SUPPORTING_KINDS, type SupportingKind } from '../../model/kubernetes/supporting-objects.ts';
-import { isMapping } from '../input/documents.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 /** `true` keeps a field whole. A mapping applies to an object, or to each one in a list. */
 type Kept = true | ((value: Record<string, unknown>) => unknown) | Fields;

@@ -1,5 +1,5 @@
 /** What was spent and saved on each of the last days, from the totals that the leader has stored. */
-import { DAY_MS, dayOf } from '../../model/spending/days.ts';
+import { dayOf } from '../../model/spending/days.ts';
 import {
   checkVersion,
   daysOf,
@@ -10,7 +10,7 @@ import {
   type SpendingData,
 } from '../../model/spending/format.ts';
 import { sumAmounts, type Totals, totalsOf } from '../../model/spending/series.ts';
-import { formatDuration, type Millis } from '../../model/text/duration.ts';
+import { DAY_MS, formatDuration, type Millis } from '../../model/text/duration.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 
 /** The leader updates the totals at least every few minutes. */

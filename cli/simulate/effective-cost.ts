@@ -7,6 +7,7 @@ import { machinesToBuy } from '../../planner/commitments/cluster-bill.ts';
 import { snapshotOf } from '../input/snapshot.ts';
 import type { FreshPlan } from './fresh.ts';
 import type { Simulation, SimulationInput } from './simulation.ts';
+import { HOUR_MS } from '../../model/text/duration.ts';
 
 /** Dollars for the run. Only a configuration with commitments has them. */
 export interface EffectiveCost {
@@ -15,8 +16,6 @@ export interface EffectiveCost {
   /** The part of `effectiveDollars` that paid for nothing. */
   unusedCommitmentDollars?: number;
 }
-
-const HOUR_MS = 3_600_000;
 
 /** The virtual clock starts in 1970, when no commitment had ended yet. */
 export function withTodaysCommitments(given: SimulationInput): SimulationInput {

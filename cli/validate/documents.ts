@@ -4,11 +4,11 @@ import { forLiveCluster, parseDocument } from '../../model/config/document.ts';
 import { PROFILE_API } from '../../model/config/profiles/objects.ts';
 import { check, describePath, type Problem } from '../../model/config/validation.ts';
 import { UserError } from '../../model/text/errors.ts';
-import { isMapping } from '../input/documents.ts';
 import { Input } from '../input/input.ts';
 import { problemsOfManifest, type ProfileManifest } from '../input/profiles.ts';
 import { configTextAt } from '../input/settings.ts';
 import { sourcesAt } from '../input/sources.ts';
+import { isMapping } from '../../model/collections/mapping.ts';
 
 export interface Mistake {
   /** The file, and the object in it. */

@@ -3,7 +3,7 @@ import type { HotNodeSettings } from '../config/hot-nodes.ts';
 import type { Policy } from '../config/disruption.ts';
 import type { Config } from '../config/config.ts';
 import { isPinnedByLabel } from './pinned-pods.ts';
-import { formatDuration } from '../text/duration.ts';
+import { DAY_MS, formatDuration } from '../text/duration.ts';
 import { type PressureResource, resourceName, thresholdsOf } from './hot-nodes.ts';
 import { HOT_TAINT, LABEL, ZONE_TAINT } from '../kubernetes/keys.ts';
 import type { NodeRecord } from '../kubernetes/node.ts';
@@ -12,8 +12,6 @@ import { podId, type PodRecord } from '../kubernetes/pods/pod.ts';
 import { formatQuantity } from '../kubernetes/quantity.ts';
 import { tolerates } from '../kubernetes/taint.ts';
 import { counted } from '../text/wording.ts';
-
-const A_DAY = 86_400_000;
 
 /** Its successor would stay Pending, since nothing is bought in the zone or moved into it. A volume may be zonal. */
 const mayNeedCordonedZone = ({ shape }: PodRecord, node: Overload['node']) =>
@@ -90,4 +88,4 @@ export function reasonToPauseEvictions(
   return undefined;
 }
 
-export const isRemembered = ({ hotMs }: HotEvictionHistory, nowMs: number): boolean => nowMs < hotMs + A_DAY;
+export const isRemembered = ({ hotMs }: HotEvictionHistory, nowMs: number): boolean => nowMs < hotMs + DAY_MS;

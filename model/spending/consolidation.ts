@@ -5,10 +5,11 @@
  */
 import type { PriceMicros } from '../catalog/money.ts';
 import { sumOf } from '../collections/sums.ts';
-import { addToDay, DAY_MS, type Days, dollarsOver, HOUR_MS, type Span } from './days.ts';
+import { addToDay, type Days, dollarsOver, type Span } from './days.ts';
 import type { Checkpoint, Credit } from './format.ts';
 import type { Runtime } from './runtime.ts';
 import { savingSeries } from './series.ts';
+import { DAY_MS, HOUR_MS } from '../text/duration.ts';
 
 /**
  * The saving is worked out in both, and the smaller counts. In what is paid alone, a move to spot would count here and

@@ -2,9 +2,7 @@
 import { type PriceMicros, toDollars } from '../catalog/money.ts';
 import { getOrCreate } from '../collections/get-or-create.ts';
 import { addAmount, type Amounts } from './series.ts';
-
-export const HOUR_MS = 3_600_000;
-export const DAY_MS = 24 * HOUR_MS;
+import { DAY_MS, HOUR_MS } from '../text/duration.ts';
 
 /** By the time at which the day begins. */
 export type Days = Map<number, Amounts>;

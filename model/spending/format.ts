@@ -5,8 +5,9 @@
 import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
 import { UserError } from '../text/errors.ts';
-import { DAY_MS, type Days } from './days.ts';
+import type { Days } from './days.ts';
 import type { Amounts } from './series.ts';
+import { DAY_MS } from '../text/duration.ts';
 
 export const SPENDING_NAME = 'neap-spending';
 export const VERSION = '1';

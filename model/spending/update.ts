@@ -6,7 +6,7 @@ import type { PriceMicros } from '../catalog/money.ts';
 import { UserError } from '../text/errors.ts';
 import { addToCounters, addToMonth, CURRENT_MONTH, MONTHS_KEPT, monthTotalsOf, PAST_MONTH } from './bounds.ts';
 import { accrueConsolidation, type PaidRuntime } from './consolidation.ts';
-import { accrue, type Days, HOUR_MS } from './days.ts';
+import { accrue, type Days } from './days.ts';
 import {
   type Checkpoint,
   encode,
@@ -20,6 +20,7 @@ import {
 } from './format.ts';
 import { LATE_LISTING_MS, type Listing, rememberMachines, type Runtime, runtimesSince } from './runtime.ts';
 import { IDLE, namespaceSeries, OTHER, parseSeries, savingSeries, sumAmounts, UNUSED_COMMITMENTS } from './series.ts';
+import { HOUR_MS } from '../text/duration.ts';
 
 /** What the commitments do for Neap's machines at the time of the listing. */
 export interface CommitmentEffect {

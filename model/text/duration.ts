@@ -1,6 +1,10 @@
 export type Millis = number;
 
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+const UNITS = { d: DAY_MS, h: HOUR_MS, m: MINUTE_MS, s: 1000, ms: 1 } as const;
 const PART = /(\d{1,20}(?:\.\d+)?)\s*(ms|s|m|h|d)\s*/gy;
 
 /** Reads `90s`, `1h30m` or `0`, as Kubernetes writes durations, plus days. */

@@ -3,8 +3,7 @@
  * soon undone. At the day's peak, it uses up the evictions that the fall in load will need.
  */
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
-import type { Millis } from '../../model/text/duration.ts';
-import { DAY_MS } from '../disruption/evictions.ts';
+import { DAY_MS, type Millis } from '../../model/text/duration.ts';
 
 const TOLERANCE = 0.02;
 /** A cluster with no more than this share of the day's peak has had its fall. */

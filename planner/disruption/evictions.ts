@@ -1,9 +1,8 @@
 /** The evictions of the last day, by workload. */
-import type { Millis } from '../../model/text/duration.ts';
+import { DAY_MS, type Millis } from '../../model/text/duration.ts';
 import { keepsNode, type RemovalCause } from '../../model/disruption/reasons.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 
-export const DAY_MS = 86_400_000;
 /** Evictions this close together share a record. */
 const MERGE_MS = 10 * 60_000;
 /** An eviction is noticed after it happens, by another clock, and a pod's creation time is cut to the second. */

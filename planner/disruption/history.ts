@@ -1,11 +1,11 @@
 /** What one search for nodes to remove hands to the next. Only the halts have to outlive a leader. */
 import type { Halt } from '../../model/stored/halt.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
-import { DAY_MS } from './evictions.ts';
 import type { ClusterLoad } from '../consolidation/steadiness.ts';
 import type { DemandSample } from '../forecast/demand.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import type { Load } from './utilization.ts';
+import { DAY_MS } from '../../model/text/duration.ts';
 
 /** The first node with pods to leave a profile that is no longer configured. */
 export interface FirstRemoval {

@@ -2,6 +2,7 @@
 import { sumOf } from '../../model/collections/sums.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { wouldMove, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 
 export interface Amounts {
   cpu: number;
@@ -29,7 +30,6 @@ export interface Forecast {
   recentRise?: number;
 }
 
-const MINUTE_MS = 60_000;
 const SAMPLE_MS = 5000;
 /** A trend counts if it shows in three periods in a row, and is expected to last for one more. */
 const PERIODS_MS = [10_000, 30_000, 90_000, 5 * MINUTE_MS, 10 * MINUTE_MS, 20 * MINUTE_MS];

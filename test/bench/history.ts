@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { randomBytes, randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import pino from 'pino';
-import { HistoryRecorder } from '../../activities/history.ts';
+import { HistoryRecorder } from '../../activities/history/recorder.ts';
 import { readHistory } from '../../cli/history/read.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { purchaseOf, removalOf } from '../../model/history/node-entries.ts';

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { CatalogStore } from '../../activities/catalog-store.ts';
+import { CatalogStore } from '../../activities/catalog/store.ts';
 import { ApiError } from '../../activities/kubernetes/api/client.ts';
 
 /** One ConfigMap, for the stores of several processes. */

@@ -1,9 +1,10 @@
 /** Compares what Neap has counted with the simulator's own ledger. */
 import { readSpending } from '../../activities/kubernetes/spending.ts';
 import { waitFor } from '../../lab/wait.ts';
-import { DAY_MS, dayOf } from '../../model/spending/days.ts';
+import { dayOf } from '../../model/spending/days.ts';
 import { daysOf, encode, monthOf, monthsIn, readCheckpoint, readMonth, VERSION } from '../../model/spending/format.ts';
 import { sumAmounts, totalsOf } from '../../model/spending/series.ts';
+import { DAY_MS } from '../../model/text/duration.ts';
 
 /** The sum of all stored days, in dollars, with plain objects in place of maps. */
 export function storedTotals(data) {

@@ -8,7 +8,7 @@ import type { SpendingCounters } from './spending/counters.ts';
 import type { NodeEndings } from './spending/node-endings.ts';
 import type { StateStore } from './state/state-store.ts';
 
-/** Everything that a leader has for one term. Only `leader.ts` takes all of it; each part picks what it needs. */
+/** Everything that a leader has for one term. Only `leader.ts` and `parts.ts` take all of it; each part picks what it needs. */
 export interface TermContext extends Dependencies {
   cache: ClusterCache;
   /** The thread that plans launches. */

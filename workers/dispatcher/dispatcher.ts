@@ -13,7 +13,7 @@ import { ClusterCache } from './state/cluster-cache.ts';
 import { releaseFinalizers } from './nodes/finalizers.ts';
 import { DegradedMode } from './nodes/degraded-mode.ts';
 import { FleetClient } from './clients/fleet.ts';
-import { drainInterruptedNodes } from './nodes/interruption-drains.ts';
+import { drainInterruptedNodes } from './notices/interruption-drains.ts';
 import { Leader } from './leader.ts';
 import { createMetrics } from './reporting/metrics.ts';
 import { Outage } from './reporting/outage.ts';

@@ -3,11 +3,11 @@ import { stringify } from 'smol-toml';
 import { readToml } from '../../../model/clouds/aws/user-data.ts';
 import type { EksCluster } from '../cluster.ts';
 import { type BootNode, clusterDnsOf } from './kubelet.ts';
+import { isMapping } from '../../../model/collections/mapping.ts';
 
 type Table = Record<string, unknown>;
 
-const isTable = (value: unknown): value is Table =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+const isTable = (value: unknown): value is Table => isMapping(value) && !(value instanceof Date);
 
 function merged(below: Table, above: Table): Table {
   const entries = Object.entries(above).map(([key, value]): [string, unknown] => {

@@ -7,7 +7,7 @@ import { nodeSizingOf } from '../../../model/clouds/aws/allocatable.ts';
 import type { InstanceType, Offering } from '../../../model/catalog/offering.ts';
 import { withReservedOfferings } from '../../../model/reservations/catalog.ts';
 import { derived } from '../../cached.ts';
-import { wantsInterruptionRates, withInterruptionRate } from '../../interruption-rates.ts';
+import { wantsInterruptionRates, withInterruptionRate } from '../../catalog/interruption-rates.ts';
 import { type PlacementGroup, placementGroupOf } from '../launch/placement-group.ts';
 import { addressesNeeded, usableSubnets } from '../network.ts';
 import { withPodNetwork } from '../pod-network.ts';

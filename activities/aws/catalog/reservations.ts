@@ -2,9 +2,9 @@
 import { type CapacityReservation, type EC2Client, paginateDescribeCapacityReservations } from '@aws-sdk/client-ec2';
 import type { AwsNode, ReservationTerm } from '../../../model/clouds/aws/config.ts';
 import type { SelectedReservation } from '../../../model/reservations/catalog.ts';
-import { MINUTE } from '../../cached.ts';
 import { callAwsPaged } from '../errors.ts';
 import { hasTags } from '../network.ts';
+import { MINUTE_MS } from '../../../model/text/duration.ts';
 
 export interface Reservations {
   /** In every state. */
@@ -37,7 +37,7 @@ export const isBlock = ({ ReservationType }: CapacityReservation): boolean => Re
 export function reclaimTimeOf(reservation: CapacityReservation): number | undefined {
   const { EndDate, InstanceType = '' } = reservation;
   if (!isBlock(reservation) || !EndDate) return undefined;
-  return EndDate.getTime() - (/^(p6e-gb|trn\d+u\.)/.test(InstanceType) ? 60 : 30) * MINUTE;
+  return EndDate.getTime() - (/^(p6e-gb|trn\d+u\.)/.test(InstanceType) ? 60 : 30) * MINUTE_MS;
 }
 
 /** Why Neap cannot launch into it now, as in "cr-123 is not used: …". */

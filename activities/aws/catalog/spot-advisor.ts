@@ -6,7 +6,7 @@ import * as z from 'zod';
 import type { Config, NodeSettings } from '../../../model/config/config.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { PriceMicros } from '../../../model/catalog/money.ts';
-import type { InterruptionRates } from '../../interruption-rates.ts';
+import type { InterruptionRates } from '../../catalog/interruption-rates.ts';
 import { REQUEST_TIMEOUT_MS, tlsOptions } from '../clients.ts';
 
 type Aws = NodeSettings['aws'];

@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import * as z from 'zod';
 import { ownInstanceProfile } from '../../../model/clouds/aws/permissions.ts';
 import type { LiveConfig } from '../../../model/config/config.ts';
-import { type Cached, cached, MINUTE } from '../../cached.ts';
-import type { CatalogStore } from '../../catalog-store.ts';
+import { type Cached, cached } from '../../cached.ts';
+import type { CatalogStore } from '../../catalog/store.ts';
 import type { AwsClients } from '../clients.ts';
 import type { Discovery } from '../discovery.ts';
 import { AwsFault } from '../errors.ts';
@@ -18,6 +18,7 @@ import {
   withCommonestGroups,
 } from './choice.ts';
 import { readFargateSubnets, readMembers, readNodeGroupSubnets, readRoutes } from './survey.ts';
+import { MINUTE_MS } from '../../../model/text/duration.ts';
 
 const defaultsSchema = z.object({
   subnets: z.array(z.string()),
@@ -94,5 +95,5 @@ export function createNodeDefaults(reads: Reads, store?: CatalogStore): Cached<N
     const earlier = [last, await stored?.read()].filter((each) => each !== undefined);
     return (last = await readDefaults(reads, earlier));
   };
-  return cached(reads.log, { what: "the nodes' subnets and security groups", maxAge: 5 * MINUTE, load, stored });
+  return cached(reads.log, { what: "the nodes' subnets and security groups", maxAge: 5 * MINUTE_MS, load, stored });
 }

@@ -5,8 +5,8 @@ import { podId } from '../../../model/kubernetes/pods/pod.ts';
 import type { JobWait } from '../../../model/stored/job-wait.ts';
 import { plan } from '../../plan.ts';
 import type { Candidate } from '../candidate.ts';
-import { DAY_MS } from '../evictions.ts';
 import type { DisruptionPlanBuilder } from '../plan-builder.ts';
+import { DAY_MS } from '../../../model/text/duration.ts';
 
 /** The share of the nodes that may have the effect `NoSchedule` at once. Their free capacity is paid for and idle. */
 const MOST_CLOSED = 0.1;

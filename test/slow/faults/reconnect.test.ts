@@ -2,7 +2,7 @@ import { createServer } from 'node:net';
 import { afterAll, expect, test } from '@jest/globals';
 import { startLab } from '../../../lab/lab.ts';
 import { waitFor } from '../../../lab/wait.ts';
-import { connectTemporal } from '../../../workers/temporal-client.ts';
+import { connectTemporal } from '../../../workers/temporal/client.ts';
 
 let lab, client;
 afterAll(async () => {

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import pino from 'pino';
-import { HistoryRecorder } from '../../../activities/history.ts';
+import { HistoryRecorder } from '../../../activities/history/recorder.ts';
 import { readHistory } from '../../../cli/history/read.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { deployment, disruptionBudget } from '../../../lab/workloads.ts';

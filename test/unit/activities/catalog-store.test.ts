@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import { z } from 'zod';
 import { soldSpecSchema } from '../../../activities/aws/catalog/specs.ts';
 import { cached } from '../../../activities/cached.ts';
-import { storedMap, storedSet } from '../../../activities/catalog-store.ts';
+import { storedMap, storedSet } from '../../../activities/catalog/store.ts';
 import { configMap } from '../../support/catalog-config-map.ts';
 
 const here = () => 'here';

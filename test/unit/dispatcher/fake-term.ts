@@ -10,10 +10,10 @@ import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts
 import { expansionOptions } from '../../../planner/expander/options.ts';
 import { planRound } from '../../../planner/round.ts';
 import { withAlternatives } from '../../../planner/spot/alternatives.ts';
-import { createParts } from '../../../workers/dispatcher/leader.ts';
 import { createMetrics } from '../../../workers/dispatcher/reporting/metrics.ts';
 import { admit } from '../../../workflows/fleet/admission.ts';
 import { L, M, S } from '../planner/builders.ts';
+import { createParts } from '../../../workers/dispatcher/parts.ts';
 
 const STORED = storedState({ data: { daemonSetDriftSinceMs: '0' } });
 

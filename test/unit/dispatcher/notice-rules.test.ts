@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { noticeOf, readNotice } from '../../../model/clouds/notice.ts';
-import { afterAnnouncement, afterHealth, doubtAbout } from '../../../workers/dispatcher/nodes/notice-rules.ts';
+import { afterAnnouncement, afterHealth, doubtAbout } from '../../../workers/dispatcher/notices/notice-rules.ts';
 
 const news = (kind, atMs = 50, eventId = 'e') => ({ kind, machineId: 'i-1', atMs, detail: kind, eventId });
 const health = (changes = {}) => ({

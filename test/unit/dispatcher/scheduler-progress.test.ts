@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { SchedulerProgress } from '../../../workers/dispatcher/nodes/scheduler-progress.ts';
+import { SchedulerProgress } from '../../../workers/dispatcher/steering/scheduler-progress.ts';
 
 const podOf = (uid, key) => ({ uid, shape: { key } });
 const [ours, alike, other, another] = [podOf('1', 'gpu'), podOf('2', 'gpu'), podOf('3', 'web'), podOf('4', 'web')];

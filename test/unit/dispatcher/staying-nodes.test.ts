@@ -7,7 +7,7 @@ import { noticeOf } from '../../../model/clouds/notice.ts';
 import { ANNOTATION, DRAIN_TAINT, JOB_TAINT_KEY, ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import { keepJobTaintsOff } from '../../../workers/dispatcher/disruption/job-waits.ts';
 import { keepRebalanceTaintsOff } from '../../../workers/dispatcher/disruption/rebalance-taints.ts';
-import { drainInterruptedNodes } from '../../../workers/dispatcher/nodes/interruption-drains.ts';
+import { drainInterruptedNodes } from '../../../workers/dispatcher/notices/interruption-drains.ts';
 import { WorkflowNotifier } from '../../../workers/dispatcher/nodes/workflow-notifier.ts';
 import { pod, S } from '../planner/builders.ts';
 import { FakeCluster, planNow } from './fake-term.ts';

@@ -2,7 +2,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { ANNOTATION, HOLD_TAINT, LABEL, ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import { daemonSetRecord } from '../../../model/kubernetes/pods/pod.ts';
-import { Steering } from '../../../workers/dispatcher/nodes/steering.ts';
+import { Steering } from '../../../workers/dispatcher/steering/steering.ts';
 import { NO_PLAN } from '../../../workers/dispatcher/state/plan-summary.ts';
 import { container, pod, replicas, S, spread } from '../planner/builders.ts';
 import { FakeCluster } from './fake-term.ts';

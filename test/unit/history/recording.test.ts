@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { HistoryRecorder } from '../../../activities/history.ts';
+import { HistoryRecorder } from '../../../activities/history/recorder.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { ConfigurationLog } from '../../../workers/dispatcher/history/configuration-log.ts';

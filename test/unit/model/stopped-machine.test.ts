@@ -4,7 +4,7 @@ import { interruptionOf, nodeRecord } from '../../../model/kubernetes/node.ts';
 import { readNotice } from '../../../model/clouds/notice.ts';
 import { podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { isDisposable } from '../../../model/disruption/stopped-machine.ts';
-import { afterHealth } from '../../../workers/dispatcher/nodes/notice-rules.ts';
+import { afterHealth } from '../../../workers/dispatcher/notices/notice-rules.ts';
 import { NOW, served } from '../planner/disruption/inputs.ts';
 
 const hostPath = { volumes: [{ name: 'data', hostPath: { path: '/data' } }] };

@@ -2,7 +2,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { createGkeApi } from '../../../activities/gcp/gke.ts';
 import { createOkeApi } from '../../../activities/oci/oke.ts';
-import { quotaReader } from '../../../activities/quotas.ts';
+import { quotaReader } from '../../../activities/catalog/quotas.ts';
 import { startGkeSimulator } from '../../../lab/gcp/simulator.ts';
 import { startOkeSimulator } from '../../../lab/oci/simulator.ts';
 import { waitFor } from '../../../lab/wait.ts';

@@ -18,7 +18,7 @@ import {
 import type { Gang } from '../../../model/messages/gang.ts';
 import type { Disruption } from '../../../model/messages/disruption.ts';
 import { BINDING_MEMO, FLEET_ID, TASK_QUEUE } from '../../../model/messages/names.ts';
-import { registerSearchAttributes } from '../../temporal-setup.ts';
+import { registerSearchAttributes } from '../../temporal/setup.ts';
 import { askTemporal } from './temporal.ts';
 import { hasDetails } from '../../../model/stored/mark.ts';
 

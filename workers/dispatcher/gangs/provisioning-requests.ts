@@ -2,7 +2,7 @@
 import { aborted } from 'node:util';
 import type { KubernetesObject, V1PodTemplate, V1PodTemplateSpec } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { REQUESTS_PATH } from '../../../activities/kubernetes/provisioning.ts';
+import { REQUESTS_PATH } from '../../../activities/kubernetes/provisioning-requests.ts';
 import { Watch, type WatchOptions } from '../../../activities/kubernetes/api/watch.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { RequestRef } from '../../../model/messages/gang.ts';

@@ -6,6 +6,7 @@ import type { Config } from '../../../model/config/config.ts';
 import { canonicalJson } from '../../../model/stored/canonical-json.ts';
 import { someOf } from '../../../model/text/wording.ts';
 import type { TermContext } from '../context.ts';
+import { isMapping } from '../../../model/collections/mapping.ts';
 
 const MOST_LISTED = 12;
 /** Short, so that a change is recorded ahead of what follows from it. */
@@ -29,9 +30,6 @@ const hashesOf = (sections: Sections): Hashes =>
     ),
   );
 
-const isMap = (value: unknown): value is Sections =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** Only switches and limits are shown with their values. Any text may be a secret. */
 function shown(path: readonly string[], value: unknown): string | undefined {
   if (typeof value === 'boolean') return String(value);
@@ -39,7 +37,7 @@ function shown(path: readonly string[], value: unknown): string | undefined {
 }
 
 function changesIn(before: unknown, after: unknown, path: readonly string[] = []): string[] {
-  if (isMap(before) && isMap(after))
+  if (isMapping(before) && isMapping(after))
     return Object.keys({ ...before, ...after }).flatMap((key) => changesIn(before[key], after[key], [...path, key]));
   if (canonicalJson(before) === canonicalJson(after)) return [];
   const [name, from, to] = [path.join('.'), shown(path, before), shown(path, after)];

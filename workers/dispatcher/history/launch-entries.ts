@@ -1,4 +1,4 @@
-import type { NewEntry } from '../../../activities/history.ts';
+import type { NewEntry } from '../../../activities/history/recorder.ts';
 import { describeOffering } from '../../../model/catalog/offering.ts';
 import { purchaseOf } from '../../../model/history/node-entries.ts';
 import type { LaunchResult } from '../../../model/messages/fleet.ts';

@@ -1,4 +1,4 @@
-import type { NewEntry } from '../../../activities/history.ts';
+import type { NewEntry } from '../../../activities/history/recorder.ts';
 import { getOrCreate } from '../../../model/collections/get-or-create.ts';
 import type { PodId } from '../../../model/snapshot.ts';
 import { counted, someOf } from '../../../model/text/wording.ts';

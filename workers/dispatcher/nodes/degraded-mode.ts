@@ -10,7 +10,7 @@ import { hasStarted, type NodeRecord, nodeRecord } from '../../../model/kubernet
 import { keepJobTaintsOff } from '../disruption/job-waits.ts';
 import { keepRebalanceTaintsOff } from '../disruption/rebalance-taints.ts';
 import { OldNodeMarks } from '../migration/old-node-marks.ts';
-import { CloudNotices } from './interruptions.ts';
+import { CloudNotices } from '../notices/cloud-notices.ts';
 import type { ClusterCache } from '../state/cluster-cache.ts';
 import { MachineInventory } from '../state/machines.ts';
 import type { Metrics } from '../reporting/metrics.ts';

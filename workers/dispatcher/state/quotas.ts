@@ -1,6 +1,6 @@
 /** Keeps the cloud's quotas read, beside the rounds. No round waits for it, and without its figures plans know no quota. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { quotaReader } from '../../../activities/quotas.ts';
+import { quotaReader } from '../../../activities/catalog/quotas.ts';
 import type { Config } from '../../../model/config/config.ts';
 import { describeQuota, type Quota, quotaName, type QuotaReading } from '../../../model/quotas/quota.ts';
 import { messageOf } from '../../../model/text/errors.ts';

@@ -11,7 +11,7 @@ import { pricedCandidatesOf } from '../../../../planner/consolidation/candidates
 import { buildSnapshot } from '../../../../planner/snapshot/build-snapshot.ts';
 import { ClusterState } from '../../../../planner/snapshot/cluster-state.ts';
 import { OfferingBackoffs } from '../../../../workers/dispatcher/backoff/offerings.ts';
-import { beforeReclaim } from '../../../../workers/dispatcher/nodes/notice-rules.ts';
+import { beforeReclaim } from '../../../../workers/dispatcher/notices/notice-rules.ts';
 import { MachineInventory } from '../../../../workers/dispatcher/state/machines.ts';
 import { M } from '../builders.ts';
 import { policy } from '../consolidation/rig.ts';

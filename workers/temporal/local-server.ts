@@ -4,9 +4,9 @@ import { mkdir, open } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '../model/text/errors.ts';
-import { missingProgram } from '../model/programs.ts';
-import { connectTemporal } from './temporal-client.ts';
+import { UserError } from '../../model/text/errors.ts';
+import { missingProgram } from '../../model/programs.ts';
+import { connectTemporal } from './client.ts';
 
 /** Temporal's usual ports, where its own CLI and `neap pause` look by default. */
 const USUAL_PORT = 7233;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import type { Millis } from '../model/text/duration.ts';
-import { messageOf, UserError } from '../model/text/errors.ts';
-import { type TemporalSecurity, temporalSecurity } from './temporal-security.ts';
+import type { Millis } from '../../model/text/duration.ts';
+import { messageOf, UserError } from '../../model/text/errors.ts';
+import { type TemporalSecurity, temporalSecurity } from './security.ts';
 
 interface TemporalAddress {
   address: string;

@@ -1,14 +1,14 @@
 /** Records what a node's workflow has done. Its entries come with activities that it runs anyway. */
-import type { PriceMicros } from '../model/catalog/money.ts';
-import type { MachineRef } from '../model/clouds/machine-ref.ts';
-import type { HistoryEntry } from '../model/history/entry.ts';
-import { markChanges, type MarkedNode } from '../model/history/node-entries.ts';
-import { nodeWorkflowId } from '../model/messages/names.ts';
-import { isForeignId } from '../model/migration/foreign-machine.ts';
-import { briefly } from './briefly.ts';
-import type { Dependencies } from './dependencies.ts';
-import type { NewEntry } from './history.ts';
-import type { NodeView } from './kubernetes/node-sync.ts';
+import type { PriceMicros } from '../../model/catalog/money.ts';
+import type { MachineRef } from '../../model/clouds/machine-ref.ts';
+import type { HistoryEntry } from '../../model/history/entry.ts';
+import { markChanges, type MarkedNode } from '../../model/history/node-entries.ts';
+import { nodeWorkflowId } from '../../model/messages/names.ts';
+import { isForeignId } from '../../model/migration/foreign-machine.ts';
+import { briefly } from '../briefly.ts';
+import type { Dependencies } from '../dependencies.ts';
+import type { NewEntry } from './recorder.ts';
+import type { NodeView } from '../kubernetes/node-sync.ts';
 
 type Tools = Pick<Dependencies, 'cloud' | 'config' | 'history'>;
 

@@ -1,9 +1,9 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { otherFinalizers } from '../model/kubernetes/finalizer.ts';
-import type { KubeClient } from './kubernetes/api/client.ts';
-import type { Waiting } from './kubernetes/drain/eviction.ts';
-import { findNode, nodePath } from './kubernetes/nodes.ts';
-import type { RemovalTarget } from './kubernetes/drain/removal-check.ts';
+import { otherFinalizers } from '../../../model/kubernetes/finalizer.ts';
+import type { KubeClient } from '../api/client.ts';
+import type { Waiting } from './eviction.ts';
+import { findNode, nodePath } from '../nodes.ts';
+import type { RemovalTarget } from './removal-check.ts';
 
 /** A finalizer that nothing clears must not keep an empty machine running. */
 const FINALIZER_TIMEOUT_MS = 120_000;

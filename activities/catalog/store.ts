@@ -4,12 +4,12 @@ import { gunzip, gzip } from 'node:zlib';
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import * as z from 'zod';
-import { messageOf } from '../model/text/errors.ts';
-import { CATALOG_NAME } from '../model/kubernetes/keys.ts';
-import { readJson } from '../model/config/validation.ts';
-import type { Stored } from './cached.ts';
-import type { KubeClient } from './kubernetes/api/client.ts';
-import { configMapsPath, writeKeys } from './kubernetes/api/config-maps.ts';
+import { messageOf } from '../../model/text/errors.ts';
+import { CATALOG_NAME } from '../../model/kubernetes/keys.ts';
+import { readJson } from '../../model/config/validation.ts';
+import type { Stored } from '../cached.ts';
+import type { KubeClient } from '../kubernetes/api/client.ts';
+import { configMapsPath, writeKeys } from '../kubernetes/api/config-maps.ts';
 
 const MAX_UNPACKED_BYTES = 64 * 2 ** 20;
 

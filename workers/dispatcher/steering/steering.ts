@@ -17,7 +17,7 @@ import { type DaemonSetRecord, podId, type PodRecord } from '../../../model/kube
 import { ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { PlannedPods } from '../../../model/snapshot.ts';
 import { admittedDaemonSets, hasRoomFor, missingDaemonSets } from './node-room.ts';
-import type { NodeLabeler } from './node-labels.ts';
+import type { NodeLabeler } from '../nodes/node-labels.ts';
 import { WaitingPods } from './waiting-pods.ts';
 import { SchedulerProgress } from './scheduler-progress.ts';
 import type { TermContext } from '../context.ts';

@@ -1,12 +1,13 @@
 /** A cloud's own figures on spot interruptions. They only refine a plan, so no catalog waits long or fails for them. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { mayBuySpot } from '../model/catalog/disabled-profiles.ts';
-import type { Offering } from '../model/catalog/offering.ts';
-import type { Profile } from '../model/config/config.ts';
-import { spotSettingsOf } from '../model/config/spot.ts';
-import { messageOf } from '../model/text/errors.ts';
-import { cached, HOUR } from './cached.ts';
+import { mayBuySpot } from '../../model/catalog/disabled-profiles.ts';
+import type { Offering } from '../../model/catalog/offering.ts';
+import type { Profile } from '../../model/config/config.ts';
+import { spotSettingsOf } from '../../model/config/spot.ts';
+import { messageOf } from '../../model/text/errors.ts';
+import { cached } from '../cached.ts';
+import { HOUR_MS } from '../../model/text/duration.ts';
 
 /** By instance type: a percentage. */
 export type InterruptionRates = ReadonlyMap<string, number>;
@@ -27,7 +28,7 @@ export function cachedInterruptionRates(
   let firstWait: Promise<void> | undefined;
   const read = cached(log, {
     what: 'spot interruption rates',
-    maxAge: HOUR,
+    maxAge: HOUR_MS,
     load: () =>
       load().catch((error: unknown) => {
         log.warn({ reason: messageOf(error) }, "Could not read the cloud's spot interruption rates; trying in an hour");

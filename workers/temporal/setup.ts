@@ -1,8 +1,8 @@
 /** What Neap needs in its Temporal namespace besides workflows. */
 import { type Client, type Connection, ScheduleAlreadyRunning } from '@temporalio/client';
-import type { Millis } from '../model/text/duration.ts';
-import { messageOf, UserError } from '../model/text/errors.ts';
-import { SEARCH_ATTRIBUTE, SWEEP_ID, TASK_QUEUE } from '../model/messages/names.ts';
+import type { Millis } from '../../model/text/duration.ts';
+import { messageOf, UserError } from '../../model/text/errors.ts';
+import { SEARCH_ATTRIBUTE, SWEEP_ID, TASK_QUEUE } from '../../model/messages/names.ts';
 
 /** `temporal.api.enums.v1.IndexedValueType`. */
 const INDEXED_TYPE = { KEYWORD: 2, BOOL: 5 } as const;

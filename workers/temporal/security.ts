@@ -1,7 +1,7 @@
 /** TLS, client certificates and API keys for Temporal, from the variables that its own CLI reads. */
 import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
-import { messageOf, UserError } from '../model/text/errors.ts';
+import { messageOf, UserError } from '../../model/text/errors.ts';
 
 export interface TemporalSecurity {
   tls: TLSConfig | false;

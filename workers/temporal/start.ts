@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { type BindingSources, checkBinding } from '../activities/binding/check.ts';
-import { readState } from '../activities/kubernetes/state.ts';
-import type { Binding } from '../model/stored/binding.ts';
-import { messageOf, UserError } from '../model/text/errors.ts';
-import { connectTemporal, lazyTemporal, TemporalUnreachable } from './temporal-client.ts';
-import { registerSearchAttributes } from './temporal-setup.ts';
+import { type BindingSources, checkBinding } from '../../activities/binding/check.ts';
+import { readState } from '../../activities/kubernetes/state.ts';
+import type { Binding } from '../../model/stored/binding.ts';
+import { messageOf, UserError } from '../../model/text/errors.ts';
+import { connectTemporal, lazyTemporal, TemporalUnreachable } from './client.ts';
+import { registerSearchAttributes } from './setup.ts';
 
 const RETRY_MS = 2000;
 

@@ -8,9 +8,9 @@ import { connect, type Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { createServer, type Server } from 'node:tls';
 import { aborted } from 'node:util';
-import { messageOf, UserError } from '../model/text/errors.ts';
-import type { ListenAddress } from './endpoints.ts';
-import { createLog } from './log.ts';
+import { messageOf, UserError } from '../../model/text/errors.ts';
+import type { ListenAddress } from '../endpoints.ts';
+import { createLog } from '../log.ts';
 
 export interface TemporalProxyOptions {
   temporalAddress: ListenAddress;

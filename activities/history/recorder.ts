@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { recordSignal, takeBatch } from '../model/history/batches.ts';
-import { bounded, type HistoryEntry } from '../model/history/entry.ts';
-import { HISTORY_ID, TASK_QUEUE } from '../model/messages/names.ts';
-import { messageOf } from '../model/text/errors.ts';
-import { briefly } from './briefly.ts';
+import { recordSignal, takeBatch } from '../../model/history/batches.ts';
+import { bounded, type HistoryEntry } from '../../model/history/entry.ts';
+import { HISTORY_ID, TASK_QUEUE } from '../../model/messages/names.ts';
+import { messageOf } from '../../model/text/errors.ts';
+import { briefly } from '../briefly.ts';
 
 /** What is kept while Temporal is away. */
 const LONGEST_QUEUE = 20_000;

@@ -1,21 +1,36 @@
 import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
 import { createServer } from 'node:net';
 
 export const LOOPBACK = '127.0.0.1';
 
-const handedOut = new Set<number>();
-
 /**
- * A loopback port that is free now. It lies below the ranges from which kernels number outgoing connections, one of
- * which could otherwise take it while its server starts or restarts.
+ * A loopback port that is free now, and that no lab of any process is given again until this process ends. It lies
+ * below the ranges from which kernels number outgoing connections, one of which could otherwise take it while its
+ * server starts or restarts.
  */
 export async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(15_000, 32_000);
-    if (handedOut.has(port)) continue;
-    handedOut.add(port);
-    if (await canListen(port)) return port;
+    if (await reservePort(port)) return port;
   }
+}
+
+/**
+ * A port looks free while its server starts or is stopped on purpose. So the UDP port of the same number is held as a
+ * lock, which does not hinder the server, and which the kernel releases however this process ends.
+ */
+export async function reservePort(port: number): Promise<boolean> {
+  const lock = createSocket('udp4').unref();
+  try {
+    await once(lock.bind(port, LOOPBACK), 'listening');
+  } catch (error) {
+    lock.close();
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return false;
+    throw error;
+  }
+  return canListen(port);
 }
 
 function canListen(port: number): Promise<boolean> {

@@ -37,12 +37,14 @@ export interface Faults {
   hold(action: string): { reached: Promise<void>; release(): void };
   /** The next machines run and never start a kubelet. */
   neverJoin(machines?: number): void;
-  /** On EC2 and GKE: no read shows this machine, which runs on. */
+  /** The cloud's list of machines omits this one, which runs on. Cluster API's list, being the API server's, never does. */
   hide(machineId: string): void;
   /** Every call for prices fails with status 503, until the function that is returned is called. */
   losePriceList(): () => void;
   /** Also releases every held reply. */
   clear(): void;
+  /** The faults that a call of the cloud has met since the start. One that was only asked for is not among them. */
+  readonly struck: ReadonlySet<keyof Faults>;
 }
 
 type Hold = Record<'reached' | 'released', PromiseWithResolvers<void>> & { action: string; taken: boolean };
@@ -54,28 +56,36 @@ interface Cores {
 
 export const THROTTLED = 'RequestLimitExceeded';
 
-/** The calls that give prices: three of AWS, one of Google, and one that Azure and Oracle name alike. */
-const PRICE_ACTIONS = ['GetProducts', 'DescribeSpotPriceHistory', 'SpotAdvisor', 'listSkus', 'ListPrices'];
+/** The calls that give prices: three of AWS, one of Google, one of both Azure and Oracle, and one of gRPC. */
+const PRICE_ACTIONS = [
+  'GetProducts',
+  'DescribeSpotPriceHistory',
+  'SpotAdvisor',
+  'listSkus',
+  'ListPrices',
+  'PricingNodePrice',
+];
 
 /** The faults that were asked for, and the simulator's side of each. */
 export class FaultPlan implements Faults {
-  readonly hidden = new Set<string>();
+  readonly struck = new Set<keyof Faults>();
   readonly quotas = new SimQuotas();
-  #stocks: { scope: Partial<OfferingKey>; remaining: number }[] = [];
+  readonly #hidden = new Set<string>();
+  #stocks: { fault: keyof Faults; scope: Partial<OfferingKey>; remaining: number }[] = [];
   #vcpuQuota = Infinity;
   #spotQuota = Infinity;
   #spotDisabled = false;
-  #errors: { action: string; error: ApiError; times: number }[] = [];
+  #errors: { fault: keyof Faults; action: string; error: ApiError; times: number }[] = [];
   #lostReplies: { action: string; times: number }[] = [];
   #holds: Hold[] = [];
   #duds = 0;
 
   stockOut(scope: Partial<OfferingKey>, remaining = 0) {
-    this.#stocks.push({ scope, remaining });
+    this.#stocks.push({ fault: 'stockOut', scope, remaining });
   }
 
   sellOutSpot() {
-    const stock = { scope: { capacityType: 'spot' } as const, remaining: 0 };
+    const stock = { fault: 'sellOutSpot' as const, scope: { capacityType: 'spot' } as const, remaining: 0 };
     this.#stocks.push(stock);
     return () => void (stock.remaining = Infinity);
   }
@@ -98,7 +108,7 @@ export class FaultPlan implements Faults {
   }
 
   inStock(offering: OfferingKey) {
-    const capped = this.quotaCrossed({ ...offering, vcpus: Infinity }, []);
+    const capped = this.#crossed({ ...offering, vcpus: Infinity }, []);
     return !capped && this.#stocksOf(offering).every(({ remaining }) => remaining > 0);
   }
 
@@ -108,6 +118,7 @@ export class FaultPlan implements Faults {
 
   fail(action: string, { code, status, message }: Parameters<Faults['fail']>[1], times = 1) {
     this.#errors.push({
+      fault: code === THROTTLED ? 'throttle' : 'fail',
       action,
       error: new ApiError(code, message ?? 'The simulator was told to fail.', status),
       times,
@@ -129,18 +140,23 @@ export class FaultPlan implements Faults {
   }
 
   hide(machineId: string) {
-    this.hidden.add(machineId);
+    this.#hidden.add(machineId);
   }
 
   losePriceList() {
     const error = new ApiError('ServiceUnavailable', 'The price list is unavailable.', 503);
-    const failing = PRICE_ACTIONS.map((action) => ({ action, error, times: Infinity }));
+    const failing = PRICE_ACTIONS.map((action) => ({
+      fault: 'losePriceList' as const,
+      action,
+      error,
+      times: Infinity,
+    }));
     this.#errors.push(...failing);
     return () => failing.forEach((fault) => (fault.times = 0));
   }
 
   clear() {
-    this.hidden.clear();
+    this.#hidden.clear();
     this.quotas.clear();
     for (const hold of this.#holds) hold.released.resolve();
     this.#stocks = [];
@@ -158,15 +174,21 @@ export class FaultPlan implements Faults {
 
   /** The quota that leaves no room for `more` beside the machines that are `live`. */
   quotaCrossed(more: Cores, live: readonly Cores[]): 'spot-quota' | 'quota' | undefined {
-    const total = (machines: readonly Cores[]) => machines.reduce((sum, { vcpus }) => sum + vcpus, more.vcpus);
-    const spot = live.filter(({ capacityType }) => capacityType === 'spot');
-    if (more.capacityType === 'spot' && total(spot) > this.#spotQuota) return 'spot-quota';
-    return total(live) > this.#vcpuQuota ? 'quota' : undefined;
+    const crossed = this.#crossed(more, live);
+    if (crossed) this.struck.add(crossed === 'quota' ? 'quota' : 'spotQuota');
+    return crossed;
+  }
+
+  hides(machineId: string): boolean {
+    if (this.#hidden.has(machineId)) this.struck.add('hide');
+    return this.#hidden.has(machineId);
   }
 
   takeStock(offering: OfferingKey): boolean {
     const stocks = this.#stocksOf(offering);
-    if (stocks.some(({ remaining }) => remaining <= 0)) return false;
+    const empty = stocks.filter(({ remaining }) => remaining <= 0);
+    for (const { fault } of empty) this.struck.add(fault);
+    if (empty.length > 0) return false;
     for (const stock of stocks) stock.remaining--;
     return true;
   }
@@ -174,23 +196,35 @@ export class FaultPlan implements Faults {
   takeDud(): boolean {
     if (this.#duds === 0) return false;
     this.#duds--;
+    this.struck.add('neverJoin');
     return true;
   }
 
   takeError(action: string): ApiError | undefined {
-    return take(this.#errors, action)?.error;
+    const found = take(this.#errors, action);
+    if (found) this.struck.add(found.fault);
+    return found?.error;
   }
 
   /** Waits for as long as the reply is held, then says whether it arrives. */
   async deliver(action: string): Promise<boolean> {
     const lost = take(this.#lostReplies, action);
+    if (lost) this.struck.add('loseReply');
     const hold = this.#holds.find((each) => each.action === action && !each.taken);
     if (hold) {
       hold.taken = true;
+      this.struck.add('hold');
       hold.reached.resolve();
       await hold.released.promise;
     }
     return !lost;
+  }
+
+  #crossed(more: Cores, live: readonly Cores[]) {
+    const total = (machines: readonly Cores[]) => machines.reduce((sum, { vcpus }) => sum + vcpus, more.vcpus);
+    const spot = live.filter(({ capacityType }) => capacityType === 'spot');
+    if (more.capacityType === 'spot' && total(spot) > this.#spotQuota) return 'spot-quota';
+    return total(live) > this.#vcpuQuota ? 'quota' : undefined;
   }
 
   #stocksOf(offering: OfferingKey) {

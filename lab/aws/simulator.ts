@@ -99,7 +99,7 @@ export async function startAwsSimulator(options: AwsSimulatorOptions): Promise<A
   const actions = new Map<string, Action>(
     Object.entries({
       ...catalogActions(settings),
-      ...instanceActions(settings, ledger, faults.hidden),
+      ...instanceActions(settings, ledger, faults),
       ...networkActions(settings, ledger, subnetSizes),
       DescribePlacementGroups: describePlacementGroups,
       ...images.actions,

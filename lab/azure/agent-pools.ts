@@ -24,8 +24,6 @@ export interface Vm {
   /** None if it was never allocated, or is in a pool that is not Neap's. */
   machine?: PoolMachine;
   unallocated?: boolean;
-  /** Compute's list of VMs lags, and does not show it. */
-  unlisted?: boolean;
 }
 
 export interface Operation {

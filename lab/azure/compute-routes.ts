@@ -1,5 +1,6 @@
 /** The reads of Microsoft.Compute: sizes, scale sets and VMs. */
 import { ApiError } from '../faults.ts';
+import type { Machines } from '../pools/machines.ts';
 import type { Call, Route } from '../pools/rest-server.ts';
 import { type AgentPool, type AgentPools, NO_CAPACITY, type Vm, vmsOf } from './agent-pools.ts';
 import { REGION, skus, SUBSCRIPTION } from './market.ts';
@@ -22,8 +23,6 @@ function stateOf({ machine, unallocated }: Vm): { provisioningState: string; sta
   return { provisioningState, statuses: codes.map((code) => ({ code })) };
 }
 
-const listed = (pool: AgentPool) => vmsOf(pool).filter(({ unlisted }) => !unlisted);
-
 const tagsOf = ({ name, settings }: AgentPool) => ({ ...settings.tags, 'aks-managed-poolName': name });
 
 function shown(pool: AgentPool, vm: Vm, withView: boolean): object {
@@ -42,7 +41,9 @@ function shown(pool: AgentPool, vm: Vm, withView: boolean): object {
   };
 }
 
-export function computeRoutes(pools: AgentPools): Route[] {
+export function computeRoutes(pools: AgentPools, machines: Machines): Route[] {
+  // AKS's own list of a pool's machines, and a scale set's capacity, still count a VM that Compute's list omits.
+  const listed = (pool: AgentPool) => vmsOf(pool).filter(({ machine }) => machines.isListed(machine));
   const ofType = (type: string) => [...pools.all.values()].filter(({ settings }) => settings.type === type);
   const missing = () => new ApiError('ResourceNotFound', 'The resource was not found.', 404);
   const get = (path: string, action: string, read: (call: Call) => unknown): Route => ({

@@ -90,7 +90,7 @@ export async function startAksSimulator(options: SimulatorOptions): Promise<AksS
   };
   const managed = [
     ...aksRoutes({ cluster, pools, limits, prepare }),
-    ...computeRoutes(pools),
+    ...computeRoutes(pools, machines),
     ...pools.reservations.routes(),
     usagesRoute(machines),
     permissions,

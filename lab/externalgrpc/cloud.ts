@@ -69,6 +69,7 @@ export class GroupCloud {
     return [
       ...this.#machines
         .live(group.name)
+        .filter((machine) => this.#machines.isListed(machine))
         .map((machine) => ({ id: machine.providerId, status: { state: stateOf(machine), error: {} } })),
       ...group.failed.map(({ id, error }) => ({
         id,

@@ -1,6 +1,6 @@
 /** The routes of Compute Engine that Neap calls. */
 import type { GceMachine } from '../../model/clouds/gcp/machines.ts';
-import { ApiError } from '../faults.ts';
+import { ApiError, type FaultPlan } from '../faults.ts';
 import type { Call, Reply, Route } from '../pools/rest-server.ts';
 import type { InstanceGroup, Place } from './instance-group.ts';
 import { invalid } from './node-pool.ts';
@@ -78,8 +78,8 @@ function deleteInstances(group: InstanceGroup, body: string): void {
   for (const place of places) group.delete(place);
 }
 
-export function computeRoutes(project: Project, hidden: ReadonlySet<string>): Route[] {
-  const shown = ({ name }: { name: string }) => !hidden.has(name);
+export function computeRoutes(project: Project, faults: FaultPlan): Route[] {
+  const shown = ({ name }: { name: string }) => !faults.hides(name);
   const byRequestId = new Map<string, SimOperation>();
   const groups = () => [...project.pools.values()].map(({ group }) => group);
   const inZone = ({ params }: Call) => groups().filter(({ zone }) => zone === params.zone);

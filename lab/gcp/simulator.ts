@@ -59,7 +59,7 @@ export async function startGkeSimulator(options: GkeOptions): Promise<GkeSimulat
 
   const [token, accessTokenFile] = [randomUUID(), join(options.directory, 'gcp-token')];
   await writeFile(accessTokenFile, token);
-  const routes = [...containerRoutes(project), ...computeRoutes(project, faults.hidden), regionRoute(machines)].map(
+  const routes = [...containerRoutes(project), ...computeRoutes(project, faults), regionRoute(machines)].map(
     guarded(token),
   );
   const server = await startRestServer({ routes, faults, refusal });

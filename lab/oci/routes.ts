@@ -63,7 +63,7 @@ const route = (action: string, method: string, path: string, run: Route['run']):
   run,
 });
 
-function poolRoutes(pools: NodePools, version: string): Route[] {
+function poolRoutes(pools: NodePools, machines: Machines, version: string): Route[] {
   const tokens = new Map<unknown, Work>();
   const poolIn = ({ params }: Call) => found(pools.all.find(({ id }) => id === params.id));
 
@@ -80,8 +80,9 @@ function poolRoutes(pools: NodePools, version: string): Route[] {
     route('ListNodePools', 'GET', 'nodePools', (call) => paged(call, pools.all.map(summaryOf))),
     route('GetNodePool', 'GET', 'nodePools/:id', (call) => {
       const pool = poolIn(call);
+      const listed = pool.places.filter(({ machine }) => machines.isListed(machine));
       return {
-        json: { ...summaryOf(pool), nodes: pool.places.map((place) => nodeOf(place, pool)) },
+        json: { ...summaryOf(pool), nodes: listed.map((place) => nodeOf(place, pool)) },
         headers: { etag: `${pool.etag}` },
       };
     }),
@@ -141,7 +142,7 @@ export function okeRoutes(
   };
   const shapes = SHAPES.map(({ described }) => ({ ...described, quotaNames: LIMIT_NAMES[described.shape] ?? null }));
   const signed: Route[] = [
-    ...poolRoutes(pools, version),
+    ...poolRoutes(pools, machines, version),
     ...workRoutes(pools),
     availabilityRoute(machines),
     route('GetCluster', 'GET', 'clusters/:id', ({ params }) => ({ json: found(params.id === CLUSTER_ID && cluster) })),

@@ -41,6 +41,11 @@ export class Machines {
     return this.all.filter((machine) => machine.state !== 'terminated' && machine.pool === (pool ?? machine.pool));
   }
 
+  /** Whether the cloud's list of machines shows it. A place that has no machine is always shown. */
+  isListed(machine: PoolMachine | undefined): boolean {
+    return !machine || !this.#faults.hides(machine.id);
+  }
+
   allocatedTo(reservation: SimReservation): PoolMachine[] {
     return this.live().filter(({ allocatedTo }) => allocatedTo === reservation);
   }

@@ -1,4 +1,4 @@
-// The long random runs. Each section takes `{ seed, rounds }`, prints what it found and says whether it passed.
+// The long random runs. Each section takes the options, prints what it found and says whether it passed.
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import '../support/loopback.ts';
@@ -19,11 +19,13 @@ const {
   rounds,
   only,
   cloud,
+  jobs,
 } = new Command('./dev chaos')
   .option('--seed <n>', 'repeat an earlier run (default: a new seed)', wholeNumber(0))
   .option('--rounds <n>', 'how many rounds each section runs (default: its own number)', wholeNumber(1))
   .addOption(new Option('--only <section>', 'run one section').choices(Object.keys(SECTIONS)))
-  .addOption(new Option('--cloud <name>', 'where faults strike (default: EKS and GKE in turn)').choices(CLOUDS))
+  .addOption(new Option('--cloud <name>', 'where faults strike (default: the seed decides)').choices(CLOUDS))
+  .option('--jobs <n>', 'how many labs of faults run at once (default: one)', wholeNumber(1))
   .parse()
   .opts();
 
@@ -31,7 +33,7 @@ for (const [name, run] of Object.entries(SECTIONS)) {
   if (only && only !== name) continue;
   console.log(`== ${name}, seed ${seed}\n`);
   const startedMs = Date.now();
-  const passed = await run({ seed, rounds, cloud });
+  const passed = await run({ seed, rounds, cloud, jobs });
   console.log(
     `\n== ${name} ${passed ? 'passed' : 'FAILED'} in ${Math.round((Date.now() - startedMs) / 1000)} s, seed ${seed}`,
   );

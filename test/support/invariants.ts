@@ -37,6 +37,8 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
   const unread = [];
   /** Provider ids: of machines that the test has ended or robbed of their Node, and of protected ones. */
   const [excused, guarded] = [new Set(), new Set()];
+  /** The machines that the cloud makes again by itself. */
+  const replaced = new Set();
   const [strangers, inquests] = [new Set(), []];
   const ours = () => cloud.instances().filter(({ nodeName }) => !strangers.has(nodeName));
   const configNow = () => parseConfig(readFileSync(world.neap.configPath, 'utf8'), 'the configuration');
@@ -85,7 +87,7 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
     const { app } = before.metadata.labels ?? {};
     const budget = budgets.items.values().find(({ spec }) => spec.selector.matchLabels.app === app);
     const left = [...pods.items.values().filter((pod) => pod.metadata.labels?.app === app && isServing(pod))].length;
-    const machine = cloud.instances().find(({ nodeName }) => nodeName === before.spec.nodeName);
+    const machine = cloud.instances().findLast(({ nodeName }) => nodeName === before.spec.nodeName);
     if (left < budget?.spec.minAvailable && !excused.has(machine?.providerId))
       violations.add(`the budget of ${app} was violated: ${left} pods were left`);
   }
@@ -99,7 +101,7 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
   }
   lab.kubelets.onHalt = (providerId) => {
     if (!excused.has(providerId))
-      inquests.push(inquest(cloud.instances().find((each) => each.providerId === providerId)));
+      inquests.push(inquest(cloud.instances().findLast((each) => each.providerId === providerId)));
   };
 
   /** Reads what Temporal holds. */
@@ -131,9 +133,7 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
       const count = ordered(
         [...decisions.values()].filter((request) => request.id === key || offeringOf(request) === key),
       );
-      // A node group replaces a machine that was ended from outside.
-      const replaced = cloud.groups ? machines.filter(({ providerId }) => excused.has(providerId)).length : 0;
-      if (machines.length > count + replaced)
+      if (machines.length > count + machines.filter((machine) => replaced.has(machine)).length)
         violations.add(`${machines.length} machines were made for ${key}, where ${count} were decided on`);
     }
   }
@@ -219,8 +219,14 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
     },
     /** The pods, Nodes and replicated workloads, as last seen. */
     cluster,
-    /** Call it before ending the machine, or deleting its Node, from outside. */
-    excuse: ({ providerId }) => excused.add(providerId),
+    /**
+     * Call it before ending the machine, or deleting its Node, from outside. With `isReplaced` the cloud may make one
+     * more machine than was decided on, as a node group does for one that has ended.
+     */
+    excuse(machine, { isReplaced = Boolean(cloud.groups) } = {}) {
+      excused.add(machine.providerId);
+      if (isReplaced) replaced.add(machine);
+    },
     foreign: (nodeName) => strangers.add(nodeName),
     /** Every pod runs, no taint is left, and machines, Nodes and workflows match. */
     settled: (timeoutMs = 150_000) => until(unrest, timeoutMs),

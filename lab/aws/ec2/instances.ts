@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { FaultPlan } from '../../faults.ts';
 import { instanceProfileArn, type Settings, VPC } from '../account.ts';
 import type { Check, Entry, Ledger } from '../ledger.ts';
 import { type Action, action, ApiError, filters, pageOf, paging, passes, tagSet } from '../wire.ts';
@@ -44,9 +45,9 @@ const statusOf = (entry: Entry) => ({
 export function instanceActions(
   { pageSize, tagsFadeMs }: Settings,
   ledger: Ledger,
-  hidden: ReadonlySet<string>,
+  faults: FaultPlan,
 ): Record<string, Action> {
-  const isVisible = ({ visibleAtMs, instance }: Entry) => Date.now() >= visibleAtMs && !hidden.has(instance.id);
+  const isVisible = ({ visibleAtMs, instance }: Entry) => Date.now() >= visibleAtMs && !faults.hides(instance.id);
   const tagsOf = ({ instance, terminatedAtMs = Infinity }: Entry) =>
     Date.now() >= terminatedAtMs + tagsFadeMs ? {} : instance.tags;
 

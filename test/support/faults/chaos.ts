@@ -1,23 +1,34 @@
 /** One run of faults at random under a changing load. The seed fixes what is done, and the clock where it strikes. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { GROUP_ZONES, simGroup } from '../../../lab/node-groups/specs.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { deployment, disruptionBudget, job, statefulSet } from '../../../lab/workloads.ts';
+import { SPOT_TAINT } from '../../../model/clouds/azure/instance-type.ts';
+import { PREEMPTIBLE } from '../../../model/clouds/oci/instance-type.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { startOtherCluster } from '../other-cluster.ts';
 import { randomOf } from '../scheduler/random.ts';
+import { kindsOf } from './kinds.ts';
 import { MAX_NODES, service, startRig } from './rig.ts';
 
-const TYPES = ['fleet', 'launch', 'node', 'pool', 'disruption'];
+const CLOUDS = ['eks', 'gke', 'aks', 'oke', 'clusterapi', 'externalgrpc'];
 const SETTINGS = {
   disruption: { consolidateAfter: '3s', cooldown: '5s' },
   profiles: [{ name: 'default', requirements: [{ key: 'neap.sh/capacity-type', values: ['spot', 'on-demand'] }] }],
 };
+/** The spot groups are cheaper, and small enough to fill up. */
+const GROUPS = GROUP_ZONES.flatMap((zone) => [
+  simGroup({ name: `small-${zone.at(-1)}`, zones: [zone], cpus: 2 }),
+  simGroup({ name: `spot-${zone.at(-1)}`, zones: [zone], cpus: 2, spot: true, max: 1 }),
+]);
 /** Most of the time that a machine has to register. */
 const SLOWEST_BOOT_MS = 15_000;
 
-const SLOW_START = { annotations: { 'lab.neap.sh/ready-seconds': '2' } };
+/** AKS and OKE taint their spot nodes. */
+const ON_SPOT = { spec: { tolerations: [SPOT_TAINT.key, PREEMPTIBLE].map((key) => ({ key, operator: 'Exists' })) } };
+const SLOW_START = { annotations: { 'lab.neap.sh/ready-seconds': '2' }, ...ON_SPOT };
 const SMALL = { cpu: '100m', ...SLOW_START };
-const JOB = job('report', { cpu: '100m' });
+const JOB = job('report', { cpu: '100m', ...ON_SPOT });
 /** These fit beside the pods that take a node each, and so are on the nodes that faults and savings remove. */
 const BYSTANDERS = [
   deployment('api', { replicas: 3, ...SMALL }),
@@ -26,148 +37,90 @@ const BYSTANDERS = [
   JOB,
 ];
 
-/** Each is given a number that chooses its victim, so that the draws do not depend on what there is to choose from. */
-function faultsOf(rig, undo, otherCluster) {
-  const { world, lab, cloud, check, actions } = rig;
-  const among = (list, n) => list[n % list.length];
-  const action = (n) => among(Object.values(actions), n);
-  const withNode = (act) => async (n) => {
-    const node = among(
-      (await lab.nodes()).filter(({ metadata }) => metadata.annotations?.['neap.sh/phase']),
-      n,
-    );
-    if (node) await act(node);
+export const cloudOfSeed = (seed) => CLOUDS[seed % CLOUDS.length];
+
+/** Draws what differs between the installations of one cloud, and says what it drew. */
+async function varyCloud({ cloud, configure }, random) {
+  if (cloud.queue && random.chance(0.5)) {
+    await configure({ aws: { interruptionQueue: cloud.queue.name } });
+    return 'with an interruption queue';
+  }
+  if (!cloud.service) return 'as usual';
+  const habits = {
+    shortfall: random.pick('instance', 'error', 'silent'),
+    // Less than `launch.cloudLag`.
+    cacheMs: random.pick(0, 1000),
+    updatesCachedTarget: random.chance(0.5),
   };
-  // Its workflow may just have ended, or be waiting to be adopted.
-  const signal = (node, name) =>
-    world
-      .workflowOf(node)
-      .signal(name)
-      .catch(() => undefined);
-  const hidden = new Set();
-  // The finalizer is released without a drain only if the cloud does not show the machine.
-  const mustDrain = ({ metadata }) =>
-    metadata.finalizers?.includes('neap.sh/termination') && !hidden.has(metadata.name);
-  const fromOutside = (act, isDrained?) =>
-    withNode(async (node) => {
-      if (rig.machineOf(node).endedAtMs || undo.has(node.metadata.name)) return;
-      if (!isDrained?.(node)) check.excuse(rig.machineOf(node));
-      await act(node);
-    });
-  const marking = (name) =>
-    withNode((node) => {
-      undo.add(node.metadata.name);
-      return signal(node, name);
-    });
-  const ending = (how) => async (n) => {
-    const ids = await world.workflows(`WorkflowType = '${among(TYPES, n)}' AND ExecutionStatus = 'Running'`);
-    if (ids.length === 0) return;
-    const workflow = world.temporal.workflow.getHandle(among(ids, n));
-    await workflow[how]().catch(() => undefined);
-  };
-  return {
-    'kill the worker': () => rig.replaceWorker(),
-    'kill the leader': async () => rig.replaceDispatcher(await rig.leader()),
-    'stop the leader': async () => rig.replaceDispatcher(await rig.leader(), { signal: 'SIGTERM' }),
-    async 'freeze the leader'() {
-      const leader = Object.assign(await rig.leader(), { frozen: true });
-      leader.kill('SIGSTOP');
-      await rig.leader();
-      leader.kill('SIGCONT');
-      await waitFor(
-        'it to stand down',
-        () => leader.logs.findLast(({ event }) => /^(Leading|StoodDown)$/.test(event)).event === 'StoodDown',
-      );
-      leader.frozen = false;
-    },
-    async 'stop Temporal'(n) {
-      await lab.stopTemporal();
-      await sleep(n % 8000);
-      await lab.startTemporal();
-    },
-    'wipe Temporal': () => rig.wipeTemporal(),
-    'restart the API server': () => lab.restartApiServer(),
-    'terminate a workflow': ending('terminate'),
-    'cancel a workflow': ending('cancel'),
-    'lose a reply': (n) => cloud.faults.loseReply(action(n)),
-    throttle: (n) => cloud.faults.throttle(action(n), 3),
-    'fail a call': (n) => cloud.faults.fail(action(n), { code: 'InternalError', status: 500 }, 2),
-    'run out of stock': (n) => cloud.faults.stockOut({}, n % 3),
-    'sell out spot': () => void cloud.faults.sellOutSpot(),
-    async 'lose the price list across a restart'() {
-      cloud.faults.losePriceList();
-      for (const dispatcher of rig.dispatchers) await rig.replaceDispatcher(dispatcher);
-    },
-    async "start with another cluster's kubeconfig"(n) {
-      const { kubeconfig } = await otherCluster();
-      const role = among(['run', 'dispatcher', 'worker'], n);
-      const flags = ['--config', world.neap.configPath, '--listen', '127.0.0.1:0', '--kubeconfig', kubeconfig];
-      const { code, stderr } = await world.neap.command([role, ...flags]);
-      if (code !== 2) throw new Error(`neap ${role} was not refused in the other cluster: ${code} ${stderr}`);
-    },
-    'boot a dud': () => cloud.faults.neverJoin(),
-    'hide a machine': withNode((node) => {
-      hidden.add(node.metadata.name);
-      if (node.metadata.deletionTimestamp) check.excuse(rig.machineOf(node));
-      cloud.faults.hide(rig.machineOf(node).id);
-    }),
-    'mend the cloud': () => cloud.faults.clear(),
-    'end a machine': fromOutside((node) => cloud.terminate(rig.machineOf(node).id)),
-    'delete a Node': fromOutside(({ metadata }) => lab.kube.delete(`/api/v1/nodes/${metadata.name}`), mustDrain),
-    drain: withNode((node) => signal(node, 'drain')),
-    protect: marking('protect'),
-    pause: marking('pause'),
-  };
+  Object.assign(cloud.service.habits, habits);
+  return JSON.stringify(habits);
 }
 
-/** Returns the invariants that did not hold. By default, even seeds run on EC2 and odd ones on GKE. */
-export async function runChaos(
-  seed,
-  { steps = 10, tell = () => undefined, cloud: name = seed % 2 === 0 ? 'eks' : 'gke' } = {},
-) {
+/** Ends all that keeps the cluster from coming to rest. */
+async function calm({ world, lab, cloud }, random, marked) {
+  cloud.faults.clear();
+  // Whatever the faults have left behind, a seed may end with pods that only on-demand machines can run.
+  if (random.pick(true, false)) cloud.faults.sellOutSpot();
+  await lab.apply(service('web', 2, SLOW_START));
+  // A node may rightly stay tainted for as long as a Job runs on it.
+  await lab.kube.request('DELETE', `/apis/batch/v1/namespaces/default/jobs/${JOB.metadata.name}`, {
+    query: { propagationPolicy: 'Background' },
+  });
+  for (const name of marked) {
+    await waitFor(`${name} to be let go`, async () => {
+      const node = await world.node(name);
+      for (const signal of node ? ['unprotect', 'resume'] : []) await world.workflowOf(node).signal(signal);
+      return true;
+    });
+  }
+}
+
+/** Returns the invariants that did not hold, the kinds of fault that were drawn, and those of them that struck. */
+export async function runChaos(seed, { steps = 10, tell = () => undefined, cloud = cloudOfSeed(seed) } = {}) {
   const random = randomOf(seed);
-  const rig = await startRig({ cloud: name, settings: SETTINGS });
-  const { world, lab, cloud, check } = rig;
-  const marked = new Set();
-  let other;
-  const faults = faultsOf(rig, marked, () => (other ??= startOtherCluster()));
-  // Apart from the draws of faults, since the clock decides how many machines boot.
-  const boots = randomOf(seed + 1);
-  lab.kubelets.bootTime = () => boots.pick(500, 2000, boots.between(500, SLOWEST_BOOT_MS));
+  const [marked, outages, drawn, strikes] = [new Set(), [], [], []];
+  const later = (delayMs, end) => void outages.push(sleep(delayMs).then(end));
+  const note = (line) => tell(`${new Date().toISOString()} ${line}`);
+  let [rig, other, struck] = [undefined, undefined, []];
   try {
-    await lab.apply(disruptionBudget('db', { app: 'db', minAvailable: 1 }), service('db', 2), ...BYSTANDERS);
+    rig = await startRig({ cloud, groups: GROUPS, settings: SETTINGS });
+    const { lab, check } = rig;
+    const kinds = kindsOf(rig, { marked, later, otherCluster: () => (other ??= startOtherCluster()) });
+    // Apart from the draws of faults, since the clock decides how many machines boot.
+    const boots = randomOf(seed + 1);
+    lab.kubelets.bootTime = () => boots.pick(500, 2000, boots.between(500, SLOWEST_BOOT_MS));
+    note(`the cloud is ${await varyCloud(rig, random)}`);
+
+    await lab.apply(disruptionBudget('db', { app: 'db', minAvailable: 1 }), service('db', 2, ON_SPOT), ...BYSTANDERS);
     for (let step = 0; step < steps; step++) {
       // At times more than the limit allows.
       const replicas = random.between(0, MAX_NODES);
-      const [name, pauseMs, n] = [random.pick(...Object.keys(faults)), random.between(0, 4000), random.between(0, 1e6)];
+      const [name, pauseMs, n] = [random.pick(...Object.keys(kinds)), random.between(0, 4000), random.between(0, 1e6)];
       await lab.apply(service('web', replicas, SLOW_START));
       await sleep(pauseMs);
-      tell(`${new Date().toISOString()} ${replicas} replicas, ${name}`);
-      await faults[name](n);
+      note(`${replicas} replicas, ${name}`);
+      drawn.push(name);
+      strikes.push(await kinds[name](n));
     }
+    await Promise.all(outages);
+    struck = drawn.filter((_, step) =>
+      typeof strikes[step] === 'function' ? strikes[step]() : strikes[step] !== false,
+    );
 
-    cloud.faults.clear();
-    // Whatever the faults have left behind, a seed may end with pods that only on-demand machines can run.
-    if (random.pick(true, false)) cloud.faults.sellOutSpot();
-    await lab.apply(service('web', 2, SLOW_START));
-    // A node may rightly stay tainted for as long as a Job runs on it.
-    await lab.kube.request('DELETE', `/apis/batch/v1/namespaces/default/jobs/${JOB.metadata.name}`, {
-      query: { propagationPolicy: 'Background' },
-    });
-    for (const name of marked) {
-      await waitFor(`${name} to be let go`, async () => {
-        const node = await world.node(name);
-        for (const signal of node ? ['unprotect', 'resume'] : []) await world.workflowOf(node).signal(signal);
-        return true;
-      });
-    }
+    note('no more faults');
+    await calm(rig, random, marked);
     await check.spread();
-    return await check.verdict();
+    note('no more load');
+    return { violations: await check.verdict(), drawn, struck };
   } catch (error) {
-    return [`the run could not go on: ${messageOf(error)}`];
+    return {
+      violations: [...(rig?.check.found() ?? []), `the run could not go on: ${messageOf(error)}`],
+      drawn,
+      struck,
+    };
   } finally {
-    if (process.env.LAB_KEEP) tell(`logs: ${lab.directory}`);
-    await rig.stop();
+    if (process.env.LAB_KEEP && rig) note(`logs: ${rig.lab.directory}`);
+    await rig?.stop();
     await (await other)?.stop();
   }
 }

@@ -1,4 +1,6 @@
 /** A lab with a worker and two dispatchers, minutes turned into seconds, and the invariants watched. */
+import { readFileSync } from 'node:fs';
+import { load } from 'js-yaml';
 import { waitFor } from '../../../lab/wait.ts';
 import { deployment } from '../../../lab/workloads.ts';
 import { watchInvariants } from '../invariants.ts';
@@ -32,6 +34,17 @@ const EC2_ACTIONS = {
   list: 'DescribeInstances',
 };
 
+const read = (path) => readFileSync(path, 'utf8').trim();
+const lineOfKey = (path) => read(path).split('\n')[2];
+
+/** What Neap shows the cloud, other than on AWS. */
+function credentialsOf({ config: { gcp, azure, oci, externalgrpc }, api }) {
+  if (gcp ?? azure) return [read((gcp ?? azure).accessTokenFile)];
+  if (oci) return [lineOfKey(/^key_file=(.*)/m.exec(read(oci.configFile))[1])];
+  if (externalgrpc) return [lineOfKey(load(read(externalgrpc.cloudConfig)).key)];
+  return api ? [api.token] : [];
+}
+
 /** Each pod takes a node, and holds a secret. */
 export function service(name, replicas, more = {}) {
   const manifest = deployment(name, { replicas, cpu: '1100m', annotations: { note: MARKER }, ...more });
@@ -51,13 +64,13 @@ export async function startRig({ settings = {}, ...options } = {}) {
     logs.findLast(({ event }) => /^(Leading|StoodDown|ScalingStopped)$/.test(event))?.event === 'Leading';
 
   await configure();
-  const check = await watchInvariants(world, { limits: SETTINGS.limits, secrets: [MARKER] });
+  const check = await watchInvariants(world, { limits: SETTINGS.limits, secrets: [MARKER, ...credentialsOf(cloud)] });
   const [worker, ...dispatchers] = await Promise.all(['worker', 'dispatcher', 'dispatcher'].map((role) => start(role)));
   const rig = {
     ...{ world, lab, cloud, check, configure, worker, dispatchers },
     actions: cloud.actions ?? EC2_ACTIONS,
     leader: () => waitFor('a leader', () => rig.dispatchers.find((each) => !each.frozen && isLeading(each))),
-    machineOf: ({ spec }) => cloud.instances().find(({ providerId }) => providerId === spec.providerID),
+    machineOf: ({ spec }) => cloud.instances().findLast(({ providerId }) => providerId === spec.providerID),
 
     async replaceWorker(env?) {
       await world.kill(rig.worker);

@@ -95,7 +95,8 @@ export function surprises(current): void {
       });
     });
     const [ended, robbed] = await Promise.all(['a', 'b'].map((name) => world.deploy(service(name, 1))));
-    for (const node of [ended, robbed]) check.excuse(machineOf(node));
+    check.excuse(machineOf(ended));
+    check.excuse(machineOf(robbed), { isReplaced: false });
     cloud.terminate(machineOf(ended).id);
     await lab.kube.delete(`/api/v1/nodes/${robbed.metadata.name}`);
     await waitFor('both to end', () => [ended, robbed].every((node) => machineOf(node).endedAtMs));

@@ -113,10 +113,9 @@ test("a lost VM's place is taken back at once, but never during someone's upgrad
   const release = simulator.occupy(name);
   expect((await api.takeBack(short)).kind).toBe('retry');
   release();
-  const working = simulator.agentPools.get(name).vms.at(-1);
-  working.unlisted = true;
+  simulator.faults.hide(machines[2].id);
   expect(await api.takeBack(short)).toMatchObject({ kind: 'retry', message: expect.stringContaining('do not agree') });
-  working.unlisted = false;
+  simulator.faults.clear();
 
   expect((await settle(rig, name)).target).toBe(2);
   expect([callsSince(simulator, before), simulator.live().length]).toEqual([['UpdateAgentPool'], 2]);

@@ -40,7 +40,7 @@ export interface SnapshotNode {
    * The pods that the node was bought for. Pending pods of these shapes are placed here first, less those already
    * bound, so that a different packing does not lead to a second purchase for the same pods.
    */
-  booking?: PlannedPods;
+  plannedPods?: PlannedPods;
   /** Set on a node that Neap manages and is not removing. The node counts towards that profile's number of nodes. */
   profile?: string;
   /** On a machine that has been ordered and not named yet: the other instance types that it may turn out to be. */
@@ -120,7 +120,7 @@ export interface Snapshot {
    */
   evictionRules?: { config: Config; budgets: readonly PdbRecord[] };
   /** One catalog for each profile. */
-  supply: readonly ProfileCatalog[];
+  catalogs: readonly ProfileCatalog[];
   /** The back-offs that have not expired. */
   backoffs: readonly Backoff[];
   /** The zones that are out of use. Nothing is bought there, and every one of `nodes` there is `closed`. */
@@ -161,7 +161,7 @@ export interface PlannedNode extends OfferingKey {
   /** What it adds to the bill, if there are commitments. The plan's nodes of one offering share that evenly. */
   effectiveMicros?: PriceMicros;
   pods: PodId[];
-  booking: PlannedPods;
+  plannedPods: PlannedPods;
   /** Labels that say which extended resources it must wait for, because its pods request them. */
   awaiting?: Labels;
   /** The milli-CPUs that it has for pods that are expected but do not exist yet. */

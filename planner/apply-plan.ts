@@ -45,8 +45,8 @@ export function applyPlan(snapshot: Snapshot, plan: Plan): Snapshot {
   };
 }
 
-export function snapshotNodeOf(planned: PlannedNode, name: string, { supply }: Pick<Snapshot, 'supply'>) {
-  const source = catalogForVariant(supply, planned);
+export function snapshotNodeOf(planned: PlannedNode, name: string, { catalogs }: Pick<Snapshot, 'catalogs'>) {
+  const source = catalogForVariant(catalogs, planned);
   const type = source?.instanceTypes.find(({ name }) => name === planned.instanceType);
   if (!source || !type) throw new Error('the plan has a node that the catalog does not offer');
   const node: SnapshotNode = {

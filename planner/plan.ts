@@ -102,10 +102,10 @@ function planAt(snapshot: Snapshot, placeFirst: PlaceFirst | undefined, bill?: B
 
 const withShortReason = (refusal: Unschedulable): Unschedulable => ({ ...refusal, reason: truncated(refusal.reason) });
 
-export function bookingFor(pods: Iterable<PodRecord>): PlannedPods {
-  const booking: Record<string, number> = {};
-  for (const { shape } of pods) booking[shape.key] = (booking[shape.key] ?? 0) + 1;
-  return booking;
+export function countByShape(pods: Iterable<PodRecord>): PlannedPods {
+  const plannedPods: Record<string, number> = {};
+  for (const { shape } of pods) plannedPods[shape.key] = (plannedPods[shape.key] ?? 0) + 1;
+  return plannedPods;
 }
 
 export function plannedNode(
@@ -123,7 +123,7 @@ export function plannedNode(
     ...reservationOf(offering),
     priceMicros: paidFor(offering),
     pods: pods.map(podId),
-    booking: bookingFor(pods),
+    plannedPods: countByShape(pods),
     ...(awaiting && { awaiting }),
   };
 }

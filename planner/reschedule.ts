@@ -47,7 +47,7 @@ export const withNodesTainted = (snapshot: Snapshot, names: ReadonlySet<string>)
  * if no node allows more.
  */
 export function withPodLimits(snapshot: Snapshot): Snapshot {
-  const profiles = new Map(snapshot.supply.map(({ profile }) => [profile.name, profile]));
+  const profiles = new Map(snapshot.catalogs.map(({ profile }) => [profile.name, profile]));
   const nodes = snapshot.nodes.map((node) => {
     const profile = profiles.get(node.profile ?? '');
     const allocatable = profile ? withinPodLimit(node.allocatable, profile) : node.allocatable;

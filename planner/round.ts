@@ -114,8 +114,8 @@ export function planRound(input: RoundInput): PlannedRound {
 }
 
 /** Equal at two times if the same input gives the same round at both: it says which headroom is in force. */
-export const timetableState = ({ supply }: Pick<Snapshot, 'supply'>, nowMs: number): boolean[] =>
-  supply.flatMap(({ profile }) =>
+export const timetableState = ({ catalogs }: Pick<Snapshot, 'catalogs'>, nowMs: number): boolean[] =>
+  catalogs.flatMap(({ profile }) =>
     profile.headroom.map(({ during }) => !during || endOfStretchMs(during, nowMs) !== undefined),
   );
 
@@ -129,9 +129,9 @@ export const wantedNodes = (
     ...[nextReplicas, ...leavingGroups].flatMap(({ placements }) => placements.map(({ node }) => node)),
   ]);
 
-export const keepsCapacity = ({ supply, buffers }: Pick<Snapshot, 'supply' | 'buffers'>): boolean =>
+export const keepsCapacity = ({ catalogs, buffers }: Pick<Snapshot, 'catalogs' | 'buffers'>): boolean =>
   buffers !== undefined ||
-  supply.some(({ profile: { replicas, minNodes, headroom } }) => (replicas ?? minNodes ?? 0) + headroom.length > 0);
+  catalogs.some(({ profile: { replicas, minNodes, headroom } }) => (replicas ?? minNodes ?? 0) + headroom.length > 0);
 
 /** A round in which no node leaves, as one plan: the nodes for the pending pods, and those that profiles keep. */
 export function planAll(snapshot: Snapshot, nowMs: number): Plan {

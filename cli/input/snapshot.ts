@@ -16,7 +16,7 @@ import {
   type PodRecord,
 } from '../../model/kubernetes/pods/pod.ts';
 import type { Snapshot, SnapshotHeader, SnapshotNode, ProfileCatalog } from '../../model/snapshot.ts';
-import { disabledSupply, profileCatalogsOf } from '../../model/catalog/profile-catalogs.ts';
+import { disabledCatalog, profileCatalogsOf } from '../../model/catalog/profile-catalogs.ts';
 import { SUPPORTING_KINDS, type SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
 import { templateRecord } from '../../model/kubernetes/pods/template-record.ts';
 import { reviewCordons } from '../../model/disruption/zone-failures.ts';
@@ -132,7 +132,7 @@ export async function snapshotOf(input: Input, settings: Settings): Promise<Snap
   const nodes = each(input, 'Node', (node: V1Node) => nodeRecord(completedNode(node)));
   const catalogs = (await profileCatalogsOf(config, instanceTypesFor, pods)).map((each) => {
     const message = faults?.get(each.profile.name);
-    return message === undefined ? each : disabledSupply(each, { cause: 'configuration', message }, undefined, config);
+    return message === undefined ? each : disabledCatalog(each, { cause: 'configuration', message }, undefined, config);
   });
   // In a live cluster, the dispatcher counts only the DaemonSet pods that exist, so none are added here.
   const toInstall = input.recording ? [] : daemonPods(daemonSets, nodes, given);
@@ -145,7 +145,7 @@ export async function snapshotOf(input: Input, settings: Settings): Promise<Snap
 
   const state = new ClusterState({
     config,
-    supply: reported.map(samplesApplier(samples, daemonSets)),
+    catalogs: reported.map(samplesApplier(samples, daemonSets)),
     nodes,
     machines: new Map(),
     launches: [],

@@ -60,16 +60,16 @@ export async function learnedStateOf(sources: Sources): Promise<object> {
   if (catalogs.length === 0)
     throw new UserError(`no profile has a type to buy: ${supplies[0]?.fault ?? 'the cloud lists none'}`);
   const { instanceTypesFor } = settingsOf({ config }, { catalogs, supplies });
-  const supply = asLearned(await profileCatalogsOf(config, instanceTypesFor, pods), {
+  const learned = asLearned(await profileCatalogsOf(config, instanceTypesFor, pods), {
     devices: state.devices,
     supplies,
   });
   const podsOn = Map.groupBy(pods, ({ nodeName }) => nodeName);
-  const cluster = { nodes, podsOn: (name: string) => podsOn.get(name) ?? [], catalogs: supply, config, nowMs };
+  const cluster = { nodes, podsOn: (name: string) => podsOn.get(name) ?? [], catalogs: learned, config, nowMs };
   const { machines, unfilled, pools: listed } = await inventoryOf(sources);
   const clusterState = new ClusterState({
     config,
-    supply,
+    catalogs: learned,
     nodes,
     machines,
     pools: listed?.listed,

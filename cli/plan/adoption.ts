@@ -29,10 +29,14 @@ export interface Adopted {
 }
 
 /** The profile that the node is labelled with; or else the first whose labels it has and whose requirements it meets. */
-function sourceOf({ labels }: SnapshotNode, supply: readonly ProfileCatalog[], { config, instanceTypesFor }: Settings) {
+function sourceOf(
+  { labels }: SnapshotNode,
+  catalogs: readonly ProfileCatalog[],
+  { config, instanceTypesFor }: Settings,
+) {
   const named = (types: readonly InstanceType[]) => types.find(({ name }) => name === typeNameOf(labels));
   const place = { zone: labels[LABEL.zone] ?? '', capacityType: capacityTypeOf(labels) };
-  let sources: readonly { profile: ProfileCatalog['profile']; type: InstanceType }[] = supply.flatMap(
+  let sources: readonly { profile: ProfileCatalog['profile']; type: InstanceType }[] = catalogs.flatMap(
     ({ profile, instanceTypes }) => {
       // A type that the profile may not buy has no price there.
       const type = [named(instanceTypes), named(instanceTypesFor(profile))].find((type) => type?.offerings.length);
@@ -70,7 +74,7 @@ export function adopt(input: Input, given: Snapshot, settings: Settings): Adopte
       notLinux.push(name);
       return node;
     }
-    const source = sourceOf(node, given.supply, settings);
+    const source = sourceOf(node, given.catalogs, settings);
     if (!source) {
       foreign.push(name);
       return node;

@@ -65,7 +65,7 @@ export async function planFor(input: Input, settings: Settings, consolidate = fa
   const nodes = [...made.nodes, ...(offer?.replacements ?? [])];
   const notes = [...settings.notes, ...notesOn(input, snapshot), ...ofSavings];
   notes.push(...commitmentNotes(snapshot, settings.config, nowMs));
-  const priceNote = priceNoteOf(snapshot.supply, settings.config.prices);
+  const priceNote = priceNoteOf(snapshot.catalogs, settings.config.prices);
   if (priceNote) notes.push(priceNote);
   const report: Report = {
     ...reportOf(snapshot, { ...made, nodes }, { planMs, notes }),

@@ -29,8 +29,8 @@ function stackedToday({ snapshot, report }: Planned): string[] {
   return [`${describeStack(worst)}.${more} This plan does not show what disruption.rebalance would do about that.`];
 }
 
-function shareNotOnSale({ supply, pending }: Snapshot): string[] {
-  const profiles = supply.map(({ profile }) => profile);
+function shareNotOnSale({ catalogs, pending }: Snapshot): string[] {
+  const profiles = catalogs.map(({ profile }) => profile);
   if (pending.length === 0 || profiles.length === 0 || !profiles.every(isSpotOnly)) return [];
   const isAnnotated = pending.some(({ onDemand }) => onDemand && 'share' in onDemand && onDemand.share.amount > 0);
   const isSet = profiles.some((profile) => spotSettingsOf(profile).onDemand.amount > 0);

@@ -82,7 +82,7 @@ export function compareWithToday(adopted: Adopted, nowMs: number): Comparison {
   const cost = (names: Iterable<string>) => sumOf([...names], (name) => prices.get(name)!);
   const effectiveCost = (cluster: Snapshot, bought: Plan['nodes']) =>
     billOf({ ...cluster, nodes: cluster.nodes.filter(({ state }) => state !== 'upcoming') })?.with(
-      machinesToBuy(bought, snapshot.supply),
+      machinesToBuy(bought, snapshot.catalogs),
     ).effectiveMicros;
   return {
     pods: running.length,

@@ -16,7 +16,7 @@ export function effectiveCostOf(
   const gone = new Set(removed);
   const before = billOf({ ...snapshot, nodes: snapshot.nodes.filter(({ name }) => !gone.has(name)) });
   if (!before) return {};
-  const after = before.with(machinesToBuy(bought, snapshot.supply));
+  const after = before.with(machinesToBuy(bought, snapshot.catalogs));
   return {
     effectiveHourlyCost: toDollars(after.effectiveMicros - before.effectiveMicros),
     commitments: summaryOf(after),

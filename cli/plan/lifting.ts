@@ -43,8 +43,8 @@ const byPolicy =
 
 function withoutFloors(adopted: Adopted): Adopted {
   const lowered = (profile: Profile): Profile => ({ ...profile, minNodes: undefined, headroom: [] });
-  const supply = adopted.snapshot.supply.map((catalog) => ({ ...catalog, profile: lowered(catalog.profile) }));
-  return { ...adopted, snapshot: { ...adopted.snapshot, supply, buffers: undefined } };
+  const catalogs = adopted.snapshot.catalogs.map((catalog) => ({ ...catalog, profile: lowered(catalog.profile) }));
+  return { ...adopted, snapshot: { ...adopted.snapshot, catalogs, buffers: undefined } };
 }
 
 /** Copies the profile of each such node, with the node's labels that its pods read. */
@@ -52,11 +52,11 @@ function withProfilesFor(adopted: Adopted, { stranded }: Offer): Adopted {
   const { snapshot, config } = adopted;
   const pods = new Map(snapshot.bound.map((pod) => [podId(pod), pod]));
   const nodes = new Map(adopted.nodes.map((each) => [each.node.name, each]));
-  const added = new Map<string, (typeof snapshot.supply)[number]>();
+  const added = new Map<string, (typeof snapshot.catalogs)[number]>();
   for (const refusal of stranded) {
     const { node, profile: name } = nodes.get(refusal.node)!;
     const read = labelsRead(pods.get(refusal.pod)!.shape).filter((key) => key in node.labels && !isGivenLabel(key));
-    const catalog = snapshot.supply.find(({ profile }) => profile.name === name)!;
+    const catalog = snapshot.catalogs.find(({ profile }) => profile.name === name)!;
     const labels = { ...catalog.profile.labels, ...Object.fromEntries(read.map((key) => [key, node.labels[key]!])) };
     const copy = `${name} ${JSON.stringify(labels)}`;
     added.set(copy, { ...catalog, variants: undefined, profile: { ...catalog.profile, name: copy, labels } });
@@ -65,7 +65,7 @@ function withProfilesFor(adopted: Adopted, { stranded }: Offer): Adopted {
   return {
     ...adopted,
     config: { ...config, profiles },
-    snapshot: { ...snapshot, supply: [...snapshot.supply, ...added.values()] },
+    snapshot: { ...snapshot, catalogs: [...snapshot.catalogs, ...added.values()] },
   };
 }
 

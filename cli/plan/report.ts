@@ -76,14 +76,14 @@ function daemonRequests({ daemonSets }: Snapshot, { profile }: ProfileCatalog, t
  */
 function boundFor(totals: Resources, architectures: Set<string>, snapshot: Snapshot): number {
   const resources = Object.keys(totals);
-  const machines = snapshot.supply.flatMap((supply) =>
-    supply.instanceTypes
+  const machines = snapshot.catalogs.flatMap((catalog) =>
+    catalog.instanceTypes
       .filter(({ arch }) => architectures.has(arch))
       .flatMap((type) =>
         type.offerings.flatMap((offering) => {
-          const labels = nodeLabels(supply.profile, type, offering);
-          if (!selects(supply.profile.requirements, labels)) return [];
-          const taken = totalOf(daemonRequests(snapshot, supply, type, offering));
+          const labels = nodeLabels(catalog.profile, type, offering);
+          if (!selects(catalog.profile.requirements, labels)) return [];
+          const taken = totalOf(daemonRequests(snapshot, catalog, type, offering));
           const room = resources.map((name) => Math.max(0, (type.allocatable[name] ?? 0) - (taken[name] ?? 0)));
           return [{ price: offering.priceMicros, capacity: room }];
         }),
@@ -99,10 +99,10 @@ export function reportOf(snapshot: Snapshot, plan: Plan, { planMs, notes }: Pick
 
   const nodes = plan.nodes.map((planned): ReportedNode => {
     const { profile, instanceType, zone, capacityType, priceMicros, pods } = planned;
-    const supply = catalogForVariant(snapshot.supply, planned)!;
-    const type = typeIn(supply, instanceType)!;
+    const catalog = catalogForVariant(snapshot.catalogs, planned)!;
+    const type = typeIn(catalog, instanceType)!;
     architectures.add(type.arch);
-    const daemons = daemonRequests(snapshot, supply, type, { zone, capacityType, priceMicros });
+    const daemons = daemonRequests(snapshot, catalog, type, { zone, capacityType, priceMicros });
     const asked = totalOf([...daemons, ...requests(pods)]);
     const shares = Object.entries(type.allocatable)
       .filter(([resource, amount]) => amount > 0 && (asked[resource] || !isIncidental(resource)))

@@ -77,7 +77,7 @@ export function savingsOf(
   const evictable = snapshot.bound.filter(wouldMove);
   const podsOn = Map.groupBy(evictable, ({ nodeName }) => nodeName);
   const labelsOf = new Map(snapshot.nodes.map(({ name, labels }) => [name, labels]));
-  let bill = billOf(snapshot)?.with(machinesToBuy(bought, snapshot.supply));
+  let bill = billOf(snapshot)?.with(machinesToBuy(bought, snapshot.catalogs));
   // What a move saves depends on the commitments that those before it have freed or used.
   const effective = new Map(
     moves.map((move) => {

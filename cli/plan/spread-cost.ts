@@ -21,11 +21,11 @@ const OFF = { zones: false, nodes: false };
 export const withoutSpread = (snapshot: Snapshot): Snapshot => ({
   ...snapshot,
   spread: OFF,
-  supply: snapshot.supply.map((catalog) => ({ ...catalog, profile: { ...catalog.profile, spread: OFF } })),
+  catalogs: snapshot.catalogs.map((catalog) => ({ ...catalog, profile: { ...catalog.profile, spread: OFF } })),
 });
 
-function spreadsAny({ spread, supply, bound, pending }: Snapshot, planned: readonly PodRecord[]): boolean {
-  const isOn = [spread ?? { nodes: true }, ...supply.map(({ profile }) => profile.spread)]
+function spreadsAny({ spread, catalogs, bound, pending }: Snapshot, planned: readonly PodRecord[]): boolean {
+  const isOn = [spread ?? { nodes: true }, ...catalogs.map(({ profile }) => profile.spread)]
     .flatMap((settings) => Object.values(settings))
     .includes(true);
   if (!isOn || !planned.some(isReplica)) return false;

@@ -29,7 +29,7 @@ export async function effectiveCostOf(
   { machines }: Simulation,
   plans: readonly FreshPlan[],
 ): Promise<EffectiveCost> {
-  const { commitments, supply } = await snapshotOf(input, settings);
+  const { commitments, catalogs } = await snapshotOf(input, settings);
   if (!commitments) return {};
   const changes = machines
     .flatMap((machine) => [
@@ -38,13 +38,13 @@ export async function effectiveCostOf(
     ])
     .sort((a, b) => a.atMs - b.atMs);
 
-  const idle = Bill.of(commitments, supply);
+  const idle = Bill.of(commitments, catalogs);
   let [bill, sinceMs, paid, unused] = [idle, 0, 0, 0];
   for (const { atMs, started, ended } of [...changes, { atMs: durationMs, started: [], ended: [] }]) {
     const hours = (atMs - sinceMs) / HOUR_MS;
     paid += hours * bill.effectiveMicros;
     unused += hours * sumOf(bill.uses, ({ unusedMicros }) => unusedMicros);
-    bill = bill.with(machinesToBuy(started, supply)).without(machinesToBuy(ended, supply));
+    bill = bill.with(machinesToBuy(started, catalogs)).without(machinesToBuy(ended, catalogs));
     sinceMs = atMs;
   }
   const fresh = sumOf(

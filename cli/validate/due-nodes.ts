@@ -49,11 +49,15 @@ export function ownNodesOf(input: Input, { nodes: priced }: Adopted): ManagedNod
   });
 }
 
-function driftUnder({ config, images, redacted }: Version, own: ManagedNode, { supply }: Snapshot): Drift | undefined {
+function driftUnder(
+  { config, images, redacted }: Version,
+  own: ManagedNode,
+  { catalogs }: Snapshot,
+): Drift | undefined {
   const { node, profile, machineId } = own;
   const labels = redacted.has(profile) ? { ...node.labels, [LABEL.settings]: '' } : node.labels;
   const target = profileIn(config, profile, variantOfNode(node.labels));
-  return driftOf(labels, target, () => expectedLabels(node, supply)) ?? images?.get(machineId);
+  return driftOf(labels, target, () => expectedLabels(node, catalogs)) ?? images?.get(machineId);
 }
 
 /** A node has only a hash of its settings, so the keys can be named if one of `formers` has the same hash. */

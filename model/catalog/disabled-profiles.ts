@@ -46,7 +46,7 @@ export function disabledByRefusals(catalog: ProfileCatalog, backoffs: readonly B
 
 /** Why a profile's nodes are not replaced for drift: the settings that they differ from may be what has broken it. */
 export function reasonNotToDrift(
-  { supply: catalog, backoffs }: Pick<Snapshot, 'supply' | 'backoffs'>,
+  { catalogs: catalog, backoffs }: Pick<Snapshot, 'catalogs' | 'backoffs'>,
   name: string,
 ): string | undefined {
   const own = catalog.find(({ profile }) => profile.name === name);

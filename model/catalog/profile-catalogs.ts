@@ -60,7 +60,7 @@ export function profileCatalogsOf(
 }
 
 /** The catalog, marked as disabled. If it has no types, its existing machines are looked up in `fallbackTypes`. */
-export function disabledSupply(
+export function disabledCatalog(
   catalog: ProfileCatalog,
   disabled: Disablement,
   fallbackTypes: readonly InstanceType[] | undefined,

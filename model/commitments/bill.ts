@@ -42,8 +42,8 @@ const priceOfParts = (prices: PartPrices, { parts }: Rate) => sumOf(parts, (part
  * A capacity reservation is billed as on-demand machines, whether they run or not. A Capacity Block is paid in advance.
  * They have no zone, because a zonal Reserved Instance holds capacity of its own, and covers no reservation.
  */
-function billedReservations(supply: readonly ProfileCatalog[]): (BilledMachine & { count: number })[] {
-  const all = supply.flatMap(({ instanceTypes }) => reservedOfferingsIn(instanceTypes));
+function billedReservations(catalogs: readonly ProfileCatalog[]): (BilledMachine & { count: number })[] {
+  const all = catalogs.flatMap(({ instanceTypes }) => reservedOfferingsIn(instanceTypes));
   const byId = new Map(all.map((each) => [each.offering.reservationId, each]));
   return [...byId.values()].flatMap(({ type, offering: { zone, reservation } }) => {
     const onDemand = type.offerings.filter(({ capacityType }) => capacityType === 'on-demand');
@@ -57,18 +57,18 @@ function billedReservations(supply: readonly ProfileCatalog[]): (BilledMachine &
 /** The benefits, with what has been worked out about each kind of machine. */
 class Terms {
   readonly benefits: readonly Benefit[];
-  readonly supply: readonly ProfileCatalog[];
+  readonly catalogs: readonly ProfileCatalog[];
   /** By benefit: what the profiles' capacity reservations take of it, before any node. */
   readonly reserved: readonly Applied[];
   readonly #nodeFeeMicros: PriceMicros;
   readonly #kinds = new Map<string, Kind>();
 
-  constructor(commitments: Commitments, supply: readonly ProfileCatalog[]) {
-    this.benefits = benefitsOf(commitments, (name) => supply.map((each) => typeIn(each, name)).find(Boolean));
-    this.supply = supply;
+  constructor(commitments: Commitments, catalogs: readonly ProfileCatalog[]) {
+    this.benefits = benefitsOf(commitments, (name) => catalogs.map((each) => typeIn(each, name)).find(Boolean));
+    this.catalogs = catalogs;
     this.#nodeFeeMicros = commitments.nodeFeeMicros;
     const counts = new Map<Kind, number>();
-    for (const machine of billedReservations(supply)) {
+    for (const machine of billedReservations(catalogs)) {
       const kind = this.kindOf(machine);
       if (kind && machine.count > 0) counts.set(kind, (counts.get(kind) ?? 0) + machine.count);
     }
@@ -134,9 +134,9 @@ export class Bill {
     this.listMicros = listMicros;
   }
 
-  /** The bill for no machines. The reserved types are looked up in `supply`. */
-  static of(commitments: Commitments, supply: readonly ProfileCatalog[]): Bill {
-    return new Bill(new Terms(commitments, supply), new Map(), 0);
+  /** The bill for no machines. The reserved types are looked up in `catalogs`. */
+  static of(commitments: Commitments, catalogs: readonly ProfileCatalog[]): Bill {
+    return new Bill(new Terms(commitments, catalogs), new Map(), 0);
   }
 
   with(machines: readonly BilledMachine[]): Bill {
@@ -182,8 +182,8 @@ export class Bill {
 
   /** By commitment: the most list price that any machines of the catalogs could have it cover. */
   mostCovered(): Map<string, PriceMicros> {
-    const { supply, benefits } = this.#terms;
-    const types = supply.flatMap(({ instanceTypes }) => instanceTypes);
+    const { catalogs, benefits } = this.#terms;
+    const types = catalogs.flatMap(({ instanceTypes }) => instanceTypes);
     const kinds = new Set(
       types.flatMap((type) => type.offerings.flatMap((offering) => this.#terms.kindOf({ ...offering, type }) ?? [])),
     );

@@ -31,7 +31,7 @@ export const stayingNodes = ({ nodes }: Snapshot): Map<string | undefined, Snaps
 /** By profile, and by `groupKey`: by how many its number of nodes may fall. */
 export function spareNodes(snapshot: Snapshot): Map<string, number> {
   const staying = stayingNodes(snapshot);
-  const ofProfiles = snapshot.supply.flatMap(({ profile: { name, replicas, minNodes } }) => {
+  const ofProfiles = snapshot.catalogs.flatMap(({ profile: { name, replicas, minNodes } }) => {
     const floor = replicas ?? minNodes;
     return floor === undefined ? [] : [[name, Math.max(0, (staying.get(name)?.length ?? 0) - floor)] as const];
   });
@@ -54,18 +54,18 @@ const vacatedZones = ({ nodes }: Snapshot, name: string) =>
  */
 export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Floor {
   const staying = stayingNodes(snapshot);
-  const supply = snapshot.supply.filter(
+  const catalogs = snapshot.catalogs.filter(
     ({ profile }) => (profile[key] ?? 0) > (staying.get(profile.name)?.length ?? 0),
   );
   const floor: Floor = { nodes: [], short: new Map() };
-  if (supply.length === 0) return floor;
+  if (catalogs.length === 0) return floor;
 
   const demand = demandOf({ ...snapshot, bound: [], pending: [LEAST_POD, ...snapshot.pending] });
   const least = demand.classes.find(({ pods }) => pods.includes(LEAST_POD))!;
   const wanted = ({ template }: OfferingOption) =>
     demand.classes.filter((podClass) => admits(template, podClass)).length;
   const { pools, backoffs } = snapshot;
-  const offerings = offeringsOf({ ...snapshot, supply }, demand, (each) =>
+  const offerings = offeringsOf({ ...snapshot, catalogs }, demand, (each) =>
     surchargedForGuesses(
       withInterruptionPrices(pools ? surcharged(each, pools) : each, snapshot.interruptions),
       backoffs,
@@ -138,5 +138,5 @@ export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Flo
       floor.nodes.push(plannedNode(option, []));
     }
   }
-  return before ? { ...floor, nodes: withEffectivePrices(floor.nodes, before, snapshot.supply) } : floor;
+  return before ? { ...floor, nodes: withEffectivePrices(floor.nodes, before, snapshot.catalogs) } : floor;
 }

@@ -76,7 +76,7 @@ function podsOf({ name, taints, headroom }: Profile, { nodes, bound }: Snapshot,
 }
 
 export const headroomPods = (snapshot: Snapshot, nowMs: number): PodRecord[] => [
-  ...snapshot.supply.flatMap(({ profile }) => podsOf(profile, snapshot, nowMs)),
+  ...snapshot.catalogs.flatMap(({ profile }) => podsOf(profile, snapshot, nowMs)),
   ...(snapshot.buffers ?? []).flatMap(bufferPods),
 ];
 

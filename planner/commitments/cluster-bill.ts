@@ -10,8 +10,7 @@ import { Bill, type BilledMachine } from '../../model/commitments/bill.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PlannedNode, Snapshot, SnapshotNode } from '../../model/snapshot.ts';
 
-type Supply = Snapshot['supply'];
-export type Prices = Pick<Snapshot, 'supply' | 'lapsedNodes'>;
+export type Prices = Pick<Snapshot, 'catalogs' | 'lapsedNodes'>;
 export type Billable = Prices & Pick<Snapshot, 'commitments' | 'nodes'>;
 export type NamedNode = Pick<SnapshotNode, 'name' | 'labels'>;
 
@@ -21,12 +20,12 @@ export const billedLabelsOf = ({ name, labels }: NamedNode, { lapsedNodes }: Pri
 
 /** At today's price in its own profile's catalog, or else in any. A node that no catalog has a price for is left out. */
 export function machinesOfNodes(nodes: readonly NamedNode[], prices: Prices): BilledMachine[] {
-  const { supply } = prices;
+  const { catalogs } = prices;
   return nodes.flatMap((node) => {
     const labels = billedLabelsOf(node, prices);
     const [name, zone, capacityType] = [typeNameOf(labels), labels[LABEL.zone] ?? '', capacityTypeOf(labels)];
-    const own = supply.filter(({ profile }) => profile.name === labels[LABEL.profile]);
-    for (const catalog of [...own, ...supply]) {
+    const own = catalogs.filter(({ profile }) => profile.name === labels[LABEL.profile]);
+    for (const catalog of [...own, ...catalogs]) {
       const type = typeIn(catalog, name);
       const alike = type?.offerings.filter((offering) => offering.capacityType === capacityType) ?? [];
       const offering = alike.find((each) => each.zone === zone) ?? alike[0];
@@ -37,20 +36,24 @@ export function machinesOfNodes(nodes: readonly NamedNode[], prices: Prices): Bi
 }
 
 export const machinesToBuy = (
-  nodes: readonly Omit<PlannedNode, 'pods' | 'booking'>[],
-  supply: Supply,
+  nodes: readonly Omit<PlannedNode, 'pods' | 'plannedPods'>[],
+  catalogs: Snapshot['catalogs'],
 ): BilledMachine[] =>
   nodes.map((node) => {
     const { instanceType, zone, capacityType, priceMicros } = node;
-    return { type: typeIn(catalogForVariant(supply, node)!, instanceType)!, zone, capacityType, priceMicros };
+    return { type: typeIn(catalogForVariant(catalogs, node)!, instanceType)!, zone, capacityType, priceMicros };
   });
 
 /** The nodes with their `effectiveMicros`, as they are added to `bill`. */
-export function withEffectivePrices(nodes: readonly PlannedNode[], bill: Bill, supply: Supply): PlannedNode[] {
+export function withEffectivePrices(
+  nodes: readonly PlannedNode[],
+  bill: Bill,
+  catalogs: Snapshot['catalogs'],
+): PlannedNode[] {
   const prices = new Map<PlannedNode, number>();
   let before = bill;
   for (const alike of Map.groupBy(nodes, describeOffering).values()) {
-    const after = before.with(machinesToBuy(alike, supply));
+    const after = before.with(machinesToBuy(alike, catalogs));
     const each = Math.round((after.effectiveMicros - before.effectiveMicros) / alike.length);
     for (const node of alike) prices.set(node, each);
     before = after;
@@ -61,7 +64,7 @@ export function withEffectivePrices(nodes: readonly PlannedNode[], bill: Bill, s
 /** For all the nodes, whoever launched them: the cloud applies commitments to all. Undefined if there are none. */
 export const billOf = (snapshot: Billable): Bill | undefined =>
   snapshot.commitments &&
-  Bill.of(snapshot.commitments, snapshot.supply).with(machinesOfNodes(snapshot.nodes, snapshot));
+  Bill.of(snapshot.commitments, snapshot.catalogs).with(machinesOfNodes(snapshot.nodes, snapshot));
 
 const isBeingRemoved = ({ profile, labels }: SnapshotNode) => profile === undefined && LABEL.profile in labels;
 

@@ -115,12 +115,12 @@ export function spendingCommitments(snapshot: Snapshot, plan: (bill?: Bill) => P
   const bill = atListPrices.nodes.length > 0 ? settledBillOf(snapshot) : undefined;
   if (!bill) return atListPrices;
   const made = cheaperOf(atListPrices, () => plan(bill), bill, snapshot);
-  return { ...made, nodes: withEffectivePrices(made.nodes, bill, snapshot.supply) };
+  return { ...made, nodes: withEffectivePrices(made.nodes, bill, snapshot.catalogs) };
 }
 
 /** The plan at marginal prices is used only if it lowers the bill, and serves the pods as well as the other. */
 function cheaperOf(atListPrices: Plan, atMarginalPrices: () => Plan, bill: Bill, snapshot: Snapshot): Plan {
-  const billAfter = ({ nodes }: Plan) => bill.with(machinesToBuy(nodes, snapshot.supply));
+  const billAfter = ({ nodes }: Plan) => bill.with(machinesToBuy(nodes, snapshot.catalogs));
   const usual = billAfter(atListPrices);
   if (usual.isUsedUp || usual.effectiveMicros <= bill.effectiveMicros + ROUNDING_MICROS) return atListPrices;
 

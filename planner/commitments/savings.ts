@@ -30,7 +30,7 @@ export function replacing(
 ): Replacement {
   const listSavingMicros = totalPrice(removed) - totalPrice(bought);
   if (!bill) return { savingMicros: listSavingMicros, listSavingMicros, bill };
-  const after = bill.without(machinesOfNodes(removed, prices)).with(machinesToBuy(bought, prices.supply));
+  const after = bill.without(machinesOfNodes(removed, prices)).with(machinesToBuy(bought, prices.catalogs));
   const savingMicros = listSavingMicros + after.coveredMicros - bill.coveredMicros;
   // Rounding is no saving.
   return { savingMicros: Math.abs(savingMicros) > 1 ? savingMicros : 0, listSavingMicros, bill: after };
@@ -70,5 +70,5 @@ export function raisesBill(snapshot: Billable, leaving: readonly string[], bough
     snapshot.nodes.filter(({ name }) => names.has(name)),
     snapshot,
   );
-  return bill.with(machinesToBuy(bought, snapshot.supply)).effectiveMicros > bill.with(old).effectiveMicros + 1;
+  return bill.with(machinesToBuy(bought, snapshot.catalogs)).effectiveMicros > bill.with(old).effectiveMicros + 1;
 }

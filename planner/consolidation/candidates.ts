@@ -64,20 +64,23 @@ function thresholdsOf({ policy, steady }: ConsolidationCandidate) {
 }
 
 export function pricedCandidatesOf(
-  { nodes, bound, supply, lapsedNodes }: Snapshot,
+  { nodes, bound, catalogs, lapsedNodes }: Snapshot,
   candidates: readonly ConsolidationCandidate[],
 ): PricedCandidate[] {
   const podsOn = Map.groupBy(bound, ({ nodeName }) => nodeName);
-  const labelsOf = new Map(nodes.map((node) => [node.name, billedLabelsOf(node, { supply, lapsedNodes })]));
-  const catalogs = new Map(
-    supply.map(({ profile, instanceTypes }) => [profile.name, new Map(instanceTypes.map((type) => [type.name, type]))]),
+  const labelsOf = new Map(nodes.map((node) => [node.name, billedLabelsOf(node, { catalogs, lapsedNodes })]));
+  const typesByProfile = new Map(
+    catalogs.map(({ profile, instanceTypes }) => [
+      profile.name,
+      new Map(instanceTypes.map((type) => [type.name, type])),
+    ]),
   );
   return candidates.flatMap((candidate) => {
     const { name, profile, usage } = candidate;
     const labels = labelsOf.get(name);
     if (!labels) return [];
     const pods = podsOn.get(name) ?? [];
-    const type = catalogs.get(profile)?.get(typeNameOf(labels));
+    const type = typesByProfile.get(profile)?.get(typeNameOf(labels));
     const today = type?.offerings.find((offering) => isOffering(labels, { ...offering, instanceType: type.name }));
     return {
       name,

@@ -15,8 +15,8 @@ const PAUSE = { shortest: 0.5, longest: 12 };
 const FEW_NODES = 50;
 
 function conditionsOf({ config, snapshot }: DisruptionInput, steady: boolean) {
-  const { supply, backoffs, cordonedZones, commitments } = snapshot;
-  const prices = supply.map(({ instanceTypes, disabled }) =>
+  const { catalogs, backoffs, cordonedZones, commitments } = snapshot;
+  const prices = catalogs.map(({ instanceTypes, disabled }) =>
     disabled ? 0 : sumOf(instanceTypes, ({ offerings }) => sumOf(offerings, ({ priceMicros }) => priceMicros)),
   );
   const avoided = backoffs.map((backoff) => ({ ...backoff, untilMs: undefined }));

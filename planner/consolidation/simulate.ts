@@ -105,11 +105,11 @@ export const initialSearchState = ({
  * not for these, which have a node.
  */
 function lowerWeightRefusal(
-  { supply }: Snapshot,
+  { catalogs }: Snapshot,
   candidates: readonly PricedCandidate[],
   made: Plan,
 ): Refusal | undefined {
-  const weights = new Map(supply.map(({ profile }) => [profile.name, profile.weight]));
+  const weights = new Map(catalogs.map(({ profile }) => [profile.name, profile.weight]));
   const weightOf = (profile: string) => weights.get(profile) ?? -Infinity;
   const profileFor = new Map(made.nodes.flatMap(({ profile, pods }) => pods.map((pod) => [pod, profile] as const)));
   const demoted = candidates.flatMap((candidate) => {

@@ -10,7 +10,7 @@ const MAX_PACKING = 440_000;
 /** Of the plan's purchase, if it is made in `parts` that are packed apart. */
 export function packingSteps({ nodes }: Plan, parts = 1): number {
   const packed = sumOf(nodes, (node) => node.pods.length);
-  const kinds = new Set(nodes.flatMap(({ booking }) => Object.keys(booking))).size;
+  const kinds = new Set(nodes.flatMap(({ plannedPods }) => Object.keys(plannedPods))).size;
   return Math.min(parts * MAX_PACKING, STEPS.packedPod * packed, parts * STEPS.packedKind * kinds);
 }
 
@@ -19,8 +19,8 @@ export class WorkBudget {
   /** What a plan takes before it has placed any pod. */
   readonly perPlan: number;
 
-  constructor({ bound, nodes, supply }: Snapshot) {
-    const offerings = sumOf(supply, ({ instanceTypes }) => sumOf(instanceTypes, (type) => type.offerings.length));
+  constructor({ bound, nodes, catalogs }: Snapshot) {
+    const offerings = sumOf(catalogs, ({ instanceTypes }) => sumOf(instanceTypes, (type) => type.offerings.length));
     this.perPlan = STEPS.plan + STEPS.boundPod * bound.length + STEPS.node * nodes.length + STEPS.offering * offerings;
   }
 

@@ -51,9 +51,9 @@ export class OpenClaims {
   readonly #filters = new Map<string, Filter | string>();
   readonly #open = new Map<string, OpenClaim | string>();
 
-  constructor({ objects: { DeviceClass = [], ResourceSlice = [] } = {}, supply }: Snapshot) {
+  constructor({ objects: { DeviceClass = [], ResourceSlice = [] } = {}, catalogs }: Snapshot) {
     this.#classes = new Map(DeviceClass.map(({ name, selectors }) => [name, selectors]));
-    const holders = [...ResourceSlice, ...supply.flatMap(({ instanceTypes }) => instanceTypes)];
+    const holders = [...ResourceSlice, ...catalogs.flatMap(({ instanceTypes }) => instanceTypes)];
     this.#devices = holders.reduce((sum, { devices }) => sum + (devices?.length ?? 0), 0);
   }
 

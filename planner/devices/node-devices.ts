@@ -18,12 +18,12 @@ const unpacked = (groups: readonly DeviceGroup[]): NodeDevices =>
 
 /** Those with no devices are left out. */
 export function deviceInventoryOf(
-  { supply, nodes, objects }: Snapshot,
+  { catalogs, nodes, objects }: Snapshot,
   allocated: ReadonlySet<string>,
 ): DeviceInventory {
   const ofType = new Map<InstanceType['devices'], NodeDevices>();
   const expected = new Map<string, readonly DeviceGroup[]>();
-  for (const { profile, instanceTypes } of supply.flatMap((each) => [...(each.variants?.values() ?? []), each])) {
+  for (const { profile, instanceTypes } of catalogs.flatMap((each) => [...(each.variants?.values() ?? []), each])) {
     for (const type of instanceTypes) {
       if (!type.devices) continue;
       ofType.set(type.devices, unpacked(type.devices));
@@ -43,9 +43,9 @@ export function deviceInventoryOf(
     ];
   };
   const ofNode = new Map<string, NodeDevices>();
-  for (const { name, labels, state, booking } of nodes) {
+  for (const { name, labels, state, plannedPods } of nodes) {
     // The watch of Nodes may be ahead of that of slices, so a node that has only just opened still counts as new.
-    const fresh = state === 'upcoming' || booking !== undefined;
+    const fresh = state === 'upcoming' || plannedPods !== undefined;
     const nodeDevices = devicesOf(
       name,
       fresh ? expected.get(`${labels[LABEL.profile]} ${typeNameOf(labels)}`) : undefined,

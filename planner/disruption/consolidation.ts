@@ -188,7 +188,7 @@ export function planConsolidation(builder: DisruptionPlanBuilder, candidates: re
     builder.choose(
       {
         reason: 'consolidation',
-        why: hasEstimatedPrices(builder.snapshot.supply) ? `${why} (at estimated prices)` : why,
+        why: hasEstimatedPrices(builder.snapshot.catalogs) ? `${why} (at estimated prices)` : why,
         members: members.map(disruptionNodeOf),
         atOnce,
         allowanceMicros,

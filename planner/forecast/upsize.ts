@@ -7,7 +7,7 @@ import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import { withRequests } from '../../model/kubernetes/pods/shape.ts';
 import type { Plan, PlannedNode, Snapshot } from '../../model/snapshot.ts';
 import { applyPlan, snapshotNodeOf } from '../apply-plan.ts';
-import { bookingFor, plan } from '../plan.ts';
+import { countByShape, plan } from '../plan.ts';
 import type { Amounts } from './demand.ts';
 import { expectedPodsOn, keepsOthersOff, needsDevices } from './expected-pods.ts';
 
@@ -64,7 +64,7 @@ function withRoom(snapshot: Snapshot, small: PlannedNode, pods: PodRecord[], roo
   // A commitment may cover the smaller node and not the larger.
   if (!isCheaper((node) => node.priceMicros) || !isCheaper((node) => node.effectiveMicros ?? node.priceMicros))
     return undefined;
-  return { ...large, booking: bookingFor(pods), roomToGrow: room.cpu };
+  return { ...large, plannedPods: countByShape(pods), roomToGrow: room.cpu };
 }
 
 /** Only the plan's last node is enlarged, by what the other new nodes leave of `growth`. */

@@ -56,7 +56,7 @@ export class GangPlan {
       const barred = !usable.has(node.labels[LABEL.destination]) || (kind === 'check' && node.state === 'upcoming');
       return barred ? asClosed(node) : node;
     });
-    const given = { ...snapshot, nodes, pending: pods, ...(kind !== 'buy' && { supply: [], pools: undefined }) };
+    const given = { ...snapshot, nodes, pending: pods, ...(kind !== 'buy' && { catalogs: [], pools: undefined }) };
     const { made: found, pods: planned } = planWithinDomains(given, topology, { held: own, partly: kind === 'booked' });
     const keepsCapacityBooked = kind === 'booked' || held !== undefined;
     const made =

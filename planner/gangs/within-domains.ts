@@ -100,7 +100,7 @@ class DomainSearch {
   }
 
   #domainsOnSale(key: string): string[] {
-    return this.#snapshot.supply.flatMap(({ profile, instanceTypes }) =>
+    return this.#snapshot.catalogs.flatMap(({ profile, instanceTypes }) =>
       instanceTypes.flatMap((type) =>
         type.offerings
           .filter(({ zone }) => zonesOnSale(instanceTypes).has(zone))

@@ -39,23 +39,23 @@ const asRunning = (pod: PodRecord): PodRecord => ({ ...pod, running: true, ready
 function avoidancesOf(snapshot: Snapshot): Map<PodRecord, AvoidedGpuNodes> {
   const avoidances = new Map<PodRecord, AvoidedGpuNodes>();
   const { config } = snapshot.evictionRules ?? DEFAULT_RULES;
-  const supply = snapshot.supply.filter(({ profile }) => policyOf(config, profile.name).releaseGpuNodes);
-  const gpuNodes = gpuNodesOf({ ...snapshot, supply }).filter(({ state }) => state !== 'closed');
-  const selling = supply.filter((catalog) => gpuTypesIn(catalog).length > 0);
+  const catalogs = snapshot.catalogs.filter(({ profile }) => policyOf(config, profile.name).releaseGpuNodes);
+  const gpuNodes = gpuNodesOf({ ...snapshot, catalogs }).filter(({ state }) => state !== 'closed');
+  const selling = catalogs.filter((catalog) => gpuTypesIn(catalog).length > 0);
   const profiles = new Set([...selling.map(({ profile }) => profile.name), ...gpuNodes.map(({ profile }) => profile!)]);
   if (profiles.size === 0) return avoidances;
 
   const [stuckOn, wantsGpus] = [stuckFinder(snapshot, [...profiles]), gpuWishFinder(snapshot)];
   const idle = snapshot.pending.some(({ nodeName }) => nodeName) ? idleGpuNodes(snapshot, gpuNodes) : new Set<string>();
-  const booked = new Set(
-    gpuNodes.flatMap(({ state, booking = {} }) => (state === 'upcoming' ? Object.keys(booking) : [])),
+  const awaitedShapes = new Set(
+    gpuNodes.flatMap(({ state, plannedPods = {} }) => (state === 'upcoming' ? Object.keys(plannedPods) : [])),
   );
   const known = new Map<string, AvoidedGpuNodes>();
   for (const pod of snapshot.pending) {
     const [stuck, moved] = [stuckOn(pod), pod.nodeName !== undefined];
     if (stuck.length === 0 && !(moved && idle.size > 0)) continue;
     // A node that was bought for the pod is paid for.
-    if (booked.has(pod.shape.key) || wantsGpus(pod)) continue;
+    if (awaitedShapes.has(pod.shape.key) || wantsGpus(pod)) continue;
     const name = `${moved ? 'moved' : 'pending'} ${stuck.join()}`;
     const avoided = getOrCreate(known, name, () => {
       // kube-scheduler binds a pending pod to free capacity at once, so a node that is bought for it would stay empty.

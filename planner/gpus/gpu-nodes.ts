@@ -32,13 +32,13 @@ const usesGpus = ({ requests, deviceClaims }: PodShape): boolean =>
   deviceClaims !== undefined || includesGpus(requests);
 
 /** Neap's GPU nodes that it could remove, which those of a profile with a fixed number of nodes are not. */
-export function gpuNodesOf({ nodes, supply, objects }: Snapshot): SnapshotNode[] {
-  const elastic = new Set(supply.flatMap(({ profile }) => (profile.replicas === undefined ? profile.name : [])));
+export function gpuNodesOf({ nodes, catalogs, objects }: Snapshot): SnapshotNode[] {
+  const elastic = new Set(catalogs.flatMap(({ profile }) => (profile.replicas === undefined ? profile.name : [])));
   const published = new Set(
     objects?.ResourceSlice?.filter(({ driver }) => namesAccelerator(driver)).map(({ nodeName }) => nodeName),
   );
   const declared = new Set(
-    supply.flatMap((catalog) =>
+    catalogs.flatMap((catalog) =>
       gpuTypesIn(catalog)
         .filter(({ devices }) => devices)
         .map(({ name }) => `${catalog.profile.name} ${name}`),
@@ -70,7 +70,7 @@ function nodesWithoutGpus({ profile, instanceTypes }: ProfileCatalog): RuleNode[
 const knownNodes = new WeakMap<ProfileCatalog, RuleNode[]>();
 
 /** Whether a pod uses GPUs, prefers a node that has them, or may run on no other node that is on sale. */
-export function gpuWishFinder({ supply }: Pick<Snapshot, 'supply'>): (pod: PodRecord) => boolean {
+export function gpuWishFinder({ catalogs }: Pick<Snapshot, 'catalogs'>): (pod: PodRecord) => boolean {
   const others = (catalog: ProfileCatalog) => {
     if (!knownNodes.has(catalog)) knownNodes.set(catalog, nodesWithoutGpus(catalog));
     return knownNodes.get(catalog)!;
@@ -80,7 +80,7 @@ export function gpuWishFinder({ supply }: Pick<Snapshot, 'supply'>): (pod: PodRe
       labels.some(({ key, operator }) => namesAccelerator(key) && operator !== 'NotIn' && operator !== 'DoesNotExist'),
     );
   const selectsGpus = (shape: PodShape) =>
-    !supply.some((catalog) => others(catalog).some((node) => accepts(node, shape)));
+    !catalogs.some((catalog) => others(catalog).some((node) => accepts(node, shape)));
   const known = new Map<string, boolean>();
   return ({ shape }) => {
     if (!known.has(shape.specKey))

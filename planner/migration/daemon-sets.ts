@@ -8,8 +8,8 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { firstRejection } from '../rules/node-rules.ts';
 import { type RuleNode, UNNAMED } from '../rules/rule-node.ts';
 
-function* nodesOnSale({ supply }: Snapshot): Generator<RuleNode> {
-  for (const catalog of supply) {
+function* nodesOnSale({ catalogs }: Snapshot): Generator<RuleNode> {
+  for (const catalog of catalogs) {
     const { profile } = catalog;
     for (const type of allowedTypes(catalog))
       for (const offering of type.offerings) {

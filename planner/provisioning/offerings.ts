@@ -149,7 +149,7 @@ export function offeringsOf(
   const read = { keys, gpus: demand.classes.some(({ constraints }) => constraints.avoidedGpuNodes) };
   const shapeByKey = new Map(demand.classes.map(({ constraints, shape }) => [constraints.constraintsKey ?? '', shape]));
   return [...shapeByKey].flatMap(([constraintsKey, shape]) =>
-    snapshot.supply.map((catalog) =>
+    snapshot.catalogs.map((catalog) =>
       profileOfferingsOf(
         reprice(filterCatalog(catalog, variantOfPod(shape), shape.wishes)),
         constraintsKey,

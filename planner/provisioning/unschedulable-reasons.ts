@@ -161,7 +161,7 @@ export function unschedulableReasons(
     return pods.map((pod) => ({ pod: podId(pod), cause: 'ineligible', reason }));
   }
   const { cause: found, reason, limit } = whyNotBought(podClass, cluster, available);
-  const anyDisabled = snapshot.supply.some((each) => reasonNotToBuy(each) !== undefined);
+  const anyDisabled = snapshot.catalogs.some((each) => reasonNotToBuy(each) !== undefined);
   const cause = found === 'no-fit' && anyDisabled ? 'disabled' : found;
   // The pods of a class agree on where their volumes are, but each has its own.
   const claimsOf = ({ shape }: PodRecord) =>

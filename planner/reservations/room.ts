@@ -7,8 +7,8 @@ import type { Plan, ProfileCatalog, Snapshot } from '../../model/snapshot.ts';
 import type { Buying } from '../snapshot/machines.ts';
 
 /** By id, the latest that any profile has read of each reservation. */
-function reservationsIn(supply: readonly ProfileCatalog[]): Map<string, CapacityReservation> {
-  const all = supply
+function reservationsIn(catalogs: readonly ProfileCatalog[]): Map<string, CapacityReservation> {
+  const all = catalogs
     .flatMap((catalog) => [catalog, ...(catalog.variants?.values() ?? [])])
     .flatMap(({ instanceTypes }) => reservedOfferingsIn(instanceTypes))
     .map(({ offering }) => [offering.reservationId, offering.reservation] as const);
@@ -30,21 +30,21 @@ function roomIn(id: string, { count, available, readAtMs }: CapacityReservation,
 
 /** Undefined if no profile has a reservation. */
 export function reservationRoomOf(
-  supply: readonly ProfileCatalog[],
+  catalogs: readonly ProfileCatalog[],
   users: () => Buying,
   nowMs: number,
 ): Snapshot['reservationRoom'] {
-  const reservations = [...reservationsIn(supply)];
+  const reservations = [...reservationsIn(catalogs)];
   if (reservations.length === 0) return undefined;
   const known = users();
   return new Map(reservations.map(([id, each]) => [id, takesLaunches(each, nowMs) ? roomIn(id, each, known) : 0]));
 }
 
 /** The room once the plan's nodes have been bought. */
-export function reservationRoomAfter({ supply, reservationRoom }: Snapshot, { nodes }: Plan) {
+export function reservationRoomAfter({ catalogs, reservationRoom }: Snapshot, { nodes }: Plan) {
   const taken = nodes.flatMap(({ reservationId }) => reservationId ?? []);
   if (taken.length === 0) return reservationRoom;
   const room = new Map(reservationRoom);
-  for (const id of taken) room.set(id, (room.get(id) ?? reservationsIn(supply).get(id)?.available ?? 0) - 1);
+  for (const id of taken) room.set(id, (room.get(id) ?? reservationsIn(catalogs).get(id)?.available ?? 0) - 1);
   return room;
 }

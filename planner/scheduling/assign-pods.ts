@@ -8,19 +8,19 @@ interface PodAssignment {
   unplaced: Map<PodClass, PodRecord[]>;
 }
 
-/** A class may hold several keys, and a node gets the keys that it was booked for. */
-function assignBooked(
+/** A class may hold several keys, and a node gets the keys that it was bought for. */
+function assignPlanned(
   { simNodes, demand }: Simulator,
   due: Map<SimNode, Map<PodClass, number>>,
   podsOn: PodAssignment['podsOn'],
 ) {
   const assigned = new Set<PodRecord>();
-  const booked = simNodes.filter(({ booking, placed }) => booking && placed.size > 0);
-  if (booked.length === 0) return assigned;
+  const withPlan = simNodes.filter(({ plannedPods, placed }) => plannedPods && placed.size > 0);
+  if (withPlan.length === 0) return assigned;
   const byKey = demand.classes.map(({ pods }) => Map.groupBy(pods.toReversed(), ({ shape }) => shape.key));
-  for (const simNode of booked.reverse()) {
+  for (const simNode of withPlan.reverse()) {
     const placements = due.get(simNode)!;
-    for (const [key, count] of Object.entries(simNode.booking ?? {})) {
+    for (const [key, count] of Object.entries(simNode.plannedPods ?? {})) {
       let wanted = count;
       for (const [podClass, free] of placements) {
         const alike = byKey[podClass.index]!.get(key) ?? [];
@@ -37,10 +37,10 @@ function assignBooked(
 
 export function assignPods(cluster: Simulator): PodAssignment {
   const due = new Map(
-    cluster.simNodes.map((simNode) => [simNode, simNode.booking ? new Map(simNode.placed) : simNode.placed]),
+    cluster.simNodes.map((simNode) => [simNode, simNode.plannedPods ? new Map(simNode.placed) : simNode.placed]),
   );
   const podsOn = new Map(cluster.simNodes.map((simNode): [SimNode, PodRecord[]] => [simNode, []]));
-  const assigned = assignBooked(cluster, due, podsOn);
+  const assigned = assignPlanned(cluster, due, podsOn);
   const rest = cluster.demand.classes.map(({ pods }) =>
     (assigned.size > 0 ? pods.filter((pod) => !assigned.has(pod)) : pods).toReversed(),
   );

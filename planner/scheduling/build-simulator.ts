@@ -17,7 +17,7 @@ const CORDON = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }
 const emptySimNode = (
   node: RuleNode,
   free: Vector,
-  more: Pick<SimNode, 'booking' | 'upcoming' | 'option'>,
+  more: Pick<SimNode, 'plannedPods' | 'upcoming' | 'option'>,
 ): SimNode => ({
   node,
   free,
@@ -25,13 +25,13 @@ const emptySimNode = (
   admits: [],
   attached: [],
   placed: new Map(),
-  booking: more.booking,
+  plannedPods: more.plannedPods,
   upcoming: more.upcoming,
   option: more.option,
 });
 
-function stillDue(booking: PlannedPods, bound: readonly PodRecord[]): PlannedPods {
-  const due = { ...booking };
+function stillDue(plannedPods: PlannedPods, bound: readonly PodRecord[]): PlannedPods {
+  const due = { ...plannedPods };
   for (const { shape } of bound) if (due[shape.key]) due[shape.key]!--;
   return due;
 }
@@ -42,10 +42,10 @@ export function buildSimulator(nodes: readonly SnapshotNode[], demand: Demand): 
   const cluster = new Simulator(demand);
   const boundTo = Map.groupBy(demand.bound, (pod) => pod.nodeName);
   const { open = [], upcoming = [], closed = [] } = Object.groupBy(nodes, ({ state }) => state);
-  for (const { name, labels, taints, allocatable, state, booking } of [...open, ...upcoming, ...closed]) {
+  for (const { name, labels, taints, allocatable, state, plannedPods } of [...open, ...upcoming, ...closed]) {
     const isUpcoming = state === 'upcoming';
     // A node that was just bought is open some seconds before its CSI drivers have labelled it.
-    const fresh = isUpcoming || booking !== undefined;
+    const fresh = isUpcoming || plannedPods !== undefined;
     const node = { name, labels, taints: state === 'closed' ? [...taints, CORDON] : taints, fresh };
     const bound = [...(boundTo.get(name) ?? []), ...(nominated.get(name) ?? [])];
     const due = isUpcoming ? daemonSetsOn(node, daemonSets) : [];
@@ -55,7 +55,7 @@ export function buildSimulator(nodes: readonly SnapshotNode[], demand: Demand): 
       : attachLimits.ofRunning(name, allocatable);
     const offered = storage.ofNode(node, slotted);
     const simNode = emptySimNode(node, vectorOf(resources, devices?.ofNode(name, offered) ?? offered), {
-      booking: booking && stillDue(booking, bound),
+      plannedPods: plannedPods && stillDue(plannedPods, bound),
       upcoming: isUpcoming,
     });
     cluster.addNode(simNode, [...bound, ...absent].map(footprintOf), state !== 'closed');

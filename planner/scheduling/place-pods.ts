@@ -1,6 +1,6 @@
 /**
  * Places the pending pods one at a time, each only where the exact rules allow it at that moment. Nodes to buy are
- * treated as upcoming nodes with a booking, so this is both the check of the nodes to launch and what the next plan
+ * treated as upcoming nodes with planned pods, so this is both the check of the nodes to launch and what the next plan
  * will do.
  */
 import type { Simulator, NodeOrder, SimNode } from './simulator.ts';
@@ -14,41 +14,41 @@ import { ReplicaPlacement, zoneIndexesOf } from './place-replicas.ts';
 import { roomUnder } from '../rules/topology/default-spread.ts';
 import { SpreadSlots } from './spread-slots.ts';
 
-/** Books up to `count` pods of the class on the node, and says how many. */
-type Book = (podClass: PodClass, simNode: SimNode, count: number) => number;
+/** Assigns up to `count` pods of the class to the node, and says how many. */
+type Assign = (podClass: PodClass, simNode: SimNode, count: number) => number;
 
-/** Turns the bookings of the snapshot's nodes, which are by key, into bookings by class. */
-function followBookings(cluster: Simulator, book: Book): void {
-  const booked = cluster.simNodes.filter(({ booking }) => booking);
-  if (booked.length === 0) return;
+/** Assigns the planned pods of the snapshot's nodes, which are counted by shape, class by class. */
+function assignPlannedPods(cluster: Simulator, assign: Assign): void {
+  const planned = cluster.simNodes.filter(({ plannedPods }) => plannedPods);
+  if (planned.length === 0) return;
   const classesOf = new Map<string, Set<PodClass>>();
   for (const podClass of cluster.waiting) {
     for (const { shape } of podClass.pods)
       classesOf.set(shape.key, (classesOf.get(shape.key) ?? new Set()).add(podClass));
   }
   const beyondCaps: { simNode: SimNode; classes: Iterable<PodClass>; due: number }[] = [];
-  // A booking on a schedulable node may be an old one, whose pods have come and gone. One on an upcoming node is not.
-  for (const simNode of booked.reverse()) {
-    for (const [key, count] of Object.entries(simNode.booking ?? {})) {
+  // The planned pods of a schedulable node may have come and gone. Those of an upcoming node have not.
+  for (const simNode of planned.reverse()) {
+    for (const [key, count] of Object.entries(simNode.plannedPods ?? {})) {
       const classes = classesOf.get(key) ?? [];
       let due = count;
       for (const podClass of classes) {
         const caps = cluster.capsOf(podClass);
         const room = caps ? roomUnder([...caps.nodes, ...caps.zones], cluster.replicaCounts, simNode, due) : due;
-        if (due > 0) due -= book(podClass, simNode, room);
+        if (due > 0) due -= assign(podClass, simNode, room);
       }
       // The spread had to give way when the node was bought.
       if (due > 0 && simNode.upcoming) beyondCaps.push({ simNode, classes, due });
     }
   }
   for (const entry of beyondCaps)
-    for (const podClass of entry.classes) if (entry.due > 0) entry.due -= book(podClass, entry.simNode, entry.due);
+    for (const podClass of entry.classes) if (entry.due > 0) entry.due -= assign(podClass, entry.simNode, entry.due);
 }
 
-/** Places the booked pods whose order does not matter, and queues the others. */
-function placeBookedPods(cluster: Simulator, orders: readonly NodeOrder[]): Map<PodClass, SpreadSlots> {
+/** Places the planned pods whose order does not matter, and queues the others. */
+function placePlannedPods(cluster: Simulator, orders: readonly NodeOrder[]): Map<PodClass, SpreadSlots> {
   const queued = new Map<PodClass, { simNode: SimNode; turn: number }[]>();
-  const book: Book = (podClass, simNode, most) => {
+  const assign: Assign = (podClass, simNode, most) => {
     if (!dependsOnOrder(podClass)) return cluster.fill(podClass, simNode, most);
     if (!cluster.suits(podClass, simNode)) return 0;
     const queue = getOrCreate(queued, podClass, () => []);
@@ -62,10 +62,10 @@ function placeBookedPods(cluster: Simulator, orders: readonly NodeOrder[]): Map<
     orders[n]!.counts.forEach((count, podClass) => {
       // The packing caps each class by itself, and a workload may have several.
       const room = roomUnder(cluster.capsOf(podClass)?.nodes ?? [], cluster.replicaCounts, bought[n]!, count);
-      book(podClass, bought[n]!, dependsOnOrder(podClass) ? count : room);
+      assign(podClass, bought[n]!, dependsOnOrder(podClass) ? count : room);
     });
   }
-  followBookings(cluster, book);
+  assignPlannedPods(cluster, assign);
   return new Map(
     hardestFirst([...queued.keys()]).map((podClass) => {
       const inTurn = queued.get(podClass)!.sort((a, b) => a.turn - b.turn);
@@ -83,20 +83,20 @@ function simNodesFor(podClass: PodClass, cluster: Simulator, freeIndex: FreeCapa
     : freeIndex.find(size, (simNode) => cluster.suits(podClass, simNode));
 }
 
-/** First fit. Pods that still wait for their booked place keep it, and may get it once others have been placed. */
+/** First fit. Pods that still wait for their planned place keep it, and may get it once others have been placed. */
 export function placeAnywhere(
   cluster: Simulator,
   classes: readonly PodClass[],
-  booked = new Map<PodClass, SpreadSlots>(),
+  planned = new Map<PodClass, SpreadSlots>(),
 ): void {
-  const reserved = new Set([...booked.values()].flatMap(({ simNodes }) => simNodes));
+  const reserved = new Set([...planned.values()].flatMap(({ simNodes }) => simNodes));
   const unreserved = cluster.simNodes.filter((simNode) => !reserved.has(simNode));
   const spare = new FreeCapacityIndex(unreserved);
   const eligible = new EligibleNodes(cluster, unreserved, classes);
   const spareNodes = { freeIndex: spare, eligible, byZone: zoneIndexesOf(cluster, unreserved) };
   const slots = new Map<PodClass, SpreadSlots | ReplicaPlacement>();
   untilStable(hardestFirst(classes), (podClass) => {
-    const own = booked.get(podClass);
+    const own = planned.get(podClass);
     if (own?.fill(true)) return true;
     if (cluster.left[podClass.index]! <= (own?.count ?? 0)) return false;
     if (cluster.capsOf(podClass))
@@ -125,10 +125,10 @@ const MAX_REPEATS = 4;
 export function placePods(base: Simulator, orders: readonly NodeOrder[], repeats = MAX_REPEATS): Simulator {
   const cluster = base.fork();
   // First fit would not find a tight plan again, and would buy for the pods that it left over.
-  const booked = placeBookedPods(cluster, orders);
-  untilStable([...booked.keys()], (podClass) => booked.get(podClass)!.fill(true));
-  for (const podClass of booked.keys()) if (cluster.left[podClass.index] === 0) booked.delete(podClass);
-  if ([...booked.values()].some(({ count }) => count > 0)) placeAnywhere(cluster, cluster.waiting, booked);
+  const planned = placePlannedPods(cluster, orders);
+  untilStable([...planned.keys()], (podClass) => planned.get(podClass)!.fill(true));
+  for (const podClass of planned.keys()) if (cluster.left[podClass.index] === 0) planned.delete(podClass);
+  if ([...planned.values()].some(({ count }) => count > 0)) placeAnywhere(cluster, cluster.waiting, planned);
   placeAnywhere(cluster, cluster.waiting);
   const used = cluster.orders.filter(({ counts }) => counts.size > 0);
   if (used.length < orders.length) return placePods(base, used, repeats);

@@ -135,7 +135,7 @@ export function demandOf(snapshot: Snapshot): Demand {
     const needs = mounts.flatMap(({ reach, disk }): readonly object[] => (disk ? [...reach, disk] : reach));
     const volumes = mounts.length > 0 ? JSON.stringify([size, shared, needs]) : '';
     const claims = pods[0]!.shape.deviceClaims ? JSON.stringify([size, devices?.pinsOf(pods[0]!)]) : '';
-    // The classes that the planner has constrained sort first, and so get the first pick of a shared booking.
+    // The classes that the planner has constrained sort first, and so get the first pick of the places planned for their shape.
     return `${plannersOwn(pods[0]!)}${pods[0]!.shape.specKey} ${topologyGroups} ${volumes}${claims}${spreadKey}${gpuKeyOf(pods[0]!)}`;
   });
   const groups = new Map<string, number>();

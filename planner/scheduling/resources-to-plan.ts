@@ -12,14 +12,14 @@ const typesOf = ({ instanceTypes, variants }: ProfileCatalog): ProfileCatalog['i
   instanceTypes.concat(...[...(variants?.values() ?? [])].map(typesOf));
 
 /** Of the resources that no node or type has, one is enough to keep a pod off them all, and to say why. */
-export function resourcesToPlan(asked: readonly Resources[], { nodes, supply }: Snapshot): string[] {
+export function resourcesToPlan(asked: readonly Resources[], { nodes, catalogs }: Snapshot): string[] {
   const all = resourcesAsked(asked);
   if (all.length <= MAX_UNCHECKED) return all;
   const kept = new Set([
     'pods',
     ...all.filter((name) => isDeviceResource(name) || isStorageResource(name) || name.startsWith(slotOf(''))),
   ]);
-  for (const { allocatable } of [...nodes, ...supply.flatMap(typesOf)])
+  for (const { allocatable } of [...nodes, ...catalogs.flatMap(typesOf)])
     for (const name of Object.keys(allocatable)) kept.add(name);
   const lacking = asked.flatMap(
     (requests) => Object.keys(requests).find((name) => requests[name]! > 0 && !kept.has(name)) ?? [],

@@ -17,8 +17,8 @@ export interface SimNode extends SimNodeSpec {
   attached: readonly string[];
   /** Placed by this plan. */
   placed: Map<PodClass, number>;
-  /** On a node of the snapshot: the part of its booking that is not bound yet. */
-  booking?: PlannedPods;
+  /** On a node of the snapshot: those of its planned pods that are not bound yet. */
+  plannedPods?: PlannedPods;
   /** On a node of the snapshot: it takes no pod yet, or only those that are steered to it. */
   upcoming?: boolean;
   /** On a node to buy. */

@@ -25,7 +25,7 @@ export function withZonesCordoned<T extends SnapshotHeader>(snapshot: T, cordone
   if (cordonedZones.length === 0) return snapshot;
   const zones = new Set<string | undefined>(cordonedZones.map(({ zone }) => zone));
   const nodes = snapshot.nodes.map((node): SnapshotNode =>
-    zones.has(node.labels[LABEL.zone]) ? { ...node, state: 'closed', booking: undefined } : node,
+    zones.has(node.labels[LABEL.zone]) ? { ...node, state: 'closed', plannedPods: undefined } : node,
   );
   return { ...snapshot, nodes, cordonedZones };
 }
@@ -55,7 +55,7 @@ export function buildSnapshot(state: ClusterState, parts: SnapshotParts): Snapsh
     minPriority: config.pods.minPriority,
     spread: config.spread,
     evictionRules: { config, budgets: [...(parts.budgets ?? [])].filter(neverAllows) },
-    supply: catalogs,
+    catalogs,
     ...(config.expander && { hasExpander: true }),
     backoffs: parts.backoffs,
     interruptions: parts.interruptions,

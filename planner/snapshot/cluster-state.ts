@@ -34,7 +34,7 @@ export interface Unclaimed extends Unfilled {
 
 interface ClusterStateInput {
   config: Config;
-  supply: readonly ProfileCatalog[];
+  catalogs: readonly ProfileCatalog[];
   nodes: Iterable<NodeRecord>;
   machines: ReadonlyMap<string, KnownMachine>;
   launches: Iterable<ReservedLaunch>;
@@ -79,7 +79,7 @@ export class ClusterState {
   }
 
   get catalogs(): readonly ProfileCatalog[] {
-    return this.#input.supply;
+    return this.#input.catalogs;
   }
 
   get commitments(): Commitments | undefined {
@@ -178,7 +178,7 @@ export class ClusterState {
   }
 
   reservationRoom(): ReadonlyMap<string, number> | undefined {
-    return reservationRoomOf(this.#input.supply, () => this.#buying(), this.#input.nowMs);
+    return reservationRoomOf(this.#input.catalogs, () => this.#buying(), this.#input.nowMs);
   }
 
   groupRooms(): ReadonlyMap<string, GroupRoom> | undefined {
@@ -204,14 +204,14 @@ export class ClusterState {
 
   /** Every Node, and every machine that is on its way to being one. Those named in `leaving` need not be tainted yet. */
   snapshotNodes(leaving: ReadonlySet<string> = new Set()): SnapshotNode[] {
-    const bookings = new Map<string, PlannedPods | undefined>();
+    const podsOfMachine = new Map<string, PlannedPods | undefined>();
     const variants = new Map<string, NodeVariant | undefined>();
     const upcoming: (SnapshotNode | undefined)[] = [];
-    for (const { reservation, machineIds, bookings: plannedPods, awaited } of this.#launches) {
-      machineIds.forEach((id, index) => bookings.set(id, plannedPods[index]));
+    for (const { reservation, machineIds, bookings, awaited } of this.#launches) {
+      machineIds.forEach((id, index) => podsOfMachine.set(id, bookings[index]));
       for (const id of machineIds) variants.set(id, reservation.lane);
       for (let index = machineIds.length; index < machineIds.length + awaited; index++) {
-        const expected = this.#expected(`${reservation.id}/${index}`, reservation, plannedPods[index]);
+        const expected = this.#expected(`${reservation.id}/${index}`, reservation, bookings[index]);
         const { alternatives } = reservation;
         upcoming.push(expected && alternatives ? { ...expected, alternatives } : expected);
       }
@@ -219,21 +219,21 @@ export class ClusterState {
     for (const machine of this.#input.machines.values()) {
       if (this.#nodeByMachine.has(machine.id) || this.progress(machine.id) !== 'starting') continue;
       upcoming.push(
-        this.#expected(machine.id, { ...machine, lane: variants.get(machine.id) }, bookings.get(machine.id)),
+        this.#expected(machine.id, { ...machine, lane: variants.get(machine.id) }, podsOfMachine.get(machine.id)),
       );
     }
     upcoming.push(...this.unclaimed().flatMap((missing) => this.#upcomingUnclaimed(missing)));
     const existing = this.#nodes.map((node): SnapshotNode => {
       const { name, labels, taints, allocatable } = node;
       if (leaving.has(name)) return { name, labels, taints, allocatable, state: 'closed' };
-      return this.#existing(node, bookings.get(machineIdOf(node.providerId) ?? ''));
+      return this.#existing(node, podsOfMachine.get(machineIdOf(node.providerId) ?? ''));
     });
     return [...existing, ...upcoming.filter((node) => node !== undefined)];
   }
 
   /** A machine whose type or price is unknown is not free: it counts as the largest and dearest in the catalog. */
   usageOf(machine: OfferingKey & { priceMicros?: PriceMicros }): Usage {
-    const type = this.#input.supply
+    const type = this.#input.catalogs
       .map((catalog) => typeIn(catalog, machine.instanceType))
       .find((found) => found !== undefined);
     if (type && machine.capacityType === 'reserved') return usageOf(type, toMicros(this.config.prices.nodeFee));
@@ -244,7 +244,7 @@ export class ClusterState {
     if (type && price) return usageOf(type, price);
 
     const most = { ...NO_USAGE, nodes: 1, priceMicros: price ?? 0 };
-    for (const candidate of type ? [type] : this.#input.supply.flatMap(({ instanceTypes }) => instanceTypes)) {
+    for (const candidate of type ? [type] : this.#input.catalogs.flatMap(({ instanceTypes }) => instanceTypes)) {
       const usage = usageOf(
         candidate,
         price || Math.max(0, ...candidate.offerings.map(({ priceMicros }) => priceMicros)),
@@ -312,20 +312,20 @@ export class ClusterState {
       .some(isLeaving);
   }
 
-  #existing(node: NodeRecord, booking: PlannedPods | undefined): SnapshotNode {
+  #existing(node: NodeRecord, plannedPods: PlannedPods | undefined): SnapshotNode {
     const { name, labels, taints, allocatable } = node;
     const machine = this.#input.machines.get(machineIdOf(node.providerId) ?? '');
     const progress = machine && this.progress(machine.id);
     const expected =
       machine && progress === 'starting' && !node.cordoned
-        ? this.#expected(name, { ...machine, lane: variantOfNode(labels) }, booking)
+        ? this.#expected(name, { ...machine, lane: variantOfNode(labels) }, plannedPods)
         : undefined;
     if (!expected) {
       const schedulable = node.ready && !node.cordoned && !node.deleting && !machine?.terminating;
       const profile = progress === 'failed' || machine?.terminating ? undefined : machine?.profile;
-      return { name, labels, taints, allocatable, state: schedulable ? 'open' : 'closed', booking, profile };
+      return { name, labels, taints, allocatable, state: schedulable ? 'open' : 'closed', plannedPods, profile };
     }
-    const settings = (machine && catalogForVariant(this.#input.supply, machine))?.profile;
+    const settings = (machine && catalogForVariant(this.#input.catalogs, machine))?.profile;
     // Until its device plugin is up, an extended resource is absent, or zero, or not yet multiplied by GPU sharing.
     const least = (resource: string) => (resource.includes('/') && expected.allocatable[resource]) || 1;
     const reported = Object.entries(allocatable).filter(([resource, amount]) => amount >= least(resource));
@@ -338,13 +338,13 @@ export class ClusterState {
     };
   }
 
-  #expected(name: string, bought: OrderedOffering, booking: PlannedPods | undefined): SnapshotNode | undefined {
-    const catalog = catalogForVariant(this.#input.supply, bought);
+  #expected(name: string, bought: OrderedOffering, plannedPods: PlannedPods | undefined): SnapshotNode | undefined {
+    const catalog = catalogForVariant(this.#input.catalogs, bought);
     const type = catalog && typeIn(catalog, bought.instanceType);
     if (!catalog || !type) return undefined;
     const labels = { ...nodeLabels(catalog.profile, type, bought), [LABEL.hostname]: name };
     const [profile, taints] = [catalog.profile.name, nodeTaints(catalog.profile, type, bought)];
     const allocatable = withinPodLimit(type.allocatable, catalog.profile);
-    return { name, labels, taints, allocatable, state: 'upcoming', booking, profile };
+    return { name, labels, taints, allocatable, state: 'upcoming', plannedPods, profile };
   }
 }

@@ -189,7 +189,7 @@ function podsOn(
 export function withAlternatives(planned: PlannedRound): Round {
   const { round, after } = planned;
   const allowed = new Set(
-    after.supply.flatMap(({ profile }) => (spotSettingsOf(profile).alternatives ? profile.name : [])),
+    after.catalogs.flatMap(({ profile }) => (spotSettingsOf(profile).alternatives ? profile.name : [])),
   );
   const spot = [round.pending, ...round.leavingGroups]
     .flatMap(({ nodes }) => nodes)

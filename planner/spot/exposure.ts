@@ -24,8 +24,8 @@ export interface PlacedPod {
 export type SiteFinder = (labels: Labels) => Site;
 
 /** A node that is not Neap's has no on-demand share, and its pool counts unless no profile diversifies. */
-export function siteFinder({ supply }: Pick<Snapshot, 'supply'>): SiteFinder {
-  const byProfile = new Map(supply.map(({ profile }) => [profile.name, spotSettingsOf(profile)]));
+export function siteFinder({ catalogs }: Pick<Snapshot, 'catalogs'>): SiteFinder {
+  const byProfile = new Map(catalogs.map(({ profile }) => [profile.name, spotSettingsOf(profile)]));
   const foreign = { ...spotSettingsOf({}), diversify: byProfile.values().some(({ diversify }) => diversify) };
   return (labels) => ({ pool: spotPoolOf(labels), settings: byProfile.get(labels[LABEL.profile] ?? '') ?? foreign });
 }

@@ -93,7 +93,7 @@ function shareObjection({ tainted, after, candidates, plan }: Removal): Objectio
   const before = spotNodesAmong(tainted.nodes.filter((node) => isStaying(node) || leaving.has(node.name)));
   const staying = spotNodesAmong(after.nodes.filter(isStaying));
   const bought = new Set(plan.nodes.filter(({ capacityType }) => capacityType === 'spot').map(spotPoolKey));
-  for (const { name } of tainted.supply.map(({ profile }) => profile).filter((p) => spotSettingsOf(p).diversify)) {
+  for (const { name } of tainted.catalogs.map(({ profile }) => profile).filter((p) => spotSettingsOf(p).diversify)) {
     const [was, will] = [before, staying].map((nodes) => nodes.filter(({ profile }) => profile === name));
     const fullest = fullestPool(will!);
     const allowed = Math.max(POOL_SHARE, fullestPool(was!)?.share ?? 0, 1 / new PoolCapacity(was!).poolsOf(name));

@@ -30,14 +30,14 @@ interface Judged {
 }
 
 /** kube-scheduler binds a pending pod to free capacity at once, and a node that was bought for a pod is paid for. */
-const isSettled = (pod: PodRecord, { state, booking }: SnapshotNode) =>
-  booking?.[pod.shape.key] !== undefined || (state === 'open' && pod.nodeName === undefined);
+const isSettled = (pod: PodRecord, { state, plannedPods }: SnapshotNode) =>
+  plannedPods?.[pod.shape.key] !== undefined || (state === 'open' && pod.nodeName === undefined);
 
 function judge(snapshot: Snapshot, made: Plan, siblings: readonly PlacedPod[], siteOf: SiteFinder): Judged {
   const nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
   const destinations = new Map<PodId, { site: PlacedPod['site']; node?: SnapshotNode }>();
   for (const planned of made.nodes) {
-    const catalog = catalogForVariant(snapshot.supply, planned)!;
+    const catalog = catalogForVariant(snapshot.catalogs, planned)!;
     const site = siteOf(nodeLabels(catalog.profile, typeIn(catalog, planned.instanceType)!, planned));
     for (const id of planned.pods) destinations.set(id, { site });
   }

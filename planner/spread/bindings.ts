@@ -142,7 +142,7 @@ export function predictBindings(
 
   const bought = made.nodes.map((planned, n) => ({
     ...snapshotNodeOf(planned, `planned/${asked.nodes.length + n}`, asked).node,
-    booking: planned.booking,
+    plannedPods: planned.plannedPods,
   }));
   const nodes = [...asked.nodes, ...bought];
   const byName = new Map(nodes.map((node) => [node.name, node]));

@@ -74,10 +74,10 @@ function defaultMemberships(pod: PodRecord): Membership[] {
 }
 
 /** The values of a label that the nodes have, or for zones also those that are on sale and in use. */
-function domainsOf({ nodes, supply, cordonedZones = [] }: Snapshot, topologyKey: string): Set<string> {
+function domainsOf({ nodes, catalogs, cordonedZones = [] }: Snapshot, topologyKey: string): Set<string> {
   const found = new Set(nodes.flatMap(({ labels, state }) => (state === 'closed' ? [] : (labels[topologyKey] ?? []))));
   if (topologyKey !== LABEL.zone) return found;
-  for (const { instanceTypes } of supply) for (const zone of zonesOnSale(instanceTypes)) found.add(zone);
+  for (const { instanceTypes } of catalogs) for (const zone of zonesOnSale(instanceTypes)) found.add(zone);
   for (const { zone } of cordonedZones) found.delete(zone);
   return found;
 }

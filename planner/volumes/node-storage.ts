@@ -98,5 +98,5 @@ function isStarting(
   daemonSets: readonly DaemonSetRecord[],
 ): boolean {
   const runs = (daemonSet: DaemonSetRecord) => daemons.some((pod) => pod.daemonSet === podId(daemonSet) && pod.ready);
-  return node.booking !== undefined || !daemonSetsOn(node, daemonSets).every(runs);
+  return node.plannedPods !== undefined || !daemonSetsOn(node, daemonSets).every(runs);
 }

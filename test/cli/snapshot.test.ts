@@ -89,12 +89,12 @@ test.each([
 
 const NONE = { nodes: 0, milliCpu: 0, memoryBytes: 0, gpus: 0, priceMicros: 0 };
 const types = sampleInstanceTypes({}).filter(({ name }) => ['m5.large', 'm5.xlarge'].includes(name));
-const supply = { profile: 'default', variant: '', catalog: 0, reported: {} };
+const written = { profile: 'default', variant: '', catalog: 0, reported: {} };
 
 const snapshot = (known = {}, more = {}) => ({
   ...{ apiVersion: 'neap.sh/v1', kind: 'Snapshot', takenAt: '2026-01-01T00:00:00Z', ...more },
   knowledge: {
-    ...{ config: {}, catalogs: [catalogDocument(types)], supplies: [supply], devices: [], backoffs: [], upcoming: [] },
+    ...{ config: {}, catalogs: [catalogDocument(types)], supplies: [written], devices: [], backoffs: [], upcoming: [] },
     ...{ used: { cluster: NONE, profiles: {} }, ...known },
   },
 });
@@ -106,7 +106,7 @@ const upcoming = { name: 'i-1', labels: {}, taints: [], allocatable: { cpu: 2000
 test.each([
   [{}, ['m5.large']],
   [{ backoffs: [{ scope: { instanceType: 'm5.large' }, cause: 'quota', message: '', untilMs: 1 }] }, ['m5.xlarge']],
-  [{ supplies: [{ ...supply, reported: { 'm5.large': { cpu: 900 } } }] }, ['m5.xlarge']],
+  [{ supplies: [{ ...written, reported: { 'm5.large': { cpu: 900 } } }] }, ['m5.xlarge']],
   [{ upcoming: [upcoming] }, []],
   [{ config: { limits: { nodes: 1 } }, used: { cluster: { ...NONE, nodes: 1 }, profiles: {} } }, []],
 ])('what Neap knew decides the plan: %j', (known, bought) => {
@@ -123,7 +123,7 @@ test('the workloads of a snapshot add no pods to it', () => {
 test.each([
   [[snapshot({}, { apiVersion: 'neap.sh/v2' })], 'a later neap wrote this'],
   [[snapshot(), snapshot()], 'a second snapshot'],
-  [[snapshot({ supplies: [{ ...supply, catalog: 1 }] })], 'must name only catalogs that are there'],
+  [[snapshot({ supplies: [{ ...written, catalog: 1 }] })], 'must name only catalogs that are there'],
 ])('a snapshot that cannot be read is refused (%#)', (items, message) => {
   expect(plan(...items)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });

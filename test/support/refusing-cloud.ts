@@ -101,9 +101,9 @@ export class RefusingCloud {
     this.#types = new Map(types.map((type) => [type.name, type]));
     this.refuses = refuses;
     this.attemptMs = attemptMs;
-    const supply = parsed.profiles.map((profile) => ({ profile, instanceTypes: types }));
+    const catalogs = parsed.profiles.map((profile) => ({ profile, instanceTypes: types }));
     const pools = cloud === 'eks' ? undefined : { existing: new Set(), room: 50, minSavingPercent: 10 };
-    this.state = snapshot({ pending, supply, pools });
+    this.state = snapshot({ pending, catalogs, pools });
     this.changeLeader();
   }
 
@@ -129,7 +129,7 @@ export class RefusingCloud {
 
   /** Asks for the nodes of a plan, all at once. Returns those that were sold. */
   launch(nodes) {
-    const purchases = purchasesFor(nodes, this.state.supply, this.#config, { purpose: () => '', nowMs: this.nowMs });
+    const purchases = purchasesFor(nodes, this.state.catalogs, this.#config, { purpose: () => '', nowMs: this.nowMs });
     const due = this.backoffs.allowedNow(purchases, []);
     const notAfterMs = this.nowMs + ADMISSION_LIFE_MS;
     this.nowMs += this.attemptMs;

@@ -62,7 +62,7 @@ export class VirtualCluster {
   buy(planned: PlannedNode): string {
     const name = `node-${String(++this.#serial).padStart(5, '0')}`;
     const { node, usage } = snapshotNodeOf(planned, name, this.#base);
-    this.machines.set(name, { node: { ...node, booking: planned.booking }, profile: planned.profile, usage });
+    this.machines.set(name, { node: { ...node, plannedPods: planned.plannedPods }, profile: planned.profile, usage });
     for (const daemonSet of this.#base.daemonSets) {
       const { namespace, labels, shape } = daemonSet;
       const identity = { namespace, name: `${daemonSet.name}-${name}`, daemonSet: podId(daemonSet) };

@@ -186,7 +186,7 @@ export class ReconcileLoop {
     }
 
     const replacing = replacements.review({ leavingGroups, round, snapshot, state });
-    const orders = gangs.review({ gangDemands, plans: round.gangs, snapshot, catalogs: snapshot.supply });
+    const orders = gangs.review({ gangDemands, plans: round.gangs, snapshot, catalogs: snapshot.catalogs });
     const { purchases, gangs: gangOrders } = withinBackoffs(
       [...planned.forPendingPods, ...replacing.purchases, ...planned.forStaticCapacity],
       orders,

@@ -34,7 +34,7 @@ interface Parts {
   machines: Machines;
   disruptions: Disruptions;
   config: Config;
-  base: Pick<Snapshot, 'supply' | 'objects'>;
+  base: Pick<Snapshot, 'catalogs' | 'objects'>;
 }
 
 export class VirtualDispatcher {
@@ -119,7 +119,7 @@ export class VirtualDispatcher {
     const { clock, cluster, machines, config, base } = this.#parts;
     const state = new ClusterState({
       config,
-      supply: base.supply,
+      catalogs: base.catalogs,
       nodes: cluster.nodes.items.values(),
       machines: machines.running,
       launches: machines.launching.values().map(({ launch }) => launch),

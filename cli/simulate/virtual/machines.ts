@@ -18,7 +18,7 @@ export interface VirtualMachine extends KnownMachine {
 }
 
 interface Options {
-  supply: readonly ProfileCatalog[];
+  catalogs: readonly ProfileCatalog[];
   bootMs: number;
   durationMs: number;
   /** Whether a new node is held for its planned pods. */
@@ -51,12 +51,12 @@ export class Machines {
 
   /** `replaces` are the ids of the machines whose pods it is for. */
   launch(planned: PlannedNode, replaces?: string[]): void {
-    const { profile, instanceType, zone, capacityType, reservationId, priceMicros, booking, lane } = planned;
+    const { profile, instanceType, zone, capacityType, reservationId, priceMicros, plannedPods, lane } = planned;
     const offering = { profile, instanceType, zone, capacityType, reservationId, priceMicros };
-    const { supply, bootMs, durationMs } = this.#options;
+    const { catalogs, bootMs, durationMs } = this.#options;
     const [serial, nowMs] = [this.bills.length + 1, this.#clock.now()];
     const [name, id] = [`m${serial}`, `i-${serial.toString(16)}`];
-    const { node, usage } = snapshotNodeOf(planned, name, { supply });
+    const { node, usage } = snapshotNodeOf(planned, name, { catalogs });
     const reservation = { ...offering, id, lane, count: 1, each: usage, notAfterMs: nowMs, replaces };
     const progress = { resolved: new Set<string>(), inherited: false, finished: true, awaited: 0 };
     const machine: VirtualMachine = {
@@ -66,7 +66,7 @@ export class Machines {
       // Any form that Neap can read a machine's id from would do.
       providerId: `aws:///${planned.zone}/${id}`,
       launchedAtMs: nowMs,
-      launch: { ...progress, reservation, machineIds: [id], bookings: [booking] },
+      launch: { ...progress, reservation, machineIds: [id], bookings: [plannedPods] },
       bill: { ...offering, name, startMs: nowMs, endMs: durationMs },
     };
     this.running.set(id, machine);

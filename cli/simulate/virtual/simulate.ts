@@ -45,7 +45,7 @@ export async function simulate(given: SimulationInput): Promise<Simulation> {
   const recorded = recordPods(cluster, clock);
   const workloads = new Workloads(clock, cluster, rows);
   const holds = config.steering.enabled;
-  const machines = new Machines(clock, cluster, { supply: base.supply, bootMs, durationMs, holds });
+  const machines = new Machines(clock, cluster, { catalogs: base.catalogs, bootMs, durationMs, holds });
   const parts = { clock, cluster, machines, workloads, config, base };
   const disruptions = new Disruptions(parts);
   const dispatcher = new VirtualDispatcher({ ...parts, disruptions });

@@ -70,9 +70,9 @@ export function countReplicas(caps: Caps | undefined, counts: TopologyCounts, pl
   for (const { topologyGroup } of caps.zones) counts.change(topologyGroup, place, pods);
 }
 
-function zoneCount({ nodes, supply }: Snapshot): number {
+function zoneCount({ nodes, catalogs }: Snapshot): number {
   const zones = new Set(nodes.map(({ labels }) => labels[LABEL.zone] ?? ''));
-  for (const { profile, instanceTypes } of supply) {
+  for (const { profile, instanceTypes } of catalogs) {
     const required = profile.requirements.filter(({ key }) => key === LABEL.zone);
     for (const zone of zonesOnSale(instanceTypes))
       if (required.every((requirement) => holds(requirement, { [LABEL.zone]: zone }))) zones.add(zone);
@@ -120,7 +120,7 @@ export class DefaultSpread {
       whole.count++;
       getOrCreate(whole.revisions, revisionOf(pod), none).count++;
     };
-    const everywhere = [{}, ...snapshot.supply.map(({ profile }) => ({ [LABEL.profile]: profile.name }))];
+    const everywhere = [{}, ...snapshot.catalogs.map(({ profile }) => ({ [LABEL.profile]: profile.name }))];
     if (everywhere.map(settingsOf).some(({ nodes, zones }) => nodes || zones))
       for (const pod of pending) if (isReplica(pod)) note(pod);
     if (this.#workloads.size > 0) for (const pod of settled) if (this.#isCounted(pod)) note(pod);

@@ -8,8 +8,8 @@ const ON: SpreadSettings = { zones: true, nodes: true };
 /** The settings for the pods on a node with these labels: its profile's, or else the cluster's. */
 export function spreadSettingsOf({
   spread = ON,
-  supply,
-}: Pick<Snapshot, 'spread' | 'supply'>): (labels: Labels) => SpreadSettings {
-  const byProfile = new Map(supply.map(({ profile }) => [profile.name, { ...spread, ...profile.spread }]));
+  catalogs,
+}: Pick<Snapshot, 'spread' | 'catalogs'>): (labels: Labels) => SpreadSettings {
+  const byProfile = new Map(catalogs.map(({ profile }) => [profile.name, { ...spread, ...profile.spread }]));
   return (labels) => byProfile.get(labels[LABEL.profile] ?? '') ?? spread;
 }

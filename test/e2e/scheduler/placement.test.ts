@@ -252,7 +252,7 @@ describe('which pods count', () => {
     await waitFor("the Job's pods", async () => (await stage.pods()).length === count);
     const plan = await stage.plan();
     expect(typesOf(plan)).toEqual(['L', 'L']);
-    expect(new Set(plan.nodes.flatMap(({ booking }) => Object.keys(booking))).size).toBe(1);
+    expect(new Set(plan.nodes.flatMap(({ plannedPods }) => Object.keys(plannedPods))).size).toBe(1);
     expect(await stage.pendingAfter(plan)).toEqual([]);
   });
 });

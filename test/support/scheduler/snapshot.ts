@@ -9,7 +9,7 @@ function snapshotNode(object) {
 }
 
 /** What the dispatcher would give the planner for these API objects, listed by kind. */
-export function snapshotOf(held, supply = []) {
+export function snapshotOf(held, catalogs = []) {
   const pods = held.Pod.map((pod) => podRecord(pod)).filter(Boolean);
   const supporting = Object.entries(SUPPORTING_KINDS).map(([kind, { slim }]) => [
     kind,
@@ -21,7 +21,7 @@ export function snapshotOf(held, supply = []) {
     nodes: held.Node.map(snapshotNode),
     daemonSets: held.DaemonSet.map((daemonSet) => daemonSetRecord(daemonSet)),
     objects: Object.fromEntries(supporting),
-    supply,
+    catalogs,
     backoffs: [],
     limits: { cluster: {}, profiles: {} },
     used: noUsage(),

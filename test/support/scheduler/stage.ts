@@ -21,19 +21,19 @@ const written = (resources) =>
 /** Starts one control plane for the file, and empties it after each test. */
 export function useStage(controllers = []) {
   let cluster;
-  let supply;
+  let catalogs;
   let opened = 0;
 
   const stage = {
     /** `profiles` are written as in the configuration file. */
     sell({ types = [S, M, L], profiles } = {}) {
       const config = configSchema.parse({ profiles });
-      supply = config.profiles.map((profile) => profileCatalogOf(profile, types, config));
+      catalogs = config.profiles.map((profile) => profileCatalogOf(profile, types, config));
     },
 
     /** The Node that such a machine would register. */
     node(name, { instanceType, zone = 'a', capacityType = 'on-demand', profile: profileName }, spec = {}) {
-      const { profile, instanceTypes } = supply.find(({ profile }) => profile.name === profileName) ?? supply[0];
+      const { profile, instanceTypes } = catalogs.find(({ profile }) => profile.name === profileName) ?? catalogs[0];
       const type = instanceTypes.find(({ name }) => name === instanceType);
       const labels = nodeLabels(profile, type, { zone, capacityType });
       return node(name, written(type.allocatable), labels, { taints: profile.taints, ...spec });
@@ -60,7 +60,7 @@ export function useStage(controllers = []) {
     /** Plans for the pods that the scheduler refuses. */
     async plan() {
       await stage.schedule();
-      return plan(snapshotOf(await cluster.read(), supply));
+      return plan(snapshotOf(await cluster.read(), catalogs));
     },
 
     /** Creates the Nodes, and waits for the pods that the DaemonSet controller makes for them, `daemons` on each. */

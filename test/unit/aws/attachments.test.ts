@@ -65,9 +65,9 @@ describe('pods that request an interface', () => {
   }
 
   async function launchesFor(pending) {
-    const supply = await profileCatalogsOf(config, (each) => sampleInstanceTypes(nodeSizingOf('eks', each)), pending);
-    const { nodes } = plan(snapshot({ pending, supply, limits: limitsOf(config) }));
-    return purchasesFor(nodes, supply, config, { purpose: () => '', nowMs: 0 }).map(({ order }) => order.request);
+    const catalogs = await profileCatalogsOf(config, (each) => sampleInstanceTypes(nodeSizingOf('eks', each)), pending);
+    const { nodes } = plan(snapshot({ pending, catalogs, limits: limitsOf(config) }));
+    return purchasesFor(nodes, catalogs, config, { purpose: () => '', nowMs: 0 }).map(({ order }) => order.request);
   }
 
   test('get as many nodes as their branch interfaces need', async () => {

@@ -55,7 +55,7 @@ test('a size takes the disks that Compute lists, and of two at one price the pre
   const disksOf = (name) => types.find(named(name)).allocatable['attachable-volumes-csi-disk.csi.azure.com'];
   expect(['Standard_D2s_v5', 'Standard_D8s_v5'].map(disksOf)).toEqual([4, 16]);
   const pending = [pod('web', { cpu: '1', memory: '4Gi' })];
-  const { nodes } = plan(snapshot({ pending, supply: [{ profile, instanceTypes: types }] }));
+  const { nodes } = plan(snapshot({ pending, catalogs: [{ profile, instanceTypes: types }] }));
   expect(nodes).toMatchObject([{ instanceType: 'Standard_D2s_v5', zone: 'eastus-1' }]);
 });
 

@@ -21,7 +21,7 @@ import {
   replicas,
   S,
   snapshot,
-  supply,
+  profileCatalog,
 } from '../planner/builders.ts';
 import { app, clusterWith, termsOf } from '../planner/consolidation/rig.ts';
 
@@ -199,8 +199,8 @@ describe('consolidation', () => {
     const terms = termsOf(clusterWith([[M, app(1, 'web', '3')]]));
     const moves = [];
     for (; cloud.nowMs < 360 * MINUTE && cloud.sold.length === 0; cloud.nowMs += MINUTE) {
-      const { supply, backoffs, pools } = cloud.snapshot;
-      const [move] = consolidate({ ...terms, snapshot: { ...terms.snapshot, supply, backoffs, pools } }).proposals;
+      const { catalogs, backoffs, pools } = cloud.snapshot;
+      const [move] = consolidate({ ...terms, snapshot: { ...terms.snapshot, catalogs, backoffs, pools } }).proposals;
       if (move) moves.push(cloud.nowMs);
       if (move) cloud.launch(move.buy);
     }
@@ -225,8 +225,10 @@ describe('consolidation', () => {
 describe('a pod whose offerings are all backed off', () => {
   const backoffs = [{ scope: {}, cause: 'capacity', message: 'none left', untilMs: 1 }];
   const adviceFor = (profiles, spec = {}) => {
-    const supplies = profiles.map((profile) => supply(catalogOf('eks'), profile));
-    const [reason] = reasons(plan(snapshot({ pending: [pod('web', { cpu: '1' }, spec)], supply: supplies, backoffs })));
+    const supplies = profiles.map((profile) => profileCatalog(catalogOf('eks'), profile));
+    const [reason] = reasons(
+      plan(snapshot({ pending: [pod('web', { cpu: '1' }, spec)], catalogs: supplies, backoffs })),
+    );
     return reason.split('none left')[1];
   };
   const only = (capacityType) => ({ name: capacityType, requirements: [allowing(capacityType)] });

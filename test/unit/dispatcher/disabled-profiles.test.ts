@@ -8,7 +8,7 @@ import { CatalogLoader } from '../../../workers/dispatcher/state/profile-catalog
 import { plan } from '../../../planner/plan.ts';
 import { fillFloor } from '../../../planner/capacity/floor.ts';
 import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts';
-import { pods, reasons, snapshot, supply } from '../planner/builders.ts';
+import { pods, reasons, snapshot, profileCatalog } from '../planner/builders.ts';
 import { chosen, input, served } from '../planner/disruption/inputs.ts';
 
 const configOf = (...profiles) => parseConfig(JSON.stringify({ profiles }), 'test');
@@ -77,13 +77,13 @@ test('an outage is told once whatever its errors say, again before its Event exp
 const disabled = { cause: 'configuration', message: 'it has no subnet' };
 
 test('a disabled profile buys for no pod and no floor, says why, and leaves the pods to another profile', () => {
-  const broken = { ...supply(undefined, { name: 'broken', weight: 9, minNodes: 1 }), disabled };
+  const broken = { ...profileCatalog(undefined, { name: 'broken', weight: 9, minNodes: 1 }), disabled };
   const pending = pods(1, 'web', { cpu: '1' });
-  const alone = snapshot({ pending, supply: [broken] });
+  const alone = snapshot({ pending, catalogs: [broken] });
   expect(reasons(plan(alone))).toEqual(['disabled: profile broken is disabled: it has no subnet']);
   const floor = fillFloor(alone, 'minNodes');
   expect([floor.nodes, floor.short.get('broken')]).toEqual([[], expect.stringContaining('it has no subnet')]);
-  const { nodes } = plan(snapshot({ pending, supply: [broken, supply(undefined, { name: 'sound' })] }));
+  const { nodes } = plan(snapshot({ pending, catalogs: [broken, profileCatalog(undefined, { name: 'sound' })] }));
   expect(nodes.map(({ profile }) => profile)).toEqual(['sound']);
 });
 
@@ -91,20 +91,20 @@ test("a disabled profile's nodes are not replaced for drift, though their pods h
   const drifted = { pods: [served('web', '500m')], drift: { kind: 'settings', target: 'v1-other' } };
   const sound = input({}, [drifted, { pods: [served('api', '500m')] }]);
   expect(chosen(planDisruptions(sound))).toEqual(['drift n0']);
-  const supply = sound.snapshot.supply.map((each) => ({ ...each, disabled }));
-  const found = planDisruptions({ ...sound, snapshot: { ...sound.snapshot, supply } });
+  const catalogs = sound.snapshot.catalogs.map((each) => ({ ...each, disabled }));
+  const found = planDisruptions({ ...sound, snapshot: { ...sound.snapshot, catalogs } });
   expect(chosen(found)).toEqual([]);
   expect(found.stays.get('n0').blockers[0].detail).toContain('profile default is disabled');
 });
 
 test('refused settings hold drift at once, and disable the profile, as a last resort, when they recur', () => {
-  const own = supply();
+  const own = profileCatalog();
   const { name } = own.profile;
   const judged = (scope, guess, cause = 'configuration') => {
     const backoffs = [{ scope: { profile: name, capacityType: 'on-demand', ...scope }, cause, guess, message: 'no' }];
     const found = disabledByRefusals(own, backoffs);
     return [
-      reasonNotToDrift({ supply: [found], backoffs }, name) !== undefined,
+      reasonNotToDrift({ catalogs: [found], backoffs }, name) !== undefined,
       found.disabled?.cause,
       reasonNotToBuy(found),
     ];

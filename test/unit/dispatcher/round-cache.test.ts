@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { planRound } from '../../../planner/round.ts';
 import { RoundCache } from '../../../workers/dispatcher/provisioning/round-cache.ts';
-import { daemonSet, instanceType, node, pod, pods, S, snapshot, supply } from '../planner/builders.ts';
+import { daemonSet, instanceType, node, pod, pods, S, snapshot, profileCatalog } from '../planner/builders.ts';
 
 const MORNING_MS = Date.parse('2030-01-07T08:00:00Z');
 const HOUR_MS = 3_600_000;
@@ -12,7 +12,7 @@ const headroom = [
 const HELD = snapshot({
   pending: pods(3, 'web', { cpu: '2' }),
   nodes: [node('one', S)],
-  supply: [supply([S], { headroom })],
+  catalogs: [profileCatalog([S], { headroom })],
   backoffs: [BACKOFF],
   limits: { cluster: { nodes: 0 }, profiles: {} },
 });
@@ -54,8 +54,11 @@ test.each([
   ['a DaemonSet has come', { daemonSets: [daemonSet('agent', { cpu: '1' })] }],
   ['a limit has been raised', { limits: { cluster: { nodes: 1 }, profiles: {} } }],
   ['less is in use', { used: { ...HELD.used, cluster: { ...HELD.used.cluster, nodes: -1 } } }],
-  ['a profile has changed', { supply: [supply([S], { headroom, weight: 5 })] }],
-  ['a price has changed', { supply: [supply([instanceType('S', 2, { cpu: '2', memory: '4Gi' })], { headroom })] }],
+  ['a profile has changed', { catalogs: [profileCatalog([S], { headroom, weight: 5 })] }],
+  [
+    'a price has changed',
+    { catalogs: [profileCatalog([instanceType('S', 2, { cpu: '2', memory: '4Gi' })], { headroom })] },
+  ],
   ['a back-off has ended', { backoffs: [] }],
   ['a node pool has been made', { pools: { existing: new Set(['pool']), room: 1, minSavingPercent: 0 } }],
   ['the time for some headroom has come', { input: { nowMs: MORNING_MS + 4.5 * HOUR_MS } }],

@@ -4,7 +4,17 @@ import { toMicros } from '../../../model/catalog/money.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { planRound } from '../../../planner/round.ts';
 import { withAlternatives } from '../../../planner/spot/alternatives.ts';
-import { affinity, daemonSet, instanceType, node, pod, pods, snapshot, supply, when } from '../planner/builders.ts';
+import {
+  affinity,
+  daemonSet,
+  instanceType,
+  node,
+  pod,
+  pods,
+  snapshot,
+  profileCatalog,
+  when,
+} from '../planner/builders.ts';
 import { FakeCluster, planNow } from './fake-term.ts';
 
 const spot = (name, price, size = {}, more = {}) =>
@@ -22,8 +32,12 @@ const ON_SPOT = { requirements: [{ key: LABEL.capacityType, values: ['spot'] }] 
 const web = (spec = {}) => pod('web', { cpu: '3', memory: '6Gi' }, spec);
 
 function offered(types, { profile = {}, ...given } = {}) {
-  const catalog = supply([PLANNED, ...types], { ...ON_SPOT, ...profile });
-  const input = { snapshot: snapshot({ pending: [web()], supply: [catalog], ...given }), leavingGroups: [], nowMs: 0 };
+  const catalog = profileCatalog([PLANNED, ...types], { ...ON_SPOT, ...profile });
+  const input = {
+    snapshot: snapshot({ pending: [web()], catalogs: [catalog], ...given }),
+    leavingGroups: [],
+    nowMs: 0,
+  };
   return withAlternatives(planRound(input)).pending.nodes.map(({ instanceType, alternatives = [] }) =>
     [instanceType, ...alternatives.map((other) => other.instanceType)].join(),
   );

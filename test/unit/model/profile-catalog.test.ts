@@ -53,7 +53,7 @@ test.each([
 test('a fee for each node makes one large node cheaper than two small ones', () => {
   const types = [S, instanceType('double', 2.1, { cpu: '4', memory: '8Gi' })];
   const pending = [pod('a', { cpu: '2' }), pod('b', { cpu: '2' })];
-  const bought = (prices) => typesBought(plan(snapshot({ pending, supply: [supplied({ prices }, types)] })));
+  const bought = (prices) => typesBought(plan(snapshot({ pending, catalogs: [supplied({ prices }, types)] })));
   expect([bought({}), bought({ nodeFee: 0.2 })]).toEqual([['S', 'S'], ['double']]);
 });
 
@@ -69,8 +69,8 @@ test("types above the cap on size stay listed with nothing to buy, and a profile
 
 test('declared huge pages come out of ordinary memory, and an extended resource does not', () => {
   const resources = { 'hugepages-2Mi': '2Gi', 'example.com/dongle': 2 };
-  const supply = [supplied({ profiles: [{ name: 'huge', resources }] }, [M, L])];
-  const planFor = (requests) => plan(snapshot({ pending: [pod('a', requests)], supply }));
+  const catalogs = [supplied({ profiles: [{ name: 'huge', resources }] }, [M, L])];
+  const planFor = (requests) => plan(snapshot({ pending: [pod('a', requests)], catalogs }));
   expect(typesBought(planFor({ 'hugepages-2Mi': '1Gi', 'example.com/dongle': '2', memory: '6Gi' }))).toEqual(['M']);
   expect(typesBought(planFor({ memory: '7Gi' }))).toEqual(['L']);
   expect(reasons(planFor({ 'example.com/other': '1' }))).toEqual([expect.stringContaining('example.com/other')]);

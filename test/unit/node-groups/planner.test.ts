@@ -5,7 +5,7 @@ import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts
 import { plan } from '../../../planner/plan.ts';
 import { planRound } from '../../../planner/round.ts';
 import { groupRoomsOf, maximaOf } from '../../../planner/snapshot/group-room.ts';
-import { pods, reasons, resources, snapshot, supply, typesBought } from '../planner/builders.ts';
+import { pods, reasons, resources, snapshot, profileCatalog, typesBought } from '../planner/builders.ts';
 import { chosen, HOUR, input, NOW, served } from '../planner/disruption/inputs.ts';
 
 const { prices } = configSchema.parse({});
@@ -37,20 +37,24 @@ function inSmall(limits, nodes, settings = {}) {
     given.nodes.map(({ node }) => node.name),
     limits,
   );
-  return { ...given, snapshot: { ...given.snapshot, supply: [supply([SMALL])], ...withGroups({ small }) } };
+  return { ...given, snapshot: { ...given.snapshot, catalogs: [profileCatalog([SMALL])], ...withGroups({ small }) } };
 }
 const detailsOf = ({ stays }) => [...stays.values()].flatMap(({ blockers }) => blockers.map(({ detail }) => detail));
 
 test('each group is filled to its maximum and no further, and a pod that is left is told', () => {
   const rooms = withGroups({ small: room(['x'], { max: 2 }), twin: room([], { max: 3, coming: 1 }) });
-  const made = plan(snapshot({ pending: pods(5, 'web', { cpu: '2' }), supply: [supply([SMALL, TWIN])], ...rooms }));
+  const made = plan(
+    snapshot({ pending: pods(5, 'web', { cpu: '2' }), catalogs: [profileCatalog([SMALL, TWIN])], ...rooms }),
+  );
   expect(typesBought(made).sort()).toEqual(['small', 'twin', 'twin']);
   expect(reasons(made)[0]).toMatch(/^limit: .* the maximum size \(\d\) of node group (small|twin), and no other group/);
 });
 
 test('nothing is bought from a busy group', () => {
   const rooms = withGroups({ small: room([], { busy: 'it is rolling out' }), large: room([]) });
-  const made = plan(snapshot({ pending: pods(1, 'web', { cpu: '1' }), supply: [supply([SMALL, LARGE])], ...rooms }));
+  const made = plan(
+    snapshot({ pending: pods(1, 'web', { cpu: '1' }), catalogs: [profileCatalog([SMALL, LARGE])], ...rooms }),
+  );
   expect(typesBought(made)).toEqual(['large']);
 });
 
@@ -68,7 +72,9 @@ test.each([
     const launches = launch ? [{ ...launch, reservation: { pool: 'small' } }] : [];
     const groups = groupRoomsOf(pools, { machines, launches, unclaimed: [] }, (id) => (id === 'here' ? id : undefined));
     const rooms = withGroups(Object.fromEntries(groups));
-    const made = plan(snapshot({ pending: pods(1, 'web', { cpu: '1' }), supply: [supply([SMALL, LARGE])], ...rooms }));
+    const made = plan(
+      snapshot({ pending: pods(1, 'web', { cpu: '1' }), catalogs: [profileCatalog([SMALL, LARGE])], ...rooms }),
+    );
     expect(typesBought(made)).toEqual([type]);
   },
 );
@@ -77,7 +83,7 @@ test('a group in no zone serves no pod that asks for a zone label', () => {
   const term = { matchExpressions: [{ key: 'topology.kubernetes.io/zone', operator: 'Exists' }] };
   const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } } };
   const pending = [...pods(1, 'any', { cpu: '1' }), ...pods(1, 'zonal', { cpu: '1' }, { affinity })];
-  const made = plan(snapshot({ pending, supply: [supply([typeOf('nowhere', '2', [])])] }));
+  const made = plan(snapshot({ pending, catalogs: [profileCatalog([typeOf('nowhere', '2', [])])] }));
   expect(made).toMatchObject({ nodes: [{ pods: ['default/any-0'] }], unschedulable: [{ pod: 'default/zonal-0' }] });
 });
 

@@ -43,7 +43,7 @@ export const M = instanceType('M', 1.9, { cpu: '4', memory: '8Gi' });
 export const L = instanceType('L', 3.7, { cpu: '8', memory: '16Gi' });
 
 /** `profile` is written as in the configuration file. */
-export const supply = (instanceTypes: InstanceType[] = [S, M, L], profile: object = {}): ProfileCatalog => ({
+export const profileCatalog = (instanceTypes: InstanceType[] = [S, M, L], profile: object = {}): ProfileCatalog => ({
   profile: configSchema.parse({ profiles: [{ name: 'default', ...profile }] }).profiles[0]!,
   instanceTypes,
 });
@@ -155,7 +155,7 @@ export const snapshot = (given: Partial<Snapshot>): Snapshot => ({
   bound: [],
   nodes: [],
   daemonSets: [],
-  supply: [supply()],
+  catalogs: [profileCatalog()],
   backoffs: [],
   limits: { cluster: {}, profiles: {} },
   used: noUsage(),
@@ -179,11 +179,16 @@ export const reasons = ({ unschedulable }: Plan): string[] => [
 export function afterBuying(before: Snapshot, made: Plan): Snapshot {
   const used = structuredClone(before.used);
   const upcoming = made.nodes.map((planned, n): SnapshotNode => {
-    const { profile, instanceTypes } = before.supply.find(({ profile }) => profile.name === planned.profile)!;
+    const { profile, instanceTypes } = before.catalogs.find(({ profile }) => profile.name === planned.profile)!;
     const type = instanceTypes.find(({ name }) => name === planned.instanceType)!;
     addUsage(used, profile.name, usageOf(type, planned.priceMicros));
     const labels = nodeLabels(profile, type, planned);
-    return node(`bought-${n}`, type, { labels, taints: profile.taints, state: 'upcoming', booking: planned.booking });
+    return node(`bought-${n}`, type, {
+      labels,
+      taints: profile.taints,
+      state: 'upcoming',
+      plannedPods: planned.plannedPods,
+    });
   });
   return { ...before, nodes: [...before.nodes, ...upcoming], used };
 }

@@ -7,7 +7,7 @@ import { reviewRequest } from '../../../planner/gangs/requests.ts';
 import { planRound } from '../../../planner/round.ts';
 import { LostNodes } from '../../../workers/dispatcher/gangs/lost-nodes.ts';
 import { podTemplate, request, topology } from '../../support/gangs.ts';
-import { L, node, pod, reasons, S, snapshot, supply, typesBought } from './builders.ts';
+import { L, node, pod, reasons, S, snapshot, profileCatalog, typesBought } from './builders.ts';
 import { nodeIn } from './default-spread/rig.ts';
 
 const { gangs: settings } = configSchema.parse({});
@@ -28,7 +28,7 @@ function claimOf(sets, status?) {
 }
 
 function planOf(claim, given = {}, held?) {
-  const input = snapshot({ supply: [supply([S])], ...given });
+  const input = snapshot({ catalogs: [profileCatalog([S])], ...given });
   const gangs = [{ ...claim, key: 'g', name: 'g', held }];
   return planRound({ snapshot: input, leavingGroups: [], gangs, nowMs: 0 }).round.gangs.get('g');
 }
@@ -105,9 +105,9 @@ describe('a required topology', () => {
 
   test("may name a profile's label, and buys no two nodes for a label that it cannot predict", () => {
     const claim = claimOf([[2, topology('required', 'rack')]]);
-    const racks = ['r1', 'r2'].map((rack) => supply([S], { name: rack, labels: { rack } }));
+    const racks = ['r1', 'r2'].map((rack) => profileCatalog([S], { name: rack, labels: { rack } }));
     const limits = { cluster: {}, profiles: { r1: { nodes: 1 } } };
-    expect(planOf(claim, { supply: racks, limits }).nodes.map(({ profile }) => profile)).toEqual(['r2', 'r2']);
+    expect(planOf(claim, { catalogs: racks, limits }).nodes.map(({ profile }) => profile)).toEqual(['r2', 'r2']);
     expect(reasons(planOf(claim))).toEqual([
       'no-fit: they must share a value of the label rack, which neither the nodes nor the profiles have',
     ]);
@@ -119,7 +119,11 @@ describe('a required topology', () => {
       return { ...bare, labels: { ...bare.labels, ...(rack && { rack }) } };
     };
     const planned = (count, nodes, held?) => {
-      const made = planOf(claimOf([[count, topology('required', 'rack')]]), { supply: [supply([S, L])], nodes }, held);
+      const made = planOf(
+        claimOf([[count, topology('required', 'rack')]]),
+        { catalogs: [profileCatalog([S, L])], nodes },
+        held,
+      );
       return [...typesBought(made), ...placedOn(made)].join();
     };
     expect([planned(1, []), planned(4, []), planned(5, [])]).toEqual(['S', 'L', '']);
@@ -131,7 +135,7 @@ describe('a required topology', () => {
 
   test('of one node, or of one node for each slice, buys nodes that are large enough', () => {
     const dear = { ...L, offerings: L.offerings.map((each) => ({ ...each, priceMicros: 9e6 })) };
-    const bought = (set) => typesBought(planOf(claimOf([set]), { supply: [supply([S, dear])] })).join('');
+    const bought = (set) => typesBought(planOf(claimOf([set]), { catalogs: [profileCatalog([S, dear])] })).join('');
     const slices = { ...topology('slice-required', LABEL.hostname), 'kueue.x-k8s.io/podset-slice-size': '4' };
     expect([[3], [3, topology('required', LABEL.hostname)], [8, slices]].map(bought)).toEqual(['SSS', 'L', 'LL']);
   });

@@ -10,7 +10,7 @@ import { isServed, ordinaryFromMs, reviewRequest } from '../../../planner/gangs/
 import { planRound } from '../../../planner/round.ts';
 import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts';
 import { CHECK, LACKS_NODE, member, placeholder, podTemplate, request } from '../../support/gangs.ts';
-import { node, pod, pods, S, snapshot, supply } from './builders.ts';
+import { node, pod, pods, S, snapshot, profileCatalog } from './builders.ts';
 import { chosen, input, NOW, served } from './disruption/inputs.ts';
 
 const gang = (key, count, more = {}) => ({
@@ -21,7 +21,8 @@ const gang = (key, count, more = {}) => ({
   ...more,
 });
 const roundOf = (given, ...gangs) =>
-  planRound({ snapshot: snapshot({ supply: [supply([S])], ...given }), leavingGroups: [], gangs, nowMs: 0 }).round;
+  planRound({ snapshot: snapshot({ catalogs: [profileCatalog([S])], ...given }), leavingGroups: [], gangs, nowMs: 0 })
+    .round;
 const sizes = ({ nodes, placements, unschedulable }) => [nodes.length, placements.length, unschedulable.length];
 
 describe('the stage', () => {
@@ -57,8 +58,8 @@ describe('the stage', () => {
   test('neither a request nor headroom counts on a dedicated node', () => {
     const dedicated = node('d', S);
     const nodes = [{ ...dedicated, labels: { ...dedicated.labels, 'neap.sh/destination': 'v1-x' } }];
-    const spare = [supply([S], { headroom: [{ pods: 1, requests: { cpu: 2 } }] })];
-    const { gangs, headroom } = roundOf({ nodes, supply: spare }, gang('train', 1));
+    const spare = [profileCatalog([S], { headroom: [{ pods: 1, requests: { cpu: 2 } }] })];
+    const { gangs, headroom } = roundOf({ nodes, catalogs: spare }, gang('train', 1));
     expect([gangs.get('train'), headroom].map(sizes)).toEqual([
       [1, 0, 0],
       [1, 0, 0],

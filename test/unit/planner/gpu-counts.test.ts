@@ -6,7 +6,7 @@ import { profileCatalogOf } from '../../../model/catalog/profile-catalog.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { headroomPods } from '../../../planner/capacity/headroom.ts';
 import { plan } from '../../../planner/plan.ts';
-import { boundTo, instanceType, node, pods, reasons, snapshot, supply } from './builders.ts';
+import { boundTo, instanceType, node, pods, reasons, snapshot, profileCatalog } from './builders.ts';
 
 describe.each(['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'google.com/tpu'])('%s', (resource) => {
   const size = { cpu: '8', memory: '32Gi', [resource]: '2' };
@@ -14,7 +14,9 @@ describe.each(['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'google
 
   test('counts against limits.gpus', () => {
     const limits = { cluster: { gpus: 5 }, profiles: {} };
-    const made = plan(snapshot({ supply: [supply([type])], pending: pods(8, 'train', { [resource]: '1' }), limits }));
+    const made = plan(
+      snapshot({ catalogs: [profileCatalog([type])], pending: pods(8, 'train', { [resource]: '1' }), limits }),
+    );
     expect(made.nodes).toHaveLength(2);
     expect(reasons(made)).toEqual(['limit: a node for it would exceed limits.gpus (5) of the cluster']);
   });
@@ -23,7 +25,7 @@ describe.each(['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'google
     const typesUnder = (gpus: number) => {
       const config = configSchema.parse({ maxNodeSize: { gpus } });
       const catalog = profileCatalogOf(config.profiles[0]!, [type], config);
-      return plan(snapshot({ supply: [catalog], pending: pods(1, 'train', { [resource]: '1' }) })).nodes.length;
+      return plan(snapshot({ catalogs: [catalog], pending: pods(1, 'train', { [resource]: '1' }) })).nodes.length;
     };
     expect([typesUnder(1), typesUnder(2)]).toEqual([0, 1]);
   });
@@ -41,7 +43,7 @@ describe.each(['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'google
   test('gets its share of a headroom in percent', () => {
     const bound = boundTo('g', pods(2, 'train', { cpu: '1', [resource]: '1' }));
     const given = snapshot({
-      supply: [supply([type], { headroom: [{ percent: 50 }] })],
+      catalogs: [profileCatalog([type], { headroom: [{ percent: 50 }] })],
       nodes: [node('g', type)],
       bound,
     });

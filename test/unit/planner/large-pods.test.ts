@@ -15,7 +15,7 @@ import {
   relations,
   S,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
   when,
 } from './builders.ts';
@@ -52,7 +52,7 @@ function planCounting(spec) {
   };
   const large = pod('large', { cpu: '1' }, spec);
   const pending = [{ ...large, shape: counting(large.shape) }];
-  return { made: plan(snapshot({ pending, nodes: NODES, supply: [supply(TYPES)] })), reads };
+  return { made: plan(snapshot({ pending, nodes: NODES, catalogs: [profileCatalog(TYPES)] })), reads };
 }
 
 test.each(Object.entries(UNMET))(
@@ -83,18 +83,18 @@ test.each([
   ],
 ])('the one term of 2,000 that is met, by %s, is found', (_, met) => {
   const spec = affinity(...many(1999, (n) => [labelled(n), ofType('type-0')]), [met]);
-  expect(typesBought(plan(snapshot({ pending: [pod('large', {}, spec)], supply: [supply(TYPES)] })))).toEqual([
-    'type-7',
-  ]);
+  expect(typesBought(plan(snapshot({ pending: [pod('large', {}, spec)], catalogs: [profileCatalog(TYPES)] })))).toEqual(
+    ['type-7'],
+  );
 });
 
 test('a reason is cut short when even a few conditions are too long, or there are many profiles', () => {
   const long = (n) => when(`example.com/label-${n}`, 'In', ...many(5, (v) => `${v}`.repeat(63)));
   const profiles = many(80, (n) =>
-    supply([S], { name: `p${n}`, taints: [{ key: `team-${n}`, effect: 'NoSchedule' }] }),
+    profileCatalog([S], { name: `p${n}`, taints: [{ key: `team-${n}`, effect: 'NoSchedule' }] }),
   );
   const pending = [pod('wordy', {}, affinity(many(5, long))), pod('plain', {})];
-  const { unschedulable } = plan(snapshot({ pending, supply: profiles }));
+  const { unschedulable } = plan(snapshot({ pending, catalogs: profiles }));
   expect(unschedulable.map(({ reason }) => [reason.length, reason.at(-1)])).toEqual(
     many(2, () => [LONGEST_REASON, '…']),
   );
@@ -106,7 +106,7 @@ test('resources that nothing offers add one dimension to the plan, however many 
     pod('greedy', Object.fromEntries(many(2000, (n) => [`example.com/r${n}`, '1']))),
     pod('modest', { cpu: '1', 'example.com/offered': '1' }),
   ];
-  const given = snapshot({ pending, supply: [supply([S, special])] });
+  const given = snapshot({ pending, catalogs: [profileCatalog([S, special])] });
   expect(demandOf(given).resources).toEqual(['cpu', 'example.com/offered', 'example.com/r0', 'pods']);
   const made = plan(given);
   expect(typesBought(made)).toEqual(['special']);

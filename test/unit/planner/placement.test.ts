@@ -28,8 +28,8 @@ function pod(wishes = {}, { destination = '', ...more } = {}) {
 
 async function cluster(pending, settings = {}) {
   const config = parseConfig(JSON.stringify(settings), 'test');
-  const supply = await profileCatalogsOf(config, catalog, pending);
-  return { config, ...snapshot({ pending, supply, limits: limitsOf(config) }) };
+  const catalogs = await profileCatalogsOf(config, catalog, pending);
+  return { config, ...snapshot({ pending, catalogs, limits: limitsOf(config) }) };
 }
 
 const planned = async (pending, settings?) => plan(await cluster(pending, settings));
@@ -138,7 +138,7 @@ test('on GKE a node gets the settings that its pods ask for, in a pool of its ow
   const world = await cluster([asking, pod()], { cloud: 'gke' });
   const { nodes } = plan({ ...world, pools: { existing: new Set(), room: 5, minSavingPercent: 10 } });
   const node = nodes.find(({ lane }) => lane);
-  const { profile } = catalogForVariant(world.supply, node);
+  const { profile } = catalogForVariant(world.catalogs, node);
   expect(profile.gcp).toEqual({ minCpuPlatform: 'AMD Milan', localSsds: 2 });
   expect(poolKey(node)).not.toBe(poolKey({ ...node, lane: undefined }));
   const labels = { ...snapshotNodeOf(node, 'one', world).node.labels, 'neap.sh/settings': settingsStamp(profile) };

@@ -17,7 +17,7 @@ import {
   reasons,
   S,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
   ZONES,
 } from './builders.ts';
@@ -25,10 +25,9 @@ import {
 describe('price', () => {
   test('two small nodes are bought where one large node costs more', () => {
     const dear = instanceType('dear', 2.5, { cpu: '4' });
-    expect(typesBought(plan(snapshot({ pending: pods(4, 'p', { cpu: '1' }), supply: [supply([S, dear])] })))).toEqual([
-      'S',
-      'S',
-    ]);
+    expect(
+      typesBought(plan(snapshot({ pending: pods(4, 'p', { cpu: '1' }), catalogs: [profileCatalog([S, dear])] }))),
+    ).toEqual(['S', 'S']);
   });
 
   test('pods that complement each other share nodes', () => {
@@ -41,7 +40,7 @@ describe('price', () => {
 
   test.each([4, 4000])('equal cost goes to fewer nodes, for %d pods', (count) => {
     const double = instanceType('double', 2, { cpu: '4' });
-    const made = plan(snapshot({ pending: pods(count, 'p', { cpu: '1' }), supply: [supply([S, double])] }));
+    const made = plan(snapshot({ pending: pods(count, 'p', { cpu: '1' }), catalogs: [profileCatalog([S, double])] }));
     expect(typesBought(made)).toEqual(Array(count / 4).fill('double'));
   });
 
@@ -52,7 +51,9 @@ describe('price', () => {
 
   test('a cheaper zone takes them all', () => {
     const offerings = L.offerings.map((offering) => ({ ...offering, priceMicros: offering.zone === 'b' ? 1 : 2 }));
-    const made = plan(snapshot({ pending: pods(3, 'p', { cpu: '8' }), supply: [supply([{ ...L, offerings }])] }));
+    const made = plan(
+      snapshot({ pending: pods(3, 'p', { cpu: '8' }), catalogs: [profileCatalog([{ ...L, offerings }])] }),
+    );
     expect(made.nodes.map(({ zone }) => zone)).toEqual(['b', 'b', 'b']);
   });
 });
@@ -90,9 +91,9 @@ describe('capacity that is already paid for', () => {
     });
   });
 
-  test('follows a booking that first fit would miss, also once some of its pods are bound', () => {
+  test('follows planned pods that first fit would miss, also once some of them are bound', () => {
     const pending = [...pods(2, 'big', { cpu: '3500m' }), ...pods(4, 'small', { cpu: '2250m' })];
-    const before = snapshot({ pending, supply: [supply([L])] });
+    const before = snapshot({ pending, catalogs: [profileCatalog([L])] });
     const next = afterBuying(before, plan(before));
     expect(next.nodes).toHaveLength(2);
     expect(plan(next).nodes).toEqual([]);
@@ -121,12 +122,15 @@ describe('limits', () => {
 
   test('a limit on nodes leads to larger ones, even at a higher price', () => {
     const dear = instanceType('dear', 6, { cpu: '8' });
-    expect(typesBought(within({ nodes: 2 }, 16, { supply: [supply([S, dear])] }))).toEqual(['dear', 'dear']);
+    expect(typesBought(within({ nodes: 2 }, 16, { catalogs: [profileCatalog([S, dear])] }))).toEqual(['dear', 'dear']);
   });
 
   test('a profile at its limit gives way to a more expensive one', () => {
     const made = within({}, 6, {
-      supply: [supply([S], { name: 'cheap' }), supply([instanceType('dear', 5, { cpu: '4' })], { name: 'spare' })],
+      catalogs: [
+        profileCatalog([S], { name: 'cheap' }),
+        profileCatalog([instanceType('dear', 5, { cpu: '4' })], { name: 'spare' }),
+      ],
       limits: { cluster: {}, profiles: { cheap: { nodes: 1 } } },
     });
     expect(made.nodes.map(({ profile }) => profile).sort()).toEqual(['cheap', 'spare']);
@@ -157,7 +161,7 @@ test('an impossible pod holds up no other', () => {
 });
 
 test('with no catalog, pods are told so', () => {
-  expect(reasons(plan(snapshot({ pending: [pod('p', {})], supply: [] })))).toEqual([
+  expect(reasons(plan(snapshot({ pending: [pod('p', {})], catalogs: [] })))).toEqual([
     'no-fit: no profile has anything to buy',
   ]);
 });

@@ -22,7 +22,7 @@ import {
   resources,
   S,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
 } from './builders.ts';
 
@@ -79,7 +79,7 @@ describe('admission', () => {
 describe('allocatable', () => {
   test('counts in place of the size that a type is sold as', () => {
     const reserved = { ...M, allocatable: resources({ cpu: '4', memory: '7.6Gi', pods: '110' }) };
-    const given = { pending: [pod('p', { memory: '7.8Gi' })], supply: [supply([reserved, L])] };
+    const given = { pending: [pod('p', { memory: '7.8Gi' })], catalogs: [profileCatalog([reserved, L])] };
     expect(typesBought(plan(snapshot(given)))).toEqual(['L']);
   });
 
@@ -95,9 +95,9 @@ describe('allocatable', () => {
       'hugepages-2Mi': '2Gi',
       'ephemeral-storage': '50Gi',
     });
-    expect(typesBought(plan(snapshot({ pending: [pod('p', requests)], supply: [supply([S, special, L])] })))).toEqual(
-      types,
-    );
+    expect(
+      typesBought(plan(snapshot({ pending: [pod('p', requests)], catalogs: [profileCatalog([S, special, L])] }))),
+    ).toEqual(types);
   });
 });
 

@@ -7,7 +7,7 @@ import { poolName } from '../../../model/clouds/pool-provider.ts';
 import { fillFloor } from '../../../planner/capacity/floor.ts';
 import { plan } from '../../../planner/plan.ts';
 import { poolsInUse } from '../../../planner/snapshot/pools-in-use.ts';
-import { instanceType, L, pod, pods, reasons, S, snapshot, supply, typesBought } from './builders.ts';
+import { instanceType, L, pod, pods, reasons, S, snapshot, profileCatalog, typesBought } from './builders.ts';
 
 const pools = (existing, room = 10) => ({
   existing: new Set(existing.map((type) => `default/${type}/b/on-demand/`)),
@@ -19,7 +19,7 @@ const one = pods(1, 'web', { cpu: '2' });
 
 test('an existing pool is kept unless another type saves enough, and plans show list prices', () => {
   const against = (price) =>
-    plan(snapshot({ pending: one, supply: [supply([S, rival(price)])], pools: pools(['S']) })).nodes;
+    plan(snapshot({ pending: one, catalogs: [profileCatalog([S, rival(price)])], pools: pools(['S']) })).nodes;
   expect(against(0.95)).toMatchObject([{ instanceType: 'S', zone: 'b', priceMicros: 1_000_000 }]);
   expect(against(0.85)).toMatchObject([{ instanceType: 'rival', priceMicros: 850_000 }]);
 });
@@ -30,7 +30,7 @@ test('no more pools are made than the limit allows, and a pod that needs another
   const made = plan(
     snapshot({
       pending: [...inZone('a', 1), ...inZone('b', 1), ...inZone('c', 2)],
-      supply: [supply([S])],
+      catalogs: [profileCatalog([S])],
       pools: pools(['S'], 1),
     }),
   );
@@ -41,17 +41,20 @@ test('no more pools are made than the limit allows, and a pod that needs another
 test('the last pool goes to a pod that needs it, before pods that it would only make cheaper', () => {
   const inZone = (zone) => ({ nodeSelector: { 'topology.kubernetes.io/zone': zone } });
   const pending = [...pods(3, 'many', { cpu: '2' }, inZone('b')), pod('one', { cpu: '2' }, inZone('c'))];
-  const made = plan(snapshot({ pending, supply: [supply([S, rival(0.5)])], pools: pools(['S'], 1) }));
+  const made = plan(snapshot({ pending, catalogs: [profileCatalog([S, rival(0.5)])], pools: pools(['S'], 1) }));
   expect([typesBought(made).sort(), reasons(made)]).toEqual([['S', 'S', 'S', 'rival'], []]);
 });
 
 test('a limit counts what a new pool costs, and not its surcharge', () => {
   const limits = { cluster: { priceMicros: 1_000_000 }, profiles: {} };
-  expect(typesBought(plan(snapshot({ pending: one, supply: [supply([S])], pools: pools([]), limits })))).toEqual(['S']);
+  expect(
+    typesBought(plan(snapshot({ pending: one, catalogs: [profileCatalog([S])], pools: pools([]), limits }))),
+  ).toEqual(['S']);
 });
 
 test('a floor keeps to the pools that the limit allows', () => {
-  const floor = (given) => fillFloor(snapshot({ supply: [supply([S], { minNodes: 3 })], pools: given }), 'minNodes');
+  const floor = (given) =>
+    fillFloor(snapshot({ catalogs: [profileCatalog([S], { minNodes: 3 })], pools: given }), 'minNodes');
   expect(floor(pools(['S'], 0)).nodes.map(({ zone }) => zone)).toEqual(['b', 'b', 'b']);
   expect(floor(pools([], 1)).nodes).toMatchObject(Array(3).fill({ zone: 'a', priceMicros: 1_000_000 }));
   expect([...floor(pools([], 0)).short.values()]).toEqual(['the limit of node pools is reached']);
@@ -72,7 +75,7 @@ test('the taints that a cloud adds keep off the pods that do not tolerate them',
       plan(
         snapshot({
           pending: [pod('web', { cpu: '1' }, { tolerations })],
-          supply: [supply([S, { ...rival(0.5), taints: [ARM_TAINT] }, withSpot], { requirements })],
+          catalogs: [profileCatalog([S, { ...rival(0.5), taints: [ARM_TAINT] }, withSpot], { requirements })],
         }),
       ),
     );
@@ -86,7 +89,11 @@ test('an exported catalog reads back the same', () => {
 
 test("a pool's name is pinned, and follows the settings that are baked into it", () => {
   const name = (profile = {}) =>
-    poolName('prod', supply([], profile).profile, { instanceType: 'e2-standard-2', zone: 'a', capacityType: 'spot' });
+    poolName('prod', profileCatalog([], profile).profile, {
+      instanceType: 'e2-standard-2',
+      zone: 'a',
+      capacityType: 'spot',
+    });
   expect(name()).toBe('np2sbvbvb9h1');
   expect(name({ weight: 3, limits: { nodes: 2 } })).toBe(name());
   expect(name({ startupTaints: [{ key: 'x', effect: 'NoSchedule' }] })).not.toBe(name());
@@ -126,7 +133,9 @@ function boughtBesidePool(settings, price, most = 100) {
   const offering = { profile: 'default', instanceType: 'S', zone: 'b', capacityType: 'on-demand' };
   const listed = [{ ...offering, name: poolName('prod', config.profiles[0], offering) }];
   const inUse = poolsInUse({ listed, most }, [], { nodes: [], pending: one }, config);
-  return typesBought(plan(snapshot({ pending: one, supply: [supply([S, rival(price)])], pools: inUse }))).join();
+  return typesBought(
+    plan(snapshot({ pending: one, catalogs: [profileCatalog([S, rival(price)])], pools: inUse })),
+  ).join();
 }
 
 test("no pool is made beyond pools.max, or beyond the cloud's own limit", () => {

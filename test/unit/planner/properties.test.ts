@@ -5,7 +5,7 @@ import { USAGE_KEYS } from '../../../model/catalog/limits.ts';
 import { podId } from '../../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import { plan } from '../../../planner/plan.ts';
-import { afterBuying, daemonSet, instanceType, node, pods, snapshot, supply, ZONES } from './builders.ts';
+import { afterBuying, daemonSet, instanceType, node, pods, snapshot, profileCatalog, ZONES } from './builders.ts';
 import { casesFor } from '../../support/tiers.ts';
 
 const between = (min: number, max: number) => fc.integer({ min, max });
@@ -74,7 +74,10 @@ const snapshots = fc
   .map(({ types, pending, cluster = {}, own = {}, daemonCpu, existing, soldOut }) =>
     snapshot({
       pending,
-      supply: [supply(types.slice(0, 4)), supply(types.slice(2), { name: 'tainted', taints: [taint] })],
+      catalogs: [
+        profileCatalog(types.slice(0, 4)),
+        profileCatalog(types.slice(2), { name: 'tainted', taints: [taint] }),
+      ],
       nodes: types.slice(0, existing).map((type, n) => node(`old-${n}`, type, { state: 'upcoming' })),
       daemonSets: [daemonSet('logs', { cpu: `${daemonCpu}m` }, { tolerations: [taint] })],
       backoffs: soldOut ? [{ scope: { zone: soldOut }, cause: 'capacity', message: 'sold out', untilMs: 1 }] : [],

@@ -25,7 +25,7 @@ import {
   S,
   snapshot,
   spread,
-  supply,
+  profileCatalog,
   typesBought,
   ZONES,
   zonesBought,
@@ -47,34 +47,37 @@ const takenOf = (each: Quota, nodes: readonly PlannedNode[]) =>
 
 describe('a plan', () => {
   const pending = pods(3, 'web', { cpu: '4' });
-  const both = [supply([M, DEAR])];
+  const both = [profileCatalog([M, DEAR])];
 
   test('uses what is left of a cheap family, and buys another for the rest', () => {
-    const made = plan(under([quota('m', 10, [M], { used: 4 })], { pending, supply: both }));
+    const made = plan(under([quota('m', 10, [M], { used: 4 })], { pending, catalogs: both }));
     expect(typesBought(made)).toEqual(['D', 'D', 'M']);
   });
 
   test('names the quota that bars every type', () => {
-    const made = plan(under([quota('m', 0, [M]), quota('all', 8, [M, DEAR])], { pending, supply: both }));
+    const made = plan(under([quota('m', 0, [M]), quota('all', 8, [M, DEAR])], { pending, catalogs: both }));
     expect(typesBought(made)).toEqual(['D', 'D']);
     expect(reasons(made)).toEqual([`limit: a node for it would exceed the cloud's quota "all" (8 vCPUs)`]);
   });
 
   test("names the cheapest type's quota when each has its own", () => {
-    expect(reasons(plan(under([quota('d', 2, [DEAR]), quota('m', 0, [M])], { pending, supply: both })))).toEqual([
+    expect(reasons(plan(under([quota('d', 2, [DEAR]), quota('m', 0, [M])], { pending, catalogs: both })))).toEqual([
       `limit: the cheapest node for it, M, would exceed the cloud's quota "m" (0 vCPUs), and the others would exceed a quota too`,
     ]);
   });
 
   test('pays more for each pod if more pods then fit the quota', () => {
     const wasteful = instanceType('W', 1, { cpu: '16', memory: '4Gi' });
-    const given = { pending: pods(4, 'web', { cpu: '1', memory: '4Gi' }), supply: [supply([wasteful, DEAR])] };
+    const given = {
+      pending: pods(4, 'web', { cpu: '1', memory: '4Gi' }),
+      catalogs: [profileCatalog([wasteful, DEAR])],
+    };
     expect(typesBought(plan(under([quota('all', 16, [wasteful, DEAR])], given)))).toEqual(['D', 'D']);
   });
 
   test('goes to the zones whose quotas have room', () => {
     const quotas = [0, 8, 4].map((limit, n) => quota('m', limit, [M], { zone: ZONES[n] }));
-    expect(zonesBought(plan(under(quotas, { pending, supply: [supply([M])] })))).toBe('bbc');
+    expect(zonesBought(plan(under(quotas, { pending, catalogs: [profileCatalog([M])] })))).toBe('bbc');
   });
 
   test('takes a reserved machine whatever the quotas say', () => {
@@ -82,7 +85,9 @@ describe('a plan', () => {
     const offering = { zone: 'a', capacityType: 'reserved', priceMicros: 0, reservationId: 'r', reservation } as const;
     const type = { ...M, offerings: [...M.offerings, offering] };
     const requirements = [{ key: LABEL.capacityType, operator: 'In', values: ['on-demand', 'reserved'] }];
-    const made = plan(under([quota('m', 0, [type])], { pending, supply: [supply([type], { requirements })] }));
+    const made = plan(
+      under([quota('m', 0, [type])], { pending, catalogs: [profileCatalog([type], { requirements })] }),
+    );
     expect(made.nodes.map(({ capacityType }) => capacityType)).toEqual(['reserved', 'reserved', 'reserved']);
   });
 });
@@ -90,7 +95,7 @@ describe('a plan', () => {
 describe('a round', () => {
   const round = (limit: number, given: Partial<Snapshot>, more = {}) =>
     planRound({
-      snapshot: under([quota('m', limit, [M])], { supply: [supply([M])], ...given }),
+      snapshot: under([quota('m', limit, [M])], { catalogs: [profileCatalog([M])], ...given }),
       leavingGroups: [],
       nowMs: 0,
       ...more,
@@ -112,7 +117,7 @@ describe('a round', () => {
   });
 
   test('stops short of minNodes, and says why', () => {
-    const { minNodes } = round(8, { supply: [supply([M], { minNodes: 3 })] });
+    const { minNodes } = round(8, { catalogs: [profileCatalog([M], { minNodes: 3 })] });
     expect(minNodes.nodes).toHaveLength(2);
     expect(minNodes.short.get('default')).toBe(`the cloud's quota "m" (8 vCPUs) is reached`);
   });
@@ -124,7 +129,7 @@ describe('a round', () => {
     });
     const types = [spot(M, 1000), spot(L, 1100)];
     const requirements = [{ key: LABEL.capacityType, operator: 'In', values: ['spot'] }];
-    const given = { pending: pods(1, 'web', { cpu: '4' }), supply: [supply(types, { requirements })] };
+    const given = { pending: pods(1, 'web', { cpu: '4' }), catalogs: [profileCatalog(types, { requirements })] };
     const alternatives = (limit: number) => {
       const input = under([quota('spot', limit, types, { capacityTypes: ['spot'] })], given);
       return withAlternatives(planRound({ snapshot: input, leavingGroups: [], nowMs: 0 })).pending.nodes[0]!

@@ -103,12 +103,12 @@ describe('the nodes of a held profile', () => {
     const nodes = [{ type: L, profile: 'a', pods: [served('web', '100m')] }, { profile: 'a' }];
     const given = input(SETTINGS, nodes);
     const config = withStoredProfiles(given.config, stored);
-    const supply = await profileCatalogsOf(config, () => [S, M, L], []);
+    const catalogs = await profileCatalogsOf(config, () => [S, M, L], []);
     const profile = config.profiles.find(({ name }) => name === 'a');
     const drift = driftOf({ ...given.nodes[0].node.labels, 'neap.sh/settings': 'v1-old' }, profile);
     const own = given.nodes.map((node) => ({ ...node, drift }));
-    const plan = planDisruptions({ ...given, config, nodes: own, snapshot: { ...given.snapshot, supply } });
-    return { chosen: chosen(plan), buys: supply.map((catalog) => !reasonNotToBuy(catalog)), aws: profile?.aws };
+    const plan = planDisruptions({ ...given, config, nodes: own, snapshot: { ...given.snapshot, catalogs } });
+    return { chosen: chosen(plan), buys: catalogs.map((catalog) => !reasonNotToBuy(catalog)), aws: profile?.aws };
   }
 
   test.each([

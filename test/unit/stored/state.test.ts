@@ -117,7 +117,7 @@ test('a snapshot opens whole', async () => {
     pools: { room: 19, minSavingPercent: 15 },
   });
   expect([...snapshot.pools.existing]).toEqual([poolKey(inUse)]);
-  expect(snapshot.supply[0].instanceTypes).toMatchObject([
+  expect(snapshot.catalogs[0].instanceTypes).toMatchObject([
     { name: 'n2-standard-4', allocatable: { cpu: 3900, memory: 12 * 2 ** 30 }, devices: devices[0].devices },
   ]);
 });

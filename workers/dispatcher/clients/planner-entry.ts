@@ -10,7 +10,7 @@ import { type CompactHeader, type Change, PlannerReplica, type WithHeader } from
 import { RoundCache } from '../provisioning/round-cache.ts';
 
 const replica = new PlannerReplica();
-let supply: Snapshot['supply'] = [];
+let catalogs: Snapshot['catalogs'] = [];
 const rounds = new RoundCache(planRound);
 
 const JOBS = {
@@ -26,12 +26,12 @@ const JOBS = {
 export type Jobs = typeof JOBS;
 export type JobInput<Job extends keyof Jobs> = WithHeader<Parameters<Jobs[Job]>[0]>;
 export type JobRequest =
-  { changes: Change[] } | Pick<Snapshot, 'supply'> | { job: keyof Jobs; input: { snapshot: CompactHeader } };
+  { changes: Change[] } | Pick<Snapshot, 'catalogs'> | { job: keyof Jobs; input: { snapshot: CompactHeader } };
 export type JobResult = { result: unknown } | { error: unknown };
 
 function answer(job: keyof Jobs, input: { snapshot: CompactHeader }): JobResult {
   try {
-    return { result: JOBS[job]({ ...input, snapshot: replica.complete({ ...input.snapshot, supply }) } as never) };
+    return { result: JOBS[job]({ ...input, snapshot: replica.complete({ ...input.snapshot, catalogs }) } as never) };
   } catch (error) {
     return { error };
   }
@@ -39,6 +39,6 @@ function answer(job: keyof Jobs, input: { snapshot: CompactHeader }): JobResult 
 
 parentPort?.on('message', (request: JobRequest) => {
   if ('changes' in request) replica.apply(request.changes);
-  else if ('supply' in request) supply = request.supply;
+  else if ('catalogs' in request) catalogs = request.catalogs;
   else parentPort?.postMessage(answer(request.job, request.input));
 });

@@ -25,10 +25,10 @@ export type CompactHeader = Omit<SnapshotHeader, 'nodes'> & { nodes: Omit<Snapsh
 
 export function compactHeader(header: SnapshotHeader, mirrored: ReadonlyMap<string, NodeBody>): CompactHeader {
   const nodes = header.nodes.map((node) => {
-    const { name, labels, taints, allocatable, state, booking, profile } = node;
+    const { name, labels, taints, allocatable, state, plannedPods, profile } = node;
     const known = mirrored.get(name);
     const same = known?.labels === labels && known.taints === taints && known.allocatable === allocatable;
-    return same ? { name, state, booking, profile } : node;
+    return same ? { name, state, plannedPods, profile } : node;
   });
   return { ...header, nodes };
 }

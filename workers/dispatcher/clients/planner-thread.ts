@@ -21,7 +21,7 @@ export class PlannerThread {
   readonly #awaited: PromiseWithResolvers<unknown>[] = [];
   #thread: Worker;
   /** The catalogs that the thread has. */
-  #supply: readonly ProfileCatalog[] | undefined;
+  #catalogs: readonly ProfileCatalog[] | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(cache: ClusterCache) {
@@ -34,8 +34,8 @@ export class PlannerThread {
   async run<Job extends keyof Jobs>(job: Job, input: JobInput<Job>, signal: AbortSignal) {
     signal.throwIfAborted();
     this.#flush();
-    this.#send(input.snapshot.supply);
-    const snapshot = compactHeader({ ...input.snapshot, supply: [] }, this.#cache.nodes.items);
+    this.#send(input.snapshot.catalogs);
+    const snapshot = compactHeader({ ...input.snapshot, catalogs: [] }, this.#cache.nodes.items);
     this.#thread.postMessage({ job, input: { ...input, snapshot } } satisfies JobRequest);
     const answer = Promise.withResolvers<unknown>();
     const giveUp = () => answer.reject(signal.reason);
@@ -49,9 +49,9 @@ export class PlannerThread {
   }
 
   /** Only when they have changed: a copy takes longer than a small plan, and the planner caches by their identity. */
-  #send(supply: readonly ProfileCatalog[]): void {
-    if (!isDeepStrictEqual(supply, this.#supply)) this.#thread.postMessage({ supply } satisfies JobRequest);
-    this.#supply = supply;
+  #send(catalogs: readonly ProfileCatalog[]): void {
+    if (!isDeepStrictEqual(catalogs, this.#catalogs)) this.#thread.postMessage({ catalogs } satisfies JobRequest);
+    this.#catalogs = catalogs;
   }
 
   #note(change: Change): void {
@@ -77,7 +77,7 @@ export class PlannerThread {
       .on('error', (error) => {
         for (const awaited of this.#awaited.splice(0)) awaited.reject(error);
         this.#thread = this.#start();
-        this.#supply = undefined;
+        this.#catalogs = undefined;
         for (const change of this.#cache.mirrored()) this.#note(change);
       });
   }

@@ -63,7 +63,7 @@ export class Replacements {
         : group.kind === 'interruption'
           ? 'the cloud'
           : 'a drain';
-      return purchasesFor(buy, snapshot.supply, config(), {
+      return purchasesFor(buy, snapshot.catalogs, config(), {
         purpose: (pods) =>
           keepsNode(group.disruption?.reason)
             ? `For ${pods}, which ${by} moves off ${someOf(leavingNodeNames(group))} to spread them`

@@ -105,7 +105,7 @@ function purchaseOf(
     each: largestUsage([usageOf(type, priceMicros), ...others.map(({ usage }) => usage)]),
     reason: `${motive.purpose(`${counted(pods.flat().length, 'pod')}: ${someOf(pods.flat())}`, profile.name)}.${roomToGrowIn(batch)}${effectiveCostOf(batch)}${hasEstimatedPrice(type) ? ' Its price is an estimate.' : ''}`,
     replaces: motive.replaces,
-    bookings: batch.map(({ booking }) => booking),
+    bookings: batch.map(({ plannedPods }) => plannedPods),
     notAfterMs: motive.nowMs + ADMISSION_LIFE_MS,
     cloudLag: config.launch.cloudLag,
   };

@@ -70,18 +70,18 @@ export class Provisioner {
     if (!accepted || (!answer && (await this.#expander.consult(round.pending, snapshot)))) return { round, summary };
 
     const forPendingPods = this.#purchasesFor(round.pending, snapshot, answer);
-    const forStaticCapacity = this.#staticCapacity.purchases(round, snapshot.supply);
+    const forStaticCapacity = this.#staticCapacity.purchases(round, snapshot.catalogs);
     return { round, summary, purchases: { forPendingPods, forStaticCapacity } };
   }
 
-  #purchasesFor({ nodes }: Plan, { supply }: SnapshotHeader, answer: ExpanderAnswer | undefined): Purchase[] {
+  #purchasesFor({ nodes }: Plan, { catalogs }: SnapshotHeader, answer: ExpanderAnswer | undefined): Purchase[] {
     const { config, now } = this.#context;
     const groups = new Set(answer?.preferredGroups.flat());
     const { chosen = [], own = [] } = Object.groupBy(nodes, (node) =>
       groups.has(node.instanceType) ? 'chosen' : 'own',
     );
     const buy = (some: PlannedNode[], why: string) =>
-      purchasesFor(some, supply, config(), { purpose: (pods) => `${why}, for ${pods}`, nowMs: now() });
+      purchasesFor(some, catalogs, config(), { purpose: (pods) => `${why}, for ${pods}`, nowMs: now() });
     return [
       ...buy(chosen, 'The expander chose this node group').map((purchase) => ({ ...purchase, byExpander: true })),
       ...buy(own, `Part of the cheapest plan found${answer?.failed ? ', since the expander made no choice' : ''}`),

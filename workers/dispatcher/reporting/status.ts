@@ -126,9 +126,9 @@ export class StatusPublisher {
   }
 
   #noteCommitments(state: ClusterState): void {
-    const { commitments, catalogs: supply } = state;
+    const { commitments, catalogs } = state;
     const bill =
-      commitments && billOf({ commitments, supply, nodes: state.snapshotNodes(), lapsedNodes: state.lapsedNodes() });
+      commitments && billOf({ commitments, catalogs, nodes: state.snapshotNodes(), lapsedNodes: state.lapsedNodes() });
     this.#commitments = bill && summaryOf(bill);
     const { clusterDollarsPerHour, commitmentDollarsPerHour } = this.#context.metrics;
     clusterDollarsPerHour.reset();

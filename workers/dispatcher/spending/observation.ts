@@ -42,12 +42,12 @@ function pricesOf(machine: Machine, catalogs: readonly ProfileCatalog[]): Machin
 
 /** The cloud applies commitments to all nodes. Neap's machines have their part of the effect by what could be covered. */
 function commitmentEffectOf(state: ClusterState): CommitmentEffect {
-  const { commitments, catalogs: supply } = state;
+  const { commitments, catalogs } = state;
   if (!commitments) return { discount: 0, unusedMicros: 0 };
-  const prices = { supply, lapsedNodes: state.lapsedNodes() };
+  const prices = { catalogs, lapsedNodes: state.lapsedNodes() };
   const own = machinesOfNodes([...state.owned().map(({ node }) => node)], prices);
   const others = machinesOfNodes(state.foreign(), prices);
-  const empty = Bill.of(commitments, supply);
+  const empty = Bill.of(commitments, catalogs);
   const bill = empty.with(own).with(others);
   const unusedMicros = sumOf(bill.uses, (use) => use.unusedMicros);
   const savedMicros = bill.listMicros - (bill.effectiveMicros - unusedMicros);

@@ -173,7 +173,7 @@ export class LaunchTracker {
     const { cache, config, now } = this.#context;
     return new ClusterState({
       config: config(),
-      supply: this.#catalogs,
+      catalogs: this.#catalogs,
       machines: this.#inventory.machines,
       nodes: cache.nodes.items.values(),
       launches: this.#launches.values(),

@@ -9,7 +9,7 @@ import type { NodeVariant } from '../../../model/catalog/node-variant.ts';
 import type { InstanceType } from '../../../model/catalog/offering.ts';
 import type { PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import type { Disablement, ProfileCatalog } from '../../../model/snapshot.ts';
-import { disabledSupply, profileCatalogsOf } from '../../../model/catalog/profile-catalogs.ts';
+import { disabledCatalog, profileCatalogsOf } from '../../../model/catalog/profile-catalogs.ts';
 import { hasAllowedType } from '../../../model/catalog/profile-catalog.ts';
 
 /** How long a round waits for an answer of the cloud. It goes on without it after that. */
@@ -80,7 +80,7 @@ export class CatalogLoader {
       // The profile's starting machines count as capacity only if their instance type is known. Without the last known
       // types they would be bought again.
       const lastKnownTypes = this.#lastTypes.get(profile.name) ?? this.#lastTypes.values().next().value;
-      return disabledSupply(catalog, fault, lastKnownTypes, config);
+      return disabledCatalog(catalog, fault, lastKnownTypes, config);
     });
   }
 

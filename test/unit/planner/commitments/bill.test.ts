@@ -7,7 +7,7 @@ import { configSchema } from '../../../../model/config/config.ts';
 import { problemsIn } from '../../../../model/config/validation.ts';
 import { GPU_RESOURCE, LABEL } from '../../../../model/kubernetes/keys.ts';
 import { withReservedOfferings } from '../../../../model/reservations/catalog.ts';
-import { instanceType, supply } from '../builders.ts';
+import { instanceType, profileCatalog } from '../builders.ts';
 import { committed, named, reserved, savingsPlan, TYPES } from './rig.ts';
 
 const machine = (type: string | InstanceType, more: object = {}) => {
@@ -16,7 +16,9 @@ const machine = (type: string | InstanceType, more: object = {}) => {
 };
 
 const billFor = (commitments: object, machines: ReturnType<typeof machine>[], more: object = {}) =>
-  Bill.of(committed(commitments, more), [supply([...TYPES, ...machines.map(({ type }) => type)])]).with(machines);
+  Bill.of(committed(commitments, more), [profileCatalog([...TYPES, ...machines.map(({ type }) => type)])]).with(
+    machines,
+  );
 
 const covered = (...given: Parameters<typeof billFor>) => toDollars(billFor(...given).coveredMicros);
 
@@ -44,7 +46,7 @@ describe('the bill', () => {
       const type = withReservedOfferings(named('m.large'), [
         { id: 'cr', instanceType: 'm.large', zone: 'a', count: 2, available: 1, ...more },
       ]);
-      const profiles = [supply([type]), supply([type], { name: 'other' })];
+      const profiles = [profileCatalog([type]), profileCatalog([type], { name: 'other' })];
       return Bill.of(committed(commitments), profiles).with(Array.from({ length: machines }, () => machine(type)));
     };
 

@@ -13,8 +13,8 @@ const running = (type: string, cpu: string, name = 'web', place = {}): Layout =>
 ];
 const SPOT = { capacityType: 'spot', priceMicros: 320_000 };
 
-const clusterOf = (layouts: Layout[], commitments: object | undefined, supply: Snapshot['supply'] = ON_DEMAND) =>
-  clusterWith(layouts, { supply, commitments: commitments && committed(commitments) });
+const clusterOf = (layouts: Layout[], commitments: object | undefined, catalogs: Snapshot['catalogs'] = ON_DEMAND) =>
+  clusterWith(layouts, { catalogs, commitments: commitments && committed(commitments) });
 
 describe('with commitments, consolidation', () => {
   test('evicts no pod to save what is paid anyway, and says so', () => {

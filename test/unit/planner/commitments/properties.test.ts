@@ -109,7 +109,7 @@ describe('for any commitments', () => {
     });
     const property = fc.property(commitments, workloads, fc.boolean(), (written, sizes, withSpot) => {
       const pending = sizes.flatMap(([count, tenths], n) => app(count, `app-${n}`, `${100 * tenths}m`));
-      const blind = snapshot({ supply: withSpot ? WITH_SPOT : ON_DEMAND, pending });
+      const blind = snapshot({ catalogs: withSpot ? WITH_SPOT : ON_DEMAND, pending });
       const given = { ...blind, commitments: committed(written) };
       const made = plan(given);
       const paid = referenceBill(made.nodes, written);
@@ -123,7 +123,7 @@ describe('for any commitments', () => {
   test('a plan for equal pods is as cheap as the best that brute force finds', () => {
     const property = fc.property(commitments, fc.integer({ min: 1, max: 16 }), fc.boolean(), (written, cpus, spot) => {
       const pending = pods(cpus, 'web', { cpu: '1' });
-      const made = plan(snapshot({ supply: spot ? WITH_SPOT : ON_DEMAND, pending, commitments: committed(written) }));
+      const made = plan(snapshot({ catalogs: spot ? WITH_SPOT : ON_DEMAND, pending, commitments: committed(written) }));
       expect(referenceBill(made.nodes, written)).toBeCloseTo(leastBill(cpus, written, spot), 5);
     });
     fc.assert(property, { seed: SEED, numRuns: 100 });
@@ -137,7 +137,7 @@ describe('for any commitments', () => {
     let moves = 0;
     const property = fc.property(commitments, nodes, fc.boolean(), (written, running, withSpot) => {
       const layouts = running.map(([type, cpu], n): Layout => [named(type), app(1, `app-${n}`, `${cpu}`)]);
-      const given = { supply: withSpot ? WITH_SPOT : ON_DEMAND, commitments: committed(written) };
+      const given = { catalogs: withSpot ? WITH_SPOT : ON_DEMAND, commitments: committed(written) };
       const cluster = clusterWith(layouts, given);
       const paid = () => referenceBill(machinesIn(cluster.snapshot()), written);
       for (let round = 0; ; round++, moves++) {

@@ -5,13 +5,13 @@ import type { Snapshot } from '../../../../model/snapshot.ts';
 import { applyPlan } from '../../../../planner/apply-plan.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { planAll, planRound } from '../../../../planner/round.ts';
-import { fullNode, node, pods, snapshot, supply, typesBought } from '../builders.ts';
+import { fullNode, node, pods, snapshot, profileCatalog, typesBought } from '../builders.ts';
 import { app, clusterWith, nth } from '../consolidation/rig.ts';
 import { addedBy, committed, cpusOf, named, ON_DEMAND, reserved, savingsPlan, TYPES, WITH_SPOT } from './rig.ts';
 
 const asking = (cpus: number, commitments: object, more: Partial<Snapshot> = {}) =>
   snapshot({
-    supply: ON_DEMAND,
+    catalogs: ON_DEMAND,
     pending: pods(cpus, 'web', { cpu: '1' }),
     commitments: committed(commitments),
     ...more,
@@ -26,7 +26,7 @@ describe('with commitments, a plan', () => {
   });
 
   test('spends a savings plan before it buys spot', () => {
-    const made = plan(asking(20, savingsPlan(1.6), { supply: WITH_SPOT }));
+    const made = plan(asking(20, savingsPlan(1.6), { catalogs: WITH_SPOT }));
     expect([cpusOf(made, 'c.'), cpusOf(made, 'c.', 'spot')]).toEqual([8, 12]);
   });
 
@@ -93,20 +93,20 @@ describe('a unit of a commitment is spent once', () => {
 
   test('across profiles', () => {
     const teams = ['a', 'b'];
-    const catalogs = teams.map((team) => supply(TYPES, { name: team, labels: { team } }));
+    const catalogs = teams.map((team) => profileCatalog(TYPES, { name: team, labels: { team } }));
     const pending = teams.flatMap((team) => pods(4, team, { cpu: '1' }, { nodeSelector: { team } }));
-    const made = plan(asking(0, reserved('m.large', 3), { supply: catalogs, pending }));
+    const made = plan(asking(0, reserved('m.large', 3), { catalogs, pending }));
     expect([cpusOf(made, 'm.'), cpusOf(made, 'c.')]).toEqual([6, 2]);
   });
 
   test('across the pending pods, the headroom and minNodes', () => {
     const profile = { minNodes: 4, headroom: [{ pods: 2, requests: { cpu: '1' } }] };
-    const made = planAll(asking(2, reserved('m.large', 3), { supply: [supply(TYPES, profile)] }), 0);
+    const made = planAll(asking(2, reserved('m.large', 3), { catalogs: [profileCatalog(TYPES, profile)] }), 0);
     expect(made.nodes.map(({ instanceType }) => instanceType)).toEqual(['m.large', 'm.large', 'm.large', 'c.large']);
   });
 
   test('and passes from a node that is leaving to its replacement', () => {
-    const given = { supply: ON_DEMAND, commitments: committed(reserved('m.large', 1)) };
+    const given = { catalogs: ON_DEMAND, commitments: committed(reserved('m.large', 1)) };
     const cluster = clusterWith([[named('m.large'), app(1, 'web', '2')]], given);
     const { round } = planRound({ snapshot: cluster.snapshot(), leavingGroups: [[nth(1)]], nowMs: 0 });
     expect(typesBought(round.leavingGroups[0])).toEqual(['m.large']);

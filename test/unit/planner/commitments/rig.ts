@@ -5,7 +5,7 @@ import { configSchema } from '../../../../model/config/config.ts';
 import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import type { Plan, Snapshot } from '../../../../model/snapshot.ts';
 import { billOf, machinesToBuy } from '../../../../planner/commitments/cluster-bill.ts';
-import { instanceType, supply, ZONES } from '../builders.ts';
+import { instanceType, profileCatalog, ZONES } from '../builders.ts';
 
 const SIZES = { large: 2, xlarge: 4, '2xlarge': 8, '24xlarge': 96 };
 
@@ -23,9 +23,12 @@ function family(name: string, dollarsPerCpu: number): InstanceType[] {
 export const TYPES = [...family('c', 0.4), ...family('m', 0.5)];
 export const named = (name: string): InstanceType => TYPES.find((type) => type.name === name)!;
 
-export const ON_DEMAND = [supply(TYPES)];
+export const ON_DEMAND = [profileCatalog(TYPES)];
 export const WITH_SPOT = [
-  supply(TYPES, { requirements: [{ key: LABEL.capacityType, operator: 'Exists' }], spot: { diversify: false } }),
+  profileCatalog(TYPES, {
+    requirements: [{ key: LABEL.capacityType, operator: 'Exists' }],
+    spot: { diversify: false },
+  }),
 ];
 
 /** `commitments` are written as in the configuration file. */
@@ -43,7 +46,7 @@ export const savingsPlan = (dollarsPerHour: number, more: object = {}) => ({
 /** In dollars per hour. */
 export function addedBy({ nodes }: Plan, snapshot: Snapshot): number {
   const bill = billOf(snapshot)!;
-  return toDollars(bill.with(machinesToBuy(nodes, snapshot.supply)).effectiveMicros - bill.effectiveMicros);
+  return toDollars(bill.with(machinesToBuy(nodes, snapshot.catalogs)).effectiveMicros - bill.effectiveMicros);
 }
 
 export const cpusOf = ({ nodes }: Pick<Plan, 'nodes'>, prefix: string, capacityType = 'on-demand'): number =>

@@ -3,13 +3,13 @@ import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import { toMicros } from '../../../../model/catalog/money.ts';
 import { consolidate } from '../../../../planner/consolidation/consolidate.ts';
 import { reschedule } from '../../../../planner/reschedule.ts';
-import { instanceType, L, M, pods, S, spread, supply, ZONES } from '../builders.ts';
+import { instanceType, L, M, pods, S, spread, profileCatalog, ZONES } from '../builders.ts';
 import { app, clusterWith, kindsOfStay, type Layout, nth, outline, policy, termsOf } from './rig.ts';
 
 /** Exempt from the default spread, since these tests are about prices. */
 const web = (count: number, cpu = '1') => app(count, 'web', cpu).map((pod) => ({ ...pod, spread: false }));
 const times = (count: number, layout: Layout) => Array.from({ length: count }, () => layout);
-const selling = (...types) => ({ supply: [supply(types)] });
+const selling = (...types) => ({ catalogs: [profileCatalog(types)] });
 const proposed = (layouts: Layout[], given = {}, terms = {}) =>
   consolidate(termsOf(clusterWith(layouts, given), terms));
 
@@ -189,7 +189,7 @@ describe('what must be kept', () => {
   });
 
   test('pods do not leave a heavier profile for a cheaper one, not even while it is at its limit', () => {
-    const profiles = { supply: [supply([L], { name: 'reserved', weight: 10 }), supply()] };
+    const profiles = { catalogs: [profileCatalog([L], { name: 'reserved', weight: 10 }), profileCatalog()] };
     const layouts: Layout[] = [[L, web(1), { profile: 'reserved' }]];
     expect(outline(proposed(layouts, profiles))).toEqual([]);
     const full = proposed(layouts, { ...profiles, limits: { cluster: {}, profiles: { reserved: { nodes: 1 } } } });

@@ -6,7 +6,7 @@ import type { PodRecord } from '../../../../model/kubernetes/pods/pod.ts';
 import { consolidate } from '../../../../planner/consolidation/consolidate.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { afterBuying, instanceType, node, pod, podTerm, reasons, relations } from '../builders.ts';
-import { S, snapshot, supply, typesBought } from '../builders.ts';
+import { S, snapshot, profileCatalog, typesBought } from '../builders.ts';
 import { app, clusterWith, nth, outline, termsOf } from './rig.ts';
 
 const gpuType = (resource: string, more = {}) =>
@@ -21,7 +21,7 @@ const service = (more: Partial<PodRecord> = {}, spec = {}): PodRecord => ({ ...a
 const job = (spec = {}) => service({ workload: { id: 'web', kind: 'Job' } }, spec);
 const rules = (config: object, budgets = []) => ({ evictionRules: { config: configSchema.parse(config), budgets } });
 const world = (other: PodRecord, given = {}) =>
-  snapshot({ supply: [supply([S, G])], pending: [training(), other], ...given });
+  snapshot({ catalogs: [profileCatalog([S, G])], pending: [training(), other], ...given });
 const bought = (other: PodRecord, given = {}) => typesBought(plan(world(other, given))).join('+');
 
 describe('the spare CPU of a new GPU node', () => {
@@ -61,9 +61,9 @@ describe('the spare CPU of a new GPU node', () => {
   test.each(['amd.com/gpu', 'aws.amazon.com/neuron', 'google.com/tpu'])(
     'is kept from a Job with %s too',
     (resource) => {
-      expect(bought(job(), { supply: [supply([S, gpuType(resource)])], pending: [training(resource), job()] })).toBe(
-        'G+S',
-      );
+      expect(
+        bought(job(), { catalogs: [profileCatalog([S, gpuType(resource)])], pending: [training(resource), job()] }),
+      ).toBe('G+S');
     },
   );
 
@@ -71,14 +71,14 @@ describe('the spare CPU of a new GPU node', () => {
     const tolerant = { tolerations: [{ operator: 'Exists' }] };
     const tainted = { ...G, taints: [{ key: 'nvidia.com/gpu', effect: 'NoSchedule' }] };
     const pending = [training(undefined, tolerant), job(tolerant)];
-    expect(bought(job(), { supply: [supply([S, tainted])], pending })).toBe('G+S');
+    expect(bought(job(), { catalogs: [profileCatalog([S, tainted])], pending })).toBe('G+S');
   });
 });
 
 describe('a Job that needs no GPU', () => {
   test('does not get a type with DRA GPUs, however cheap', () => {
     const devices = [{ driver: 'gpu.example.com', count: 1, attributes: {}, capacity: {} }];
-    const given = { supply: [supply([S, instanceType('D', 0.5, { cpu: '2', memory: '4Gi' }, { devices })])] };
+    const given = { catalogs: [profileCatalog([S, instanceType('D', 0.5, { cpu: '2', memory: '4Gi' }, { devices })])] };
     expect([job(), service()].map((each) => bought(each, { ...given, pending: [each] }))).toEqual(['S', 'D']);
   });
 
@@ -88,7 +88,7 @@ describe('a Job that needs no GPU', () => {
   });
 
   test.each([
-    ['no other type is on sale', { supply: [supply([G])] }],
+    ['no other type is on sale', { catalogs: [profileCatalog([G])] }],
     ['the limits allow one node', { limits: { cluster: { nodes: 1 }, profiles: {} } }],
   ])('gets a GPU node if %s, and the next plan buys nothing', (_when, given) => {
     const first = world(job(), given);
@@ -116,7 +116,7 @@ test('consolidation moves pods onto a GPU node only while it has GPU work', () =
         [S, [service()]],
         [G, onGpuNode],
       ],
-      { supply: [supply([S, G])] },
+      { catalogs: [profileCatalog([S, G])] },
     );
     return outline(consolidate(termsOf(cluster, { only: [nth(1)] })));
   };

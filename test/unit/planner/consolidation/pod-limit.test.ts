@@ -3,11 +3,14 @@ import { applyPlan } from '../../../../planner/apply-plan.ts';
 import { consolidate } from '../../../../planner/consolidation/consolidate.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { reschedule } from '../../../../planner/reschedule.ts';
-import { afterBuying, daemonSet, instanceType, node, pods, snapshot, supply } from '../builders.ts';
+import { afterBuying, daemonSet, instanceType, node, pods, snapshot, profileCatalog } from '../builders.ts';
 import { app, clusterWith, type Layout, nth, outline, termsOf } from './rig.ts';
 
 const ROOMY = instanceType('roomy', 1, { cpu: '64', memory: '64Gi', pods: '737' });
-const selling = (profile = {}) => ({ supply: [supply([ROOMY], profile)], spread: { zones: false, nodes: false } });
+const selling = (profile = {}) => ({
+  catalogs: [profileCatalog([ROOMY], profile)],
+  spread: { zones: false, nodes: false },
+});
 const tiny = (count: number, name = 'tiny') => pods(count, name, { cpu: '10m' });
 const podsPerNode = ({ nodes }) => nodes.map(({ pods }) => pods.length).sort((a, b) => b - a);
 

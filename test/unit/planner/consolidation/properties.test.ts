@@ -6,7 +6,7 @@ import { consolidate } from '../../../../planner/consolidation/consolidate.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { withNodesTainted, reschedule } from '../../../../planner/reschedule.ts';
 import { VirtualCluster } from '../../../support/virtual-cluster.ts';
-import { daemonSet, instanceType, podTerm, relations, snapshot, spread, supply } from '../builders.ts';
+import { daemonSet, instanceType, podTerm, relations, snapshot, spread, profileCatalog } from '../builders.ts';
 import { app, termsOf } from './rig.ts';
 import { casesFor } from '../../../support/tiers.ts';
 
@@ -42,7 +42,7 @@ const cases = fc.record({
 /** Bought for a peak, one service after another, of which a part has since gone. */
 function shrunk({ types, apps }): VirtualCluster {
   const onSale = types.map(([cpu, rate], n) => instanceType(`t${n}`, (cpu * rate) / 1000, { cpu: `${cpu}` }));
-  const base = snapshot({ supply: [supply(onSale)], daemonSets: [daemonSet('agent', { cpu: '200m' })] });
+  const base = snapshot({ catalogs: [profileCatalog(onSale)], daemonSets: [daemonSet('agent', { cpu: '200m' })] });
   const cluster = new VirtualCluster(base);
   apps.forEach(({ count, milliCpu, rule }, n) => {
     const pods = app(count, `app${n}`, `${milliCpu}m`, RULES[rule](`app${n}`));

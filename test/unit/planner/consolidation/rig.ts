@@ -20,7 +20,7 @@ export function clusterWith(layouts: Layout[], given: Partial<Snapshot> = {}): V
   const cluster = new VirtualCluster(snapshot(given));
   for (const [type, pods, place] of layouts) {
     const offering = { ...type.offerings[0], instanceType: type.name, profile: 'default', ...place };
-    const nodeName = cluster.buy({ ...offering, pods: [], booking: {} });
+    const nodeName = cluster.buy({ ...offering, pods: [], plannedPods: {} });
     const named = (pod: PodRecord) => `${pod.name}-of-${nodeName}`;
     cluster.pods.push(...pods.map((pod) => ({ ...pod, name: named(pod), uid: named(pod), nodeName })));
   }

@@ -5,7 +5,19 @@ import type { Snapshot } from '../../../../model/snapshot.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { reschedule } from '../../../../planner/reschedule.ts';
 import { planRound } from '../../../../planner/round.ts';
-import { afterBuying, boundTo, L, M, podTerm, relations, S, snapshot, spread, supply, when } from '../builders.ts';
+import {
+  afterBuying,
+  boundTo,
+  L,
+  M,
+  podTerm,
+  relations,
+  S,
+  snapshot,
+  spread,
+  profileCatalog,
+  when,
+} from '../builders.ts';
 import { countsOf, nodeIn, preferApart, workload } from './rig.ts';
 
 function planned(given: Partial<Snapshot>, app = 'web') {
@@ -16,7 +28,9 @@ function planned(given: Partial<Snapshot>, app = 'web') {
   return { made, ...countsOf(before, made, app) };
 }
 
-const onlyIn = (...zones: string[]) => [supply([S, M, L], { requirements: [when(LABEL.zone, 'In', ...zones)] })];
+const onlyIn = (...zones: string[]) => [
+  profileCatalog([S, M, L], { requirements: [when(LABEL.zone, 'In', ...zones)] }),
+];
 const limits = (cluster: object) => ({ cluster, profiles: {} });
 const FULL = { allocatable: {} };
 
@@ -44,7 +58,7 @@ describe('a purchase', () => {
       pending: workload(2, 'web'),
       nodes: [nodeIn('a', 'x', FULL), nodeIn('b', 'y', FULL)],
       bound: [...old, ...leaving.map((pod) => ({ ...pod, terminating: true }))],
-      supply: onlyIn('a', 'b'),
+      catalogs: onlyIn('a', 'b'),
     });
     expect(made.nodes.map(({ zone }) => zone)).toEqual(['b']);
   });
@@ -58,7 +72,7 @@ describe('a purchase', () => {
 
   test('keeps two revisions off one node in a cluster with one zone', () => {
     const pending = ['v1', 'v2'].flatMap((revision) => workload(1, 'web', { revision }));
-    expect(planned({ pending, supply: onlyIn('a') }).nodes).toEqual([1, 1]);
+    expect(planned({ pending, catalogs: onlyIn('a') }).nodes).toEqual([1, 1]);
   });
 
   test.each([
@@ -75,13 +89,16 @@ describe('a purchase', () => {
     ['a workload that opts out', { annotations: { 'neap.sh/spread': 'false' } }, {}],
     ['pods that seek each other', { spec: relations({ near: [podTerm('web', LABEL.hostname)] }) }, {}],
     ['a cluster that opts out', {}, { spread: { zones: false, nodes: false } }],
-    ['a profile that opts out', {}, { supply: [supply([S], { spread: { zones: false, nodes: false } })] }],
+    ['a profile that opts out', {}, { catalogs: [profileCatalog([S], { spread: { zones: false, nodes: false } })] }],
   ])('is not spread for %s', (_name, options, given) => {
     expect(planned({ pending: workload(4, 'web', options), ...given }).nodes).toEqual([4]);
   });
 
   test('is spread on a profile that opts in', () => {
-    const given = { spread: { zones: false, nodes: false }, supply: [supply([S], { spread: { nodes: true } })] };
+    const given = {
+      spread: { zones: false, nodes: false },
+      catalogs: [profileCatalog([S], { spread: { nodes: true } })],
+    };
     expect(planned({ pending: workload(4, 'web'), ...given }).nodes).toEqual([2, 2]);
   });
 });
@@ -144,7 +161,7 @@ describe("a pod's own rules", () => {
     [9, ['a'], [3, 3, 3]],
   ])('get %d pods that prefer to be apart up to three nodes in %j', (count, zones, nodes) => {
     const pending = workload(count, 'web', { spec: preferApart('web') });
-    expect(planned({ pending, supply: onlyIn(...zones) }).nodes).toEqual(nodes);
+    expect(planned({ pending, catalogs: onlyIn(...zones) }).nodes).toEqual(nodes);
   });
 
   test('count a ScheduleAnyway spread over hostnames as that preference', () => {
@@ -183,7 +200,7 @@ describe('giving way', () => {
     const on = (name: string) => ({ cpu: '1', spec: { nodeSelector: { [LABEL.profile]: name } } });
     const given = {
       pending: [...workload(6, 'tight', on('scarce')), ...workload(2, 'web', on('default'))],
-      supply: [supply(), supply([S, M, L], { name: 'scarce' })],
+      catalogs: [profileCatalog(), profileCatalog([S, M, L], { name: 'scarce' })],
       limits: { cluster: {}, profiles: { scarce: { nodes: 1 } } },
     };
     expect(planned(given).zones).toEqual([1, 1]);
@@ -191,7 +208,7 @@ describe('giving way', () => {
 
   test('to the only zone on sale uses the capacity that is on its way there', () => {
     const nodes = [nodeIn('b', 'far', FULL), ...['x', 'y'].map((name) => nodeIn('a', name, { state: 'upcoming' }))];
-    const { made, ...counts } = planned({ pending: workload(4, 'web'), nodes, supply: onlyIn('a') });
+    const { made, ...counts } = planned({ pending: workload(4, 'web'), nodes, catalogs: onlyIn('a') });
     expect([made.nodes, counts.nodes]).toEqual([[], [2, 2]]);
   });
 });
@@ -214,10 +231,10 @@ describe('free capacity', () => {
 
   test('beside its sibling is not for a drained pod, unless that is forced out', () => {
     const bound = ['x', 'y'].flatMap((name) => boundTo(name, workload(1, 'web')));
-    const before = snapshot({ bound, nodes: [nodeIn('a', 'x'), nodeIn('b', 'y')], supply: onlyIn('a', 'b') });
+    const before = snapshot({ bound, nodes: [nodeIn('a', 'x'), nodeIn('b', 'y')], catalogs: onlyIn('a', 'b') });
     expect(reschedule(before, ['y']).plan.nodes).toMatchObject([{ zone: 'b' }]);
     expect(reschedule(before, ['y'], ['y']).plan).toMatchObject({ nodes: [], placements: [{ node: 'x' }] });
-    expect(reschedule({ ...before, supply: [] }, ['y']).plan).toMatchObject({ unschedulable: [], nodes: [] });
+    expect(reschedule({ ...before, catalogs: [] }, ['y']).plan).toMatchObject({ unschedulable: [], nodes: [] });
   });
 });
 

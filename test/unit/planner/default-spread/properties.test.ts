@@ -2,7 +2,19 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import { plan } from '../../../../planner/plan.ts';
-import { afterBuying, boundTo, L, M, podTerm, relations, S, snapshot, spread, supply, ZONES } from '../builders.ts';
+import {
+  afterBuying,
+  boundTo,
+  L,
+  M,
+  podTerm,
+  relations,
+  S,
+  snapshot,
+  spread,
+  profileCatalog,
+  ZONES,
+} from '../builders.ts';
 import { countsOf, nodeIn, preferApart, workload } from './rig.ts';
 import { casesFor } from '../../../support/tiers.ts';
 
@@ -44,7 +56,7 @@ function snapshotOf({ services, zones, markup, starting }) {
   const podsOf = ({ count, cpu, kind, rules }, n) =>
     workload(count, `app${n}`, { cpu, kind, spec: SPECS[rules](`app${n}`) });
   return snapshot({
-    supply: [supply(types)],
+    catalogs: [profileCatalog(types)],
     pending: services.flatMap(podsOf),
     bound: services.flatMap((each, n) => (each.hasBoundPod ? boundTo('full', podsOf(each, n).slice(0, 1)) : [])),
     nodes: [

@@ -10,7 +10,7 @@ import { allocated, DRIVER, gpus, is, madeFor, objectsOf, selling, slice, T4 } f
 const one = claimTemplate('one', [devicesOf('gpu')]);
 const using = (source, count = 1, cpu = '1') => pods(count, source.metadata.name, { cpu }, claiming(source));
 const given = (pending, manifests, more = {}) =>
-  snapshot({ pending, objects: objectsOf(...manifests), supply: selling(), ...more });
+  snapshot({ pending, objects: objectsOf(...manifests), catalogs: selling(), ...more });
 const planFor = (source, count = 1, more = {}) => plan(given(using(source, count), [source], more));
 const placed = ({ placements }) => placements.flatMap(({ pods }) => pods).length;
 
@@ -60,10 +60,10 @@ describe('from zero nodes', () => {
 
   test('matchAttribute keeps the devices of a pod in one group', () => {
     const halves = [0, 1].map((numa) => ({ driver: DRIVER, types: ['A8'], count: 3, attributes: { numa } }));
-    const supply = selling({ devices: halves });
+    const catalogs = selling({ devices: halves });
     const sameSide = (count) => claimTemplate('t', [devicesOf('gpu', count)], [{ matchAttribute: `${DRIVER}/numa` }]);
-    expect(typesBought(planFor(sameSide(2), 3, { supply }))).toEqual(['A8', 'A8']);
-    expect(reasons(planFor(sameSide(4), 1, { supply }))).toEqual([
+    expect(typesBought(planFor(sameSide(2), 3, { catalogs }))).toEqual(['A8', 'A8']);
+    expect(reasons(planFor(sameSide(4), 1, { catalogs }))).toEqual([
       'no-fit: its ResourceClaimTemplate t asks for more matching devices than any type has',
     ]);
   });
@@ -155,7 +155,7 @@ describe('refusals name the claim', () => {
     ['have consumable capacity', 'old', { allowMultipleAllocations: true }],
     ['are tainted', 'old', { taints: [{ key: 'ill', effect: 'NoSchedule' }] }],
   ])('devices that %s', (kind, nodeName, device) => {
-    const more = { nodes: [node('old', T4)], supply: selling({}) };
+    const more = { nodes: [node('old', T4)], catalogs: selling({}) };
     expect(reasons(plan(given(using(one), [one, slice(nodeName, [device])], more)))).toEqual([
       `no-fit: its ResourceClaimTemplate one asks for devices that ${kind}, which Neap does not plan for`,
     ]);
@@ -188,13 +188,13 @@ describe('shared GPUs', () => {
     [{ mig: { '1g.5gb': 7 } }, 'nvidia.com/gpu', 1, []],
   ])('%j offers %s', (gpuSharing, resource, count, types) => {
     const pending = pods(count, 'p', { [resource]: '1' });
-    expect(typesBought(plan(snapshot({ pending, supply: selling({ gpuSharing }) })))).toEqual(types);
+    expect(typesBought(plan(snapshot({ pending, catalogs: selling({ gpuSharing }) })))).toEqual(types);
   });
 
   test('limits count whole GPUs', () => {
     const limits = { cluster: { gpus: 2 }, profiles: {} };
-    const supply = selling({ gpuSharing: { replicas: 4 } });
-    const made = plan(snapshot({ pending: pods(9, 'p', { 'nvidia.com/gpu': '1' }), supply, limits }));
+    const catalogs = selling({ gpuSharing: { replicas: 4 } });
+    const made = plan(snapshot({ pending: pods(9, 'p', { 'nvidia.com/gpu': '1' }), catalogs, limits }));
     expect([typesBought(made), made.unschedulable.length]).toEqual([['T1', 'T1'], 1]);
   });
 

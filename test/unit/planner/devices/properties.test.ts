@@ -58,7 +58,7 @@ test('the pods that a plan puts on a node can be allocated there in any order', 
           pending: workloads.flatMap(({ replicas }, n) => pods(replicas, `w${n}`, {}, claiming(templates[n]))),
           nodes: machines.map((_, n) => node(`${n}`, T4)),
           objects: objectsOf(...templates, ...machines.map((devices, n) => slice(`${n}`, devices.map(published)))),
-          supply: [],
+          catalogs: [],
         }),
       );
       for (const { node, pods } of placements) {

@@ -4,7 +4,7 @@ import { planDisruptions } from '../../../../planner/disruption/plan-disruptions
 import { plan } from '../../../../planner/plan.ts';
 import { planAll } from '../../../../planner/round.ts';
 import { withZonesCordoned } from '../../../../planner/snapshot/build-snapshot.ts';
-import { L, node, pod, reasons, S, snapshot, supply } from '../builders.ts';
+import { L, node, pod, reasons, S, snapshot, profileCatalog } from '../builders.ts';
 import { chosen, HOUR, input, kinds, NOW, served } from './inputs.ts';
 
 const CORDON = { zone: 'a', by: 'operator', reason: 'power work', untilMs: NOW + HOUR };
@@ -27,7 +27,7 @@ test('a pod that can run only there is told who cordoned the zone, why, and unti
 });
 
 test('a minimum number of nodes is bought in the other zones', () => {
-  const given = cordoned(snapshot({ supply: [supply([S], { minNodes: 4 })] }));
+  const given = cordoned(snapshot({ catalogs: [profileCatalog([S], { minNodes: 4 })] }));
   expect(zones(planAll(given, NOW).nodes).sort()).toEqual(['b', 'b', 'c', 'c']);
 });
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
 import { plan } from '../../../../planner/plan.ts';
-import { L, M, pods, S, snapshot, supply, typesBought } from '../builders.ts';
+import { L, M, pods, S, snapshot, profileCatalog, typesBought } from '../builders.ts';
 import { chosen, input, served } from './inputs.ts';
 
 const GROUP_L = { ...L, labels: { 'neap.sh/pool': 'L' } };
@@ -31,8 +31,8 @@ test('a node that has to be replaced gets a successor from its own group', () =>
 });
 
 test('a preferred group outranks weights, and gives way to a limit', () => {
-  const catalogs = [supply([S], { name: 'heavy', weight: 50 }), supply([M], { name: 'light' })];
-  const asked = snapshot({ supply: catalogs, pending: pods(4, 'web', { cpu: '2' }), preferredGroups: [['M']] });
+  const catalogs = [profileCatalog([S], { name: 'heavy', weight: 50 }), profileCatalog([M], { name: 'light' })];
+  const asked = snapshot({ catalogs, pending: pods(4, 'web', { cpu: '2' }), preferredGroups: [['M']] });
   expect(typesBought(plan(asked))).toEqual(['M', 'M']);
   const limits = { cluster: {}, profiles: { light: { nodes: 1 } } };
   expect(typesBought(plan({ ...asked, limits }))).toEqual(['M', 'S', 'S']);
@@ -41,7 +41,7 @@ test('a preferred group outranks weights, and gives way to a limit', () => {
 test('replicas keep their second zone, although the preferred group is in one', () => {
   const inZone = (zone) => ({ ...S, name: zone, offerings: S.offerings.filter((each) => each.zone === zone) });
   const pending = input({}, [{ pods: [served('web', '1'), served('web', '1')] }]).snapshot.bound;
-  const asked = snapshot({ supply: [supply(['a', 'b', 'c'].map(inZone))], preferredGroups: [['c']] });
+  const asked = snapshot({ catalogs: [profileCatalog(['a', 'b', 'c'].map(inZone))], preferredGroups: [['c']] });
   expect(typesBought(plan({ ...asked, pending: pending.map((pod) => ({ ...pod, nodeName: undefined })) }))).toEqual([
     'a',
     'c',

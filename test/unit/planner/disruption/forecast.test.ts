@@ -13,7 +13,7 @@ import {
   relations,
   replicas,
   snapshot,
-  supply,
+  profileCatalog,
 } from '../builders.ts';
 import { chosen, input, NOW, served } from './inputs.ts';
 
@@ -53,7 +53,7 @@ describe('a purchase', () => {
   const types = [instanceType('small', 1, { cpu: '2', memory: '4Gi' }), L];
   const bought = (pending, growth, more) =>
     planRound({
-      snapshot: snapshot({ pending, supply: [supply(types)], ...more }),
+      snapshot: snapshot({ pending, catalogs: [profileCatalog(types)], ...more }),
       leavingGroups: [],
       nowMs: NOW,
       growth,
@@ -64,7 +64,7 @@ describe('a purchase', () => {
   test('has room for the expected pods, and is booked for the real one', () => {
     expect(bought([lone])).toMatchObject([{ instanceType: 'small' }]);
     expect(bought([lone], growth)).toMatchObject([
-      { instanceType: 'L', pods: ['default/lone'], booking: { [lone.shape.key]: 1 }, roomToGrow: 5000 },
+      { instanceType: 'L', pods: ['default/lone'], plannedPods: { [lone.shape.key]: 1 }, roomToGrow: 5000 },
     ]);
   });
 
@@ -79,7 +79,7 @@ describe('a purchase', () => {
   test('has no room for pods that its taint would keep off', () => {
     const taints = [{ key: 'team', value: 'db', effect: 'NoSchedule' }];
     const db = pod('db', { cpu: '1200m' }, { tolerations: [{ key: 'team', operator: 'Exists' }] });
-    const cluster = { supply: [supply(types, { taints })], ...running(pods(50, 'web', { cpu: '1' })) };
+    const cluster = { catalogs: [profileCatalog(types, { taints })], ...running(pods(50, 'web', { cpu: '1' })) };
     expect(bought([db], growth, cluster)).toMatchObject([{ instanceType: 'small' }]);
   });
 
@@ -98,7 +98,7 @@ describe('a purchase', () => {
 
   test('is not of a type that is far dearer for its size, however little its own pod requests', () => {
     const dear = instanceType('dear', 40, { cpu: '16', memory: '512Gi' });
-    const cluster = { supply: [supply([...types, dear])], ...running(pods(50, 'web', { cpu: '1' })) };
+    const cluster = { catalogs: [profileCatalog([...types, dear])], ...running(pods(50, 'web', { cpu: '1' })) };
     const [node] = bought([pod('idle', { cpu: '10m' })], { cpu: 12_000, memory: 0 }, cluster);
     expect(node.instanceType).toBe('L');
   });

@@ -25,8 +25,8 @@ function after(minutes: number, pods, settings = {}, others = []) {
       [{ type: G, pods: onGpuNode }, ...others],
       { nowMs, history, evictions },
     );
-    const supply = given.snapshot.supply.map((catalog) => ({ ...catalog, instanceTypes: [S, M, L, G] }));
-    return planDisruptions({ ...given, snapshot: { ...given.snapshot, supply, spread: given.config.spread } });
+    const catalogs = given.snapshot.catalogs.map((catalog) => ({ ...catalog, instanceTypes: [S, M, L, G] }));
+    return planDisruptions({ ...given, snapshot: { ...given.snapshot, catalogs, spread: given.config.spread } });
   };
   const busy = at(NOW - 60 * MINUTE, [inference, web()]);
   return at(NOW + minutes * MINUTE, pods, at(NOW, pods, busy.history).history);

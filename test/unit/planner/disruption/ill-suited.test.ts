@@ -18,7 +18,7 @@ const job = (ageMs, spec = {}) =>
 
 function cluster(node, settings = {}) {
   const given = input(settings, [node, { pods: [served('web', '2')] }]);
-  given.snapshot.supply = given.snapshot.supply.map((catalog) => ({ ...catalog, instanceTypes: [S, L, DEAR] }));
+  given.snapshot.catalogs = given.snapshot.catalogs.map((catalog) => ({ ...catalog, instanceTypes: [S, L, DEAR] }));
   return given;
 }
 const effectOn = (...given) => planDisruptions(cluster(...given)).jobWaits.get('n0')?.effect;
@@ -54,7 +54,7 @@ test('a closed node is not counted on for pods that have long failed to bind the
   const { config, snapshot, nodes } = cluster({ type: DEAR, node: marks });
   const machine = { id: 'i-0', profile: 'default', instanceType: 'dear', zone: 'a', capacityType: 'on-demand' };
   const known = { nodes: [nodes[0].node], machines: new Map([['i-0', machine]]), launches: [] };
-  const state = new ClusterState({ config, supply: snapshot.supply, ...known, nowMs: NOW });
+  const state = new ClusterState({ config, catalogs: snapshot.catalogs, ...known, nowMs: NOW });
   const cache = { daemonSets: { items: new Map() }, budgets: { items: new Map() }, cordonedZones: [] };
   const reopenable = (rejected) => {
     const sources = {

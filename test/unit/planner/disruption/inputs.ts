@@ -72,7 +72,7 @@ export function input(settings, described, more = {}) {
     snapshot: snapshot({
       bound,
       nodes: nodes.map(({ node, profile }) => ({ ...node, profile, state: node.ready ? 'open' : 'closed' })),
-      supply: config.profiles.map((profile) => ({ profile, instanceTypes: [S, M, L] })),
+      catalogs: config.profiles.map((profile) => ({ profile, instanceTypes: [S, M, L] })),
       limits: limitsOf(config),
       used,
     }),

@@ -25,7 +25,7 @@ describe('a pod that runs on amd64', () => {
   function given(nodes, { types = [S, M, L, ARM], disruption = AT_ONCE } = {}) {
     const profiles = [{ name: 'default', requirements: [either] }];
     const made = input({ profiles, disruption }, nodes);
-    made.snapshot.supply[0].instanceTypes = types;
+    made.snapshot.catalogs[0].instanceTypes = types;
     return made;
   }
 

@@ -73,7 +73,7 @@ function tempted({ minutes, peak = 1, percent = 10, disruption = {} }) {
   const withPods = (count) => input({ disruption }, [{ type: L, pods: Array(count).fill(served('web', '7')) }]);
   const given = withPods(1);
   const cheaper = (offering) => ({ ...offering, priceMicros: Math.round(offering.priceMicros * (1 - percent / 100)) });
-  given.snapshot.supply[0].instanceTypes.push({ ...L, name: 'twin', offerings: L.offerings.map(cheaper) });
+  given.snapshot.catalogs[0].instanceTypes.push({ ...L, name: 'twin', offerings: L.offerings.map(cheaper) });
   const { history } = planDisruptions({ ...given, history: planDisruptions(withPods(peak)).history });
   return outcome(planDisruptions({ ...given, history, nowMs: NOW + minutes * 60_000 }));
 }

@@ -25,8 +25,8 @@ describe('the room in a reservation', () => {
   function stateWith(said: object, { launchedAt = [], awaited = 0, nowMs = 200 } = {}) {
     const machines = launchedAt.map((launchedAtMs, n) => [`i-${n}`, { ...RESERVED, id: `i-${n}`, launchedAtMs }]);
     const launch = { reservation: { ...RESERVED, id: 'l', count: awaited }, machineIds: [], awaited };
-    const supply = [selecting([reservation('cr-1', 10, { readAtMs: 100, ...said })])];
-    return new ClusterState({ config, supply, nodes: [], machines: new Map(machines), launches: [launch], nowMs });
+    const catalogs = [selecting([reservation('cr-1', 10, { readAtMs: 100, ...said })])];
+    return new ClusterState({ config, catalogs, nodes: [], machines: new Map(machines), launches: [launch], nowMs });
   }
   const room = (...given: Parameters<typeof stateWith>) =>
     stateWith(...given)
@@ -61,15 +61,15 @@ describe('the room in a reservation', () => {
 });
 
 describe('a machine that has left its reservation, and whose Node is still labelled reserved', () => {
-  const supply = [selecting([reservation('cr-1', 1, { available: 0 })])];
-  const labels = nodeLabels(supply[0].profile, M, RESERVED);
+  const catalogs = [selecting([reservation('cr-1', 1, { available: 0 })])];
+  const labels = nodeLabels(catalogs[0].profile, M, RESERVED);
   const node = nodeRecord({ metadata: { name: 'n', labels }, spec: { providerID: 'aws:///a/i-0123456789abcdef0' } });
   const machine = { ...RESERVED, id: 'i-0123456789abcdef0', capacityType: 'on-demand', reservationId: undefined };
   // The reservation takes the other.
   const commitments = { reservedInstances: [{ name: 'two', instanceType: 'M', count: 2, price: 1 }] };
   const state = new ClusterState({
     config: configSchema.parse({ commitments }),
-    supply,
+    catalogs,
     nodes: [{ ...node, phase: 'ready', ready: true }],
     machines: new Map([[machine.id, machine]]),
     launches: [],

@@ -15,12 +15,12 @@ import { bought, reservation, selecting } from './rig.ts';
 
 const TWO = [selecting([reservation('cr-1', 2)])];
 const planFor = (count: number, given: Partial<Snapshot> = {}) =>
-  plan(snapshot({ supply: TWO, pending: pods(count, 'job', { cpu: '4' }), ...given }));
+  plan(snapshot({ catalogs: TWO, pending: pods(count, 'job', { cpu: '4' }), ...given }));
 const only = (capacityType: string) => ({ nodeSelector: { [LABEL.capacityType]: capacityType } });
 
 describe('a plan', () => {
   test('takes a reserved machine for nothing, although a smaller type would do', () => {
-    const made = plan(snapshot({ supply: TWO, pending: pods(1, 'web', { cpu: '100m' }) }));
+    const made = plan(snapshot({ catalogs: TWO, pending: pods(1, 'web', { cpu: '100m' }) }));
     expect(made.nodes).toMatchObject([{ capacityType: 'reserved', reservationId: 'cr-1', zone: 'a', priceMicros: 0 }]);
   });
 
@@ -29,29 +29,31 @@ describe('a plan', () => {
   });
 
   test('keeps the counts of two reservations for one type and zone apart', () => {
-    const supply = [selecting([reservation('cr-1', 2), reservation('cr-2', 5, { available: 1 })])];
-    expect(bought(planFor(4, { supply }))).toEqual(['M', 'cr-1', 'cr-1', 'cr-2']);
+    const catalogs = [selecting([reservation('cr-1', 2), reservation('cr-2', 5, { available: 1 })])];
+    expect(bought(planFor(4, { catalogs }))).toEqual(['M', 'cr-1', 'cr-1', 'cr-2']);
   });
 
   test('gives the reserved machines to the pods that would cost the most elsewhere', () => {
-    const supply = [selecting([reservation('cr-1', 1)], {}, [S, M])];
+    const catalogs = [selecting([reservation('cr-1', 1)], {}, [S, M])];
     const made = plan(
-      snapshot({ supply, pending: [...pods(1, 'big', { cpu: '4' }), ...pods(3, 's', { cpu: '100m' })] }),
+      snapshot({ catalogs, pending: [...pods(1, 'big', { cpu: '4' }), ...pods(3, 's', { cpu: '100m' })] }),
     );
     expect(bought(made)).toEqual(['S', 'cr-1']);
   });
 
   test('shares one count between the profiles that select a reservation', () => {
-    const supply = ['x', 'y'].map((name) => selecting([reservation('cr-1', 3)], { name }, [M]));
+    const catalogs = ['x', 'y'].map((name) => selecting([reservation('cr-1', 3)], { name }, [M]));
     const pending = ['x', 'y'].flatMap((name) =>
       pods(2, name, { cpu: '4' }, { nodeSelector: { [LABEL.profile]: name } }),
     );
-    expect(bought(plan(snapshot({ supply, pending })))).toEqual(['M', 'cr-1', 'cr-1', 'cr-1']);
+    expect(bought(plan(snapshot({ catalogs, pending })))).toEqual(['M', 'cr-1', 'cr-1', 'cr-1']);
   });
 
   test('shares one count between the stages of a round', () => {
-    const supply = [selecting([reservation('cr-1', 2)], { minNodes: 5, requirements: [when(LABEL.zone, 'In', 'a')] })];
-    const made = planAll(snapshot({ supply, pending: pods(1, 'job', { cpu: '4' }) }), 0);
+    const catalogs = [
+      selecting([reservation('cr-1', 2)], { minNodes: 5, requirements: [when(LABEL.zone, 'In', 'a')] }),
+    ];
+    const made = planAll(snapshot({ catalogs, pending: pods(1, 'job', { cpu: '4' }) }), 0);
     expect(bought(made)).toEqual(['S', 'S', 'S', 'cr-1', 'cr-1']);
   });
 
@@ -62,7 +64,7 @@ describe('a plan', () => {
 
   test('serves first the pods that can run only on reserved machines, and says why the last has none', () => {
     const pending = [...pods(4, 'any', { cpu: '2' }), ...pods(3, 'choosy', { cpu: '3' }, only('reserved'))];
-    const made = plan(snapshot({ supply: TWO, pending }));
+    const made = plan(snapshot({ catalogs: TWO, pending }));
     expect(made.unschedulable).toHaveLength(1);
     expect(reasons(made)).toEqual([
       'backoff: it can run only on reserved capacity, and capacity reservation cr-1 is full, or about to end',
@@ -70,16 +72,16 @@ describe('a plan', () => {
   });
 
   test('follows a selector on the capacity type or on the reservation', () => {
-    const supply = [selecting([reservation('cr-1', 2), reservation('cr-2', 2)])];
+    const catalogs = [selecting([reservation('cr-1', 2), reservation('cr-2', 2)])];
     const pending = [
       ...pods(1, 'paid', { cpu: '4' }, only('on-demand')),
       ...pods(1, 'named', { cpu: '4' }, { nodeSelector: { [LABEL.reservation]: 'cr-2' } }),
     ];
-    expect(bought(plan(snapshot({ supply, pending })))).toEqual(['M', 'cr-2']);
+    expect(bought(plan(snapshot({ catalogs, pending })))).toEqual(['M', 'cr-2']);
   });
 
   test('keeps a zone spread, with the reservation for its own zone', () => {
-    const made = plan(snapshot({ supply: TWO, pending: replicas(3, 'web', spread('web'), { cpu: '1' }) }));
+    const made = plan(snapshot({ catalogs: TWO, pending: replicas(3, 'web', spread('web'), { cpu: '1' }) }));
     expect([zonesBought(made), bought(made)]).toEqual(['abc', ['S', 'S', 'cr-1']]);
   });
 
@@ -105,19 +107,22 @@ describe('a plan', () => {
 
   test('keeps a reservation of GPU machines for the pods that need them', () => {
     const gpu = instanceType('G', 30, { cpu: '8', memory: '16Gi', [GPU_RESOURCE]: '1' });
-    const supply = [selecting([reservation('cr-gpu', 2, { instanceType: 'G' })], {}, [S, gpu])];
-    const planOf = (requests: Record<string, string>) => plan(snapshot({ supply, pending: pods(1, 'p', requests) }));
+    const catalogs = [selecting([reservation('cr-gpu', 2, { instanceType: 'G' })], {}, [S, gpu])];
+    const planOf = (requests: Record<string, string>) => plan(snapshot({ catalogs, pending: pods(1, 'p', requests) }));
     expect(bought(planOf({ cpu: '1' }))).toEqual(['S']);
     expect(bought(planOf({ [GPU_RESOURCE]: '1' }))).toEqual(['cr-gpu']);
   });
 
   test('takes no reserved GPU machine for a spread over hostnames, or for expected growth', () => {
     const gpu = instanceType('G', 30, { cpu: '8', memory: '16Gi', [GPU_RESOURCE]: '1' });
-    const supply = [selecting([reservation('cr-gpu', 2, { instanceType: 'G' })], {}, [S, gpu])];
+    const catalogs = [selecting([reservation('cr-gpu', 2, { instanceType: 'G' })], {}, [S, gpu])];
     const stacked = app(9, 'web', '100m', spread('web', { topologyKey: LABEL.hostname }));
-    const growing = snapshot({ supply, pending: pods(1, 'p', { cpu: '2' }) });
+    const growing = snapshot({ catalogs, pending: pods(1, 'p', { cpu: '2' }) });
     const { round } = planRound({ snapshot: growing, leavingGroups: [], growth: { cpu: 4000, memory: 0 }, nowMs: 0 });
-    expect([plan(snapshot({ supply, pending: stacked })), round.pending].map(bought)).toEqual([['S', 'S', 'S'], ['S']]);
+    expect([plan(snapshot({ catalogs, pending: stacked })), round.pending].map(bought)).toEqual([
+      ['S', 'S', 'S'],
+      ['S'],
+    ]);
   });
 
   test('never exceeds a count, and places every pod, whatever the pods and their rules', async () => {
@@ -133,7 +138,7 @@ describe('a plan', () => {
         const spec = JSON.parse(JSON.stringify(rules[rule] ?? (n === 0 ? near : {})).replaceAll('"w"', `"w${n}"`));
         return replicas(count, `w${n}`, spec, { cpu: `${rule === 3 ? 500 : cpu * 100}m` });
       });
-      const made = plan(snapshot({ supply: [selecting(all)], pending }));
+      const made = plan(snapshot({ catalogs: [selecting(all)], pending }));
       for (const { id, count } of all)
         expect(bought(made).filter((each) => each === id).length).toBeLessThanOrEqual(count);
       expect(made.unschedulable).toEqual([]);
@@ -151,7 +156,7 @@ describe('consolidation', () => {
   test('moves pods onto reserved machines that are free, and no more than there are', () => {
     const layouts = ['a', 'b', 'c'].map((name): [typeof M, ReturnType<typeof app>] => [M, app(1, name, '4')]);
     const { proposals } = consolidate(
-      termsOf(clusterWith(layouts, { supply: [selecting([reservation('cr-1', 2)], {}, [M])] })),
+      termsOf(clusterWith(layouts, { catalogs: [selecting([reservation('cr-1', 2)], {}, [M])] })),
     );
     expect(proposals.flatMap(({ buy }) => bought({ nodes: buy }))).toEqual(['cr-1', 'cr-1']);
     expect(proposals.flatMap(({ remove }) => remove)).toHaveLength(2);
@@ -159,7 +164,7 @@ describe('consolidation', () => {
   });
 
   test('leaves a reserved node that is nearly empty, alone or beside others', () => {
-    const full = { supply: TWO, reservationRoom: new Map([['cr-1', 0]]) };
+    const full = { catalogs: TWO, reservationRoom: new Map([['cr-1', 0]]) };
     const cluster = clusterWith(
       [
         [inReservation, app(1, 'a', '100m')],

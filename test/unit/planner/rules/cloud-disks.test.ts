@@ -13,7 +13,7 @@ import {
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
 import { plan } from '../../../../planner/plan.ts';
 import { demandOf } from '../../../../planner/scheduling/pod-classes.ts';
-import { instanceType, node, reasons, replicas, snapshot, spread, supply, when } from '../builders.ts';
+import { instanceType, node, reasons, replicas, snapshot, spread, profileCatalog, when } from '../builders.ts';
 import { chosen, input, served } from '../disruption/inputs.ts';
 
 const SIZE = { cpu: '4', memory: '16Gi' };
@@ -40,7 +40,7 @@ function storage(driver, parameters, volume?) {
 }
 
 const planned = (types, objects, more = {}) =>
-  plan(snapshot({ pending: db, supply: [supply(types)], objects, ...more }));
+  plan(snapshot({ pending: db, catalogs: [profileCatalog(types)], objects, ...more }));
 const bought = (...given: Parameters<typeof planned>) => planned(...given).nodes.map((each) => each.instanceType);
 const cheapestFirst = (...names) => names.map((name, n) => instanceType(name, 1 + n, SIZE));
 
@@ -81,7 +81,7 @@ describe('a GKE disk', () => {
     function consolidated(type, ...others) {
       const first = { type: E2, pods: [served('db', '1', { spec: MOUNTING })] };
       const made = input({ disruption: { consolidateAfter: '0s' } }, [first, ...others]);
-      made.snapshot.supply[0].instanceTypes = [N4, E2];
+      made.snapshot.catalogs[0].instanceTypes = [N4, E2];
       made.snapshot.objects = { ...made.snapshot.objects, ...disk(type, {}) };
       return planDisruptions(made);
     }
@@ -130,7 +130,7 @@ describe('a node in no zone', () => {
   const offerings = ZONES.map((zone) => ({ zone, capacityType: 'on-demand', priceMicros: 96_000 }));
   const D4 = instanceType('Standard_D4s_v5', 0, SIZE, { offerings });
   const zones = (given, types = [D4]) =>
-    plan(snapshot({ supply: [supply(types)], ...given }))
+    plan(snapshot({ catalogs: [profileCatalog(types)], ...given }))
       .nodes.map(({ zone }) => zone)
       .sort();
   const whole = (count, spec = {}) => replicas(count, 'web', spec, { cpu: '3' });
@@ -162,7 +162,7 @@ describe('a node in no zone', () => {
 
   test('is no zone to the default spread', () => {
     const pending = [0, 1].map((n) => podRecord(served('web', '3', { metadata: { name: `web-${n}` } })));
-    const partsOf = (types) => demandOf(snapshot({ pending, supply: [supply(types)] })).classes[0].caps.zones;
+    const partsOf = (types) => demandOf(snapshot({ pending, catalogs: [profileCatalog(types)] })).classes[0].caps.zones;
     const inOneZone = { ...D4, offerings: offerings.slice(0, 2) };
     expect([partsOf([inOneZone]), partsOf([D4])]).toMatchObject([[], [{ parts: 2 }]]);
   });

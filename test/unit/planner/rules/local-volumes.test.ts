@@ -24,7 +24,7 @@ import {
   pod,
   reasons,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
   zonesBought,
 } from '../builders.ts';
@@ -57,7 +57,7 @@ describe('a driver that publishes its capacity', () => {
   const room = (name, capacity, more = {}) =>
     storageCapacity(name, 'local', { [LABEL.hostname]: name }, { capacity, ...more });
   const foreign = (name) => nodeIn('a', name, { labels: { [LABEL.hostname]: name, [LABEL.instanceType]: 'M' } });
-  const only = (...types) => [supply(types)];
+  const only = (...types) => [profileCatalog(types)];
 
   test('gives a node no more claims than it has room for, and buys for the rest', () => {
     const made = plan(clusterOf(['60Gi', '60Gi', '60Gi'], [LVM, room('n', '130Gi')], { nodes: [foreign('n')] }));
@@ -76,7 +76,7 @@ describe('a driver that publishes its capacity', () => {
       claimRef: { name: 'old' },
       ...onNode('n'),
     });
-    const given = { nodes: [nodeIn('a', 'n')], supply: only(M) };
+    const given = { nodes: [nodeIn('a', 'n')], catalogs: only(M) };
     expect(typesBought(plan(clusterOf(['60Gi', '60Gi'], [LVM, room('n', '10Gi'), used], given)))).toEqual(['M', 'M']);
     expect(reasons(plan(clusterOf(['200Gi'], [LVM, room('n', '10Gi'), used], given)))).toEqual([
       'no-fit: needs 200Gi of storage of StorageClass local; the largest allowed type has 100Gi',
@@ -84,13 +84,13 @@ describe('a driver that publishes its capacity', () => {
   });
 
   test('buys no second node while the driver of the first has yet to publish', () => {
-    const first = clusterOf(['60Gi'], [LVM], { supply: only(M, L) });
+    const first = clusterOf(['60Gi'], [LVM], { catalogs: only(M, L) });
     expect(plan(afterBuying(first, plan(first))).nodes).toEqual([]);
 
     const driver = (ready) =>
       boundTo('n', [{ ...pod('lvm', {}), daemonSet: 'kube-system/lvm', nodeBound: true, ready }]);
     const bought = (bound, ...more) => {
-      const given = { nodes: [nodeIn('a', 'n')], daemonSets: [daemonSet('lvm', {})], bound, supply: only(M, L) };
+      const given = { nodes: [nodeIn('a', 'n')], daemonSets: [daemonSet('lvm', {})], bound, catalogs: only(M, L) };
       return typesBought(plan(clusterOf(['60Gi'], [LVM, more], given)));
     };
     expect([bought([]), bought(driver(false)), bought(driver(true), csiNode('n', { [DRIVER]: undefined }))]).toEqual([

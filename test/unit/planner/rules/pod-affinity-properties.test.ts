@@ -5,7 +5,19 @@ import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import { podId, podRecord } from '../../../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../../../model/snapshot.ts';
 import { plan } from '../../../../planner/plan.ts';
-import { afterBuying, container, L, M, node, podTerm, relations, S, snapshot, supply, ZONES } from '../builders.ts';
+import {
+  afterBuying,
+  container,
+  L,
+  M,
+  node,
+  podTerm,
+  relations,
+  S,
+  snapshot,
+  profileCatalog,
+  ZONES,
+} from '../builders.ts';
 import { canBeBound } from '../referee.ts';
 import { casesFor } from '../../../support/tiers.ts';
 
@@ -85,10 +97,10 @@ const clusters = fc
       nodes: nodes.map(([zone, type, state], n) =>
         node(`old-${n}`, type, { state, labels: { [LABEL.zone]: zone, ...(n % 2 === 0 && { rack: `r${n}` }) } }),
       ),
-      supply: [
-        supply(),
-        supply([M], { name: 'r0', labels: { rack: 'r0' } }),
-        supply([L], { name: 'r1', labels: { rack: 'r1' } }),
+      catalogs: [
+        profileCatalog(),
+        profileCatalog([M], { name: 'r0', labels: { rack: 'r0' } }),
+        profileCatalog([L], { name: 'r1', labels: { rack: 'r1' } }),
       ],
       backoffs: soldOut ? [{ scope: { zone: soldOut }, cause: 'capacity', message: 'sold out', untilMs: 1 }] : [],
       limits: { cluster: { nodes: most }, profiles: {} },

@@ -15,7 +15,7 @@ import {
   replicas,
   S,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
   when,
   zonesBought,
@@ -66,7 +66,13 @@ describe('pod affinity', () => {
   ])('with %j, a pod follows one in another namespace to the zones "%s"', (more, zones) => {
     const near = [podTerm('backend', LABEL.zone, more)];
     const pending = replicas(1, 'proxy', { ...relations({ near }), nodeSelector: { [LABEL.profile]: 'q' } });
-    const given = { pending, bound: backend, nodes: FULL_ZONES, objects, supply: [supply([S], { name: 'q' })] };
+    const given = {
+      pending,
+      bound: backend,
+      nodes: FULL_ZONES,
+      objects,
+      catalogs: [profileCatalog([S], { name: 'q' })],
+    };
     expect(zonesBought(plan(snapshot(given)))).toBe(zones);
   });
 

@@ -13,7 +13,7 @@ import {
   S,
   snapshot,
   spread,
-  supply,
+  profileCatalog,
   typesBought,
   when,
   zonesBought,
@@ -44,8 +44,8 @@ describe('preferences', () => {
   });
 
   test('a PreferNoSchedule taint is avoided until the other profile is at its limit', () => {
-    const shy = supply([S], { name: 'shy', taints: [{ key: 'spare', effect: 'PreferNoSchedule' }] });
-    const given = { pending: pods(3, 'p', { cpu: '2' }), supply: [shy, supply([M])] };
+    const shy = profileCatalog([S], { name: 'shy', taints: [{ key: 'spare', effect: 'PreferNoSchedule' }] });
+    const given = { pending: pods(3, 'p', { cpu: '2' }), catalogs: [shy, profileCatalog([M])] };
     expect(profiles(given)).toEqual(['default', 'default']);
     expect(profiles({ ...given, limits: { cluster: {}, profiles: { default: { nodes: 1 } } } })).toEqual([
       'default',
@@ -81,7 +81,7 @@ describe('preferences', () => {
 describe('profile weights', () => {
   const given = {
     pending: pods(2, 'p', { cpu: '2' }),
-    supply: [supply([S]), supply([{ ...S, offerings: M.offerings }], { name: 'heavy', weight: 1 })],
+    catalogs: [profileCatalog([S]), profileCatalog([{ ...S, offerings: M.offerings }], { name: 'heavy', weight: 1 })],
   };
 
   test('the heaviest profile wins although it is more expensive', () =>
@@ -98,8 +98,10 @@ describe('profile weights', () => {
 
 test('a profile that allows both gets spot, and on-demand while spot is backed off', () => {
   const offerings = [...S.offerings, { zone: 'b', capacityType: 'spot' as const, priceMicros: 1 }];
-  const both = supply([{ ...S, offerings }], { requirements: [when(LABEL.capacityType, 'In', 'spot', 'on-demand')] });
-  const given = { pending: replicas(1, 'web'), supply: [both] };
+  const both = profileCatalog([{ ...S, offerings }], {
+    requirements: [when(LABEL.capacityType, 'In', 'spot', 'on-demand')],
+  });
+  const given = { pending: replicas(1, 'web'), catalogs: [both] };
   expect(plan(snapshot(given)).nodes).toMatchObject([{ capacityType: 'spot' }]);
   expect(plan(snapshot({ ...given, backoffs: soldOut({ capacityType: 'spot' }) })).nodes).toMatchObject([
     { capacityType: 'on-demand' },

@@ -16,7 +16,7 @@ import {
   reasons,
   S,
   snapshot,
-  supply,
+  profileCatalog,
   typesBought,
   when,
 } from '../builders.ts';
@@ -38,14 +38,14 @@ describe('resources', () => {
 
   test('pod slots run out, and DaemonSets take theirs', () => {
     const few = instanceType('few', 1, { cpu: '8', pods: '5' });
-    const given = { pending: pods(12, 'p', {}), supply: [supply([few])], daemonSets: [daemonSet('d', {})] };
+    const given = { pending: pods(12, 'p', {}), catalogs: [profileCatalog([few])], daemonSets: [daemonSet('d', {})] };
     expect(plan(snapshot(given)).nodes.map(({ pods }) => pods.length)).toEqual([4, 4, 4]);
   });
 
   test('a GPU node is bought for a GPU pod, and other pods use its spare CPU', () => {
     const movable = pods(3, 'web', { cpu: '1' }).map((each) => ({ ...each, safeToEvict: true }));
     const pending = [pod('gpu', { cpu: '1', [GPU_RESOURCE]: '1' }), ...movable];
-    expect(typesBought(plan(snapshot({ pending, supply: [supply([S, M, G])] })))).toEqual(['G']);
+    expect(typesBought(plan(snapshot({ pending, catalogs: [profileCatalog([S, M, G])] })))).toEqual(['G']);
   });
 
   test.each([
@@ -54,7 +54,7 @@ describe('resources', () => {
     [{ 'example.com/fpga': '1' }, 'needs 1 of example.com/fpga; no allowed type has any'],
     [{ cpu: '6', [GPU_RESOURCE]: '1' }, 'needs 1 of nvidia.com/gpu; no allowed type with 6 CPUs has any'],
   ])('a pod that asks for %j is told what is short', (requests, reason) => {
-    const made = plan(snapshot({ pending: [pod('p', requests)], supply: [supply([S, L, G])] }));
+    const made = plan(snapshot({ pending: [pod('p', requests)], catalogs: [profileCatalog([S, L, G])] }));
     expect(reasons(made)).toEqual([`no-fit: ${reason}`]);
   });
 
@@ -100,7 +100,7 @@ describe('DaemonSets', () => {
     ['its controller tolerates for it', { key: 'node.kubernetes.io/pid-pressure', effect: 'NoSchedule' }, [], 'M'],
   ])('under a taint that it %s', (_, taint, tolerations, type) => {
     const daemonSets = [daemonSet('d', { cpu: '1' }, { tolerations })];
-    const given = { daemonSets, supply: [supply([S, M], { taints: [taint] })] };
+    const given = { daemonSets, catalogs: [profileCatalog([S, M], { taints: [taint] })] };
     expect(typesBought(planOne('1500m', { tolerations: [{ operator: 'Exists' }] }, given))).toEqual([type]);
   });
 });
@@ -118,7 +118,7 @@ describe('selectors and affinity', () => {
     [when(LABEL.hostname, 'Exists'), 'S'],
     [when('metadata.name', 'NotIn', 'old'), 'S'],
   ])('%j buys %s', (condition, type) => {
-    expect(typesBought(planOne('1', affinity([condition]), { supply: [supply(types)] }))).toEqual([type]);
+    expect(typesBought(planOne('1', affinity([condition]), { catalogs: [profileCatalog(types)] }))).toEqual([type]);
   });
 
   test('a pod that names a node goes there, and nothing is bought in its place', () => {
@@ -141,10 +141,10 @@ describe('selectors and affinity', () => {
 });
 
 describe('profiles', () => {
-  const db = supply([S], { name: 'db', labels: { role: 'db' }, taints: [dedicated] });
+  const db = profileCatalog([S], { name: 'db', labels: { role: 'db' }, taints: [dedicated] });
 
   test('a tainted profile serves only the pods that tolerate it, and each profile says why not', () => {
-    const [nodeSelector, given] = [{ role: 'db' }, { supply: [supply(), db] }];
+    const [nodeSelector, given] = [{ role: 'db' }, { catalogs: [profileCatalog(), db] }];
     expect(planOne('1', { nodeSelector, tolerations: [dedicated] }, given).nodes).toMatchObject([{ profile: 'db' }]);
     expect(reasons(planOne('1', { nodeSelector }, given))).toEqual([
       'no-fit: profile default: its nodeSelector is not met: role=db. profile db: it does not tolerate the taint dedicated=db:NoSchedule',
@@ -153,17 +153,17 @@ describe('profiles', () => {
 
   test('start-up taints and PreferNoSchedule bar no pod', () => {
     const profile = { startupTaints: [dedicated], taints: [{ key: 'rather-not', effect: 'PreferNoSchedule' }] };
-    expect(typesBought(planOne('1', {}, { supply: [supply([S], profile)] }))).toEqual(['S']);
+    expect(typesBought(planOne('1', {}, { catalogs: [profileCatalog([S], profile)] }))).toEqual(['S']);
   });
 
   test('requirements narrow the types and the zones', () => {
     const requirements = [when(LABEL.instanceType, 'NotIn', 'S'), when(LABEL.zone, 'In', 'c')];
-    const made = planOne('1', {}, { supply: [supply([S, M], { requirements })] });
+    const made = planOne('1', {}, { catalogs: [profileCatalog([S, M], { requirements })] });
     expect(made.nodes).toMatchObject([{ instanceType: 'M', zone: 'c' }]);
   });
 
   test('a profile whose requirements leave nothing says which one', () => {
-    const made = planOne('1', {}, { supply: [supply([S], { requirements: [when(LABEL.zone, 'In', 'z')] })] });
+    const made = planOne('1', {}, { catalogs: [profileCatalog([S], { requirements: [when(LABEL.zone, 'In', 'z')] })] });
     expect(reasons(made)).toEqual([`no-fit: nothing on sale meets the profile's requirements: ${LABEL.zone} In [z]`]);
   });
 });
@@ -171,7 +171,7 @@ describe('profiles', () => {
 describe('architecture', () => {
   const arm = instanceType('arm', 0.5, { cpu: '2', memory: '4Gi' }, { arch: 'arm64' });
   const offering = (...archs: string[]) => ({
-    supply: [supply([S, arm], { requirements: [when(LABEL.arch, 'In', ...archs)] })],
+    catalogs: [profileCatalog([S, arm], { requirements: [when(LABEL.arch, 'In', ...archs)] })],
   });
 
   test.each([
@@ -194,7 +194,7 @@ describe('architecture', () => {
 
   test('a pod that only an arm64 type is large enough for is told how to get one', () => {
     const types = [S, { ...L, arch: 'arm64' as const }];
-    const given = { supply: [supply(types, { requirements: [when(LABEL.arch, 'Exists')] })] };
+    const given = { catalogs: [profileCatalog(types, { requirements: [when(LABEL.arch, 'Exists')] })] };
     expect(reasons(planOne('6', {}, given))).toEqual([
       `no-fit: needs 6 CPUs; the largest allowed type has 2 (arm64 types are only for pods that select ${LABEL.arch})`,
     ]);

@@ -15,7 +15,7 @@ import {
   S,
   snapshot,
   spread,
-  supply,
+  profileCatalog,
   typesBought,
   zonesBought,
 } from '../builders.ts';
@@ -58,9 +58,9 @@ test('domains that the inclusion policies rule out do not count', () => {
     }),
     bound: running('a'),
     nodes: [fullNode('a', { slot: '1', [LABEL.profile]: 'pool' }, { taints: [taint] }), fullNode('b', { slot: '2' })],
-    supply: [
-      supply([S], { name: 'pool', taints: [taint], labels: { slot: '1' } }),
-      supply([S], { labels: { slot: '2' } }),
+    catalogs: [
+      profileCatalog([S], { name: 'pool', taints: [taint], labels: { slot: '1' } }),
+      profileCatalog([S], { labels: { slot: '2' } }),
     ],
   });
   expect(planned(given('Honor')).nodes).toMatchObject([{ profile: 'pool' }]);
@@ -70,7 +70,7 @@ test('domains that the inclusion policies rule out do not count', () => {
 test('minDomains is met from zero, and with too few domains each holds only maxSkew', () => {
   const given = (count: number, minDomains: number) => ({
     pending: replicas(count, 'web', { ...inPool, ...spread('web', { minDomains }) }),
-    supply: [supply([S], { name: 'pool', taints: [taint] })],
+    catalogs: [profileCatalog([S], { name: 'pool', taints: [taint] })],
   });
   expect(zonesBought(planned(given(3, 3)))).toBe('abc');
   expect(zonesBought(planned(given(6, 3)))).toBe('aabbcc');
@@ -90,7 +90,7 @@ test('a zone that is sold out holds the others back only if it has a node', () =
 test('no node is bought in a zone into which a spread could not follow', () => {
   const inTwoZones = { ...L, offerings: L.offerings.slice(0, 2) };
   const pending = [...replicas(4, 'big', spread('big'), { cpu: '8' }), ...replicas(3, 'small', {}, { cpu: '2' })];
-  const made = planned({ pending, nodes: [], supply: [supply([S, inTwoZones])] });
+  const made = planned({ pending, nodes: [], catalogs: [profileCatalog([S, inTwoZones])] });
   expect(made.unschedulable).toEqual([]);
   expect(zonesBought(made)).not.toContain('c');
 });

@@ -17,7 +17,7 @@ import {
   S,
   snapshot,
   spread,
-  supply,
+  profileCatalog,
   when,
   zonesBought,
   ZONES,
@@ -65,17 +65,17 @@ describe('a bound claim', () => {
     PersistentVolumeClaim: [claim('data', { volumeName: 'pv' })],
     PersistentVolume: [volume('pv', zones, more)],
   });
-  const onlyB = [supply([S], { requirements: [when(LABEL.zone, 'In', 'b')] })];
+  const onlyB = [profileCatalog([S], { requirements: [when(LABEL.zone, 'In', 'b')] })];
 
   test("goes by any of its volume's terms, and by the driver's own zone key", () => {
-    expect(zonesBought(planned(boundIn(ZONES), { supply: onlyB }))).toBe('b');
-    expect(reasons(planned(boundIn(['a']), { supply: onlyB }))).toEqual([
+    expect(zonesBought(planned(boundIn(ZONES), { catalogs: onlyB }))).toBe('b');
+    expect(reasons(planned(boundIn(['a']), { catalogs: onlyB }))).toEqual([
       `no-fit: its volume needs a node with ${EBS_ZONE} In [a] (its claims: data)`,
     ]);
   });
 
   test('waits on the node that was bought for it until the driver has labelled that', () => {
-    const nodes = [node('n', S, { booking: { [db('data').shape.key]: 1 } })];
+    const nodes = [node('n', S, { plannedPods: { [db('data').shape.key]: 1 } })];
     expect(planned(boundIn(['a']), { nodes }).nodes).toEqual([]);
     expect(planned(boundIn(['a']), { nodes: [node('n', S)] }).placements).toEqual([]);
   });
@@ -168,8 +168,8 @@ describe('attach limits', () => {
 
   test("a new node has its type's limit, or else the usual one for EBS", () => {
     const ten = instanceType('ten', 1, { cpu: '64', [`attachable-volumes-csi-${EBS_DRIVER}`]: '10' });
-    expect(planned({ PersistentVolumeClaim }, { pending, supply: [supply([ten])] }).nodes).toHaveLength(10);
-    expect(planned({ PersistentVolumeClaim }, { pending, supply: [supply([L])] }).nodes).toHaveLength(4);
+    expect(planned({ PersistentVolumeClaim }, { pending, catalogs: [profileCatalog([ten])] }).nodes).toHaveLength(10);
+    expect(planned({ PersistentVolumeClaim }, { pending, catalogs: [profileCatalog([L])] }).nodes).toHaveLength(4);
   });
 
   test("a node's CSINode sets its limit, and that of new nodes of its type", () => {
@@ -177,7 +177,7 @@ describe('attach limits', () => {
       pending: pending.slice(2),
       bound: boundTo('n', pending.slice(0, 2)),
       nodes: [node('n', L)],
-      supply: [supply([L])],
+      catalogs: [profileCatalog([L])],
     };
     const made = planned({ PersistentVolumeClaim, CSINode: CSINode(10) }, given);
     expect(made.placements[0]!.pods).toHaveLength(8);
@@ -186,7 +186,7 @@ describe('attach limits', () => {
 
   test('a type that is one size of a flexible shape learns its limit too', () => {
     const sized = { ...L, labels: { [LABEL.typeName]: L.name, [LABEL.instanceType]: 'Flex' } };
-    const given = { pending, nodes: [node('n', sized)], supply: [supply([sized])] };
+    const given = { pending, nodes: [node('n', sized)], catalogs: [profileCatalog([sized])] };
     const made = planned({ PersistentVolumeClaim, CSINode: CSINode(10) }, given);
     expect([made.nodes.length, reasons(made)]).toEqual([9, []]);
   });

@@ -52,8 +52,8 @@ async function asDispatcher(whole) {
   const { config, instanceTypesFor } = settings;
   const [pods, node] = [whole.map(podRecord), nodeRecord(NODE)];
   const machines = new Map([['i-1', claimedMachine(node)]]);
-  const supply = await profileCatalogsOf(config, instanceTypesFor, pods);
-  const state = new ClusterState({ config, supply, nodes: [node], machines, launches: [], nowMs: 0 });
+  const catalogs = await profileCatalogsOf(config, instanceTypesFor, pods);
+  const state = new ClusterState({ config, catalogs, nodes: [node], machines, launches: [], nowMs: 0 });
   const pending = pods.filter(({ nodeName }) => !nodeName);
   const bound = pods.filter(({ nodeName }) => nodeName);
   return { ...buildSnapshot(state, { pending, daemonSets: [], backoffs: [] }), bound };

@@ -43,7 +43,7 @@ function launchOf(count, ...machineIds) {
 const stateOf = ({ machines = [], nodes = [], launches = [], nowMs = 1000, ...more }) =>
   new ClusterState({
     config,
-    supply: [{ profile: config.profiles[0], instanceTypes: [type] }],
+    catalogs: [{ profile: config.profiles[0], instanceTypes: [type] }],
     machines: new Map(machines.map((one) => [one.id, one])),
     nodes,
     launches,
@@ -58,7 +58,7 @@ describe('the cluster state', () => {
   test('a node is planned for 110 pods until it is usable, whatever its kubelet reports', () => {
     const roomy = (record) => ({ ...record, allocatable: { ...record.allocatable, pods: 737 } });
     const state = stateOf({
-      supply: [{ profile: config.profiles[0], instanceTypes: [roomy(type)] }],
+      catalogs: [{ profile: config.profiles[0], instanceTypes: [roomy(type)] }],
       machines: [machine('i-1'), machine('i-2'), machine('i-3')],
       nodes: [roomy(node('i-1', 'ready')), roomy(node('i-2', 'initializing'))],
     });
@@ -121,7 +121,7 @@ describe('the cluster state', () => {
       machines: [machine('i-1'), machine('i-2')],
       nodes: [node('i-1', 'ready')],
     });
-    expect(counted.snapshotNodes().map(({ name, state, booking }) => [name, state, booking])).toEqual([
+    expect(counted.snapshotNodes().map(({ name, state, plannedPods }) => [name, state, plannedPods])).toEqual([
       ['node-i-1', 'open', { x: 1 }],
       ['L/2', 'upcoming', { z: 1 }],
       ['i-2', 'upcoming', { y: 1 }],

@@ -40,19 +40,19 @@ describe('consolidation', () => {
     const layouts = [A, B, C].flatMap((type) =>
       [0, 1, 2, 3, 4, 5].map((n) => onSpot(type, singles(2, `${type.name}${n}-`))),
     );
-    const { nodes } = settle(clusterWith(layouts, { supply: selling([A, B, C]) }));
+    const { nodes } = settle(clusterWith(layouts, { catalogs: selling([A, B, C]) }));
     expect(nodes.length).toBeLessThanOrEqual(10);
     expect(mostInOnePool(nodesByPool({ nodes }))).toBeLessThanOrEqual(4);
   });
 
   test('lets a small cluster shrink to one node', () => {
     const layouts = [A, B, C].map((type) => onSpot(type, singles(1, type.name)));
-    expect(settle(clusterWith(layouts, { supply: selling([A, B, C]) })).nodes).toHaveLength(1);
+    expect(settle(clusterWith(layouts, { catalogs: selling([A, B, C]) })).nodes).toHaveLength(1);
   });
 
   test('does not gather the capacity in one pool, unless spot.diversify is off', () => {
     const layouts = [...[0, 1, 2].map((n) => onSpot(A, singles(2, `a${n}-`))), onSpot(B, singles(1, 'b'))];
-    const cluster = (spot) => clusterWith(layouts, { supply: selling([A, B, C], spot) });
+    const cluster = (spot) => clusterWith(layouts, { catalogs: selling([A, B, C], spot) });
     expect(detailOf(cluster({}), nth(4))).toMatch(/too much of the spot capacity of profile default .* pool A in a/);
     expect(detailOf(cluster({ diversify: false }), nth(4))).toBeUndefined();
   });
@@ -61,7 +61,7 @@ describe('consolidation', () => {
     const [X, Y] = [spotType('X', 4, 0.3), spotType('Y', 4, 0.9)];
     const web = service(4, 'web');
     const layouts = [onSpot(X, web.slice(0, 1)), onSpot(X, web.slice(1, 2)), onSpot(Y, web.slice(2))];
-    expect(podsByPool(settle(clusterWith(layouts, { supply: selling([X, Y], {}, SPOT_ONLY) })), 'web')).toEqual({
+    expect(podsByPool(settle(clusterWith(layouts, { catalogs: selling([X, Y], {}, SPOT_ONLY) })), 'web')).toEqual({
       'X/a': 2,
       'Y/a': 2,
     });
@@ -72,7 +72,7 @@ describe('consolidation', () => {
       const [first, second, third] = service(3, 'web', keeping(share));
       const large = spotType('large', 16, 0.3);
       return clusterWith([[large, [first]], onSpot(B, [second]), onSpot(C, [third])], {
-        supply: selling([A, B, C, large]),
+        catalogs: selling([A, B, C, large]),
       });
     };
     expect(detailOf(cluster('1'), nth(1))).toMatch(/Deployment default\/web less spread over spot and on-demand/);
@@ -82,7 +82,7 @@ describe('consolidation', () => {
   test('moves the on-demand share to a smaller on-demand node', () => {
     const large = spotType('large', 16, 0.3);
     const web = service(2, 'web', { cpu: '3', ...keeping('1') });
-    const cluster = clusterWith([[large, [web[0]]], onSpot(A, [web[1]])], { supply: selling([A, large]) });
+    const cluster = clusterWith([[large, [web[0]]], onSpot(A, [web[1]])], { catalogs: selling([A, large]) });
     expect(
       settle(cluster)
         .nodes.map((node) => `${node.instanceType} ${node.capacityType}`)
@@ -103,8 +103,8 @@ describe('the return to spot', () => {
       settings,
       Array.from({ length: 8 }, (_, n) => ({ type: A, pods: [served(`app${n}`, '4')] })),
     );
-    const supply = [{ profile: configSchema.parse(settings).profiles[0], instanceTypes: [A, B, C] }];
-    return { ...given, snapshot: { ...given.snapshot, supply, ...more } };
+    const catalogs = [{ profile: configSchema.parse(settings).profiles[0], instanceTypes: [A, B, C] }];
+    return { ...given, snapshot: { ...given.snapshot, catalogs, ...more } };
   }
   const removed = ({ disruptions }) => disruptions.flatMap(({ members }) => members).length;
 
@@ -136,7 +136,7 @@ describe('the return to spot', () => {
   test("does not use such a pool's free capacity either", () => {
     const interruptions = [{ instanceType: 'B', zone: 'a', percent: 1, recent: true }];
     const cluster = clusterWith([[A, singles(1, 'a')], onSpot(B, singles(1, 'b'))], {
-      supply: selling([A, B]),
+      catalogs: selling([A, B]),
       interruptions,
     });
     expect(detailOf(cluster, nth(1))).toMatch(/spot pool B in a, where a machine was reclaimed lately/);

@@ -23,7 +23,10 @@ function scenario(seed) {
     return { name: `s${n}`, replicas, onDemand, pods: service(replicas, `s${n}`, more) };
   });
   const pending = [...services.flatMap(({ pods }) => pods), ...job(random.between(20, 100), 'work')];
-  return { services, given: snapshot({ pending, supply: selling(fullCatalog(random, 'eks'), {}, { requirements }) }) };
+  return {
+    services,
+    given: snapshot({ pending, catalogs: selling(fullCatalog(random, 'eks'), {}, { requirements }) }),
+  };
 }
 
 /** The largest pool's share of the spot vCPUs, less `slack` times its smallest node. A type's name ends in its vCPUs. */

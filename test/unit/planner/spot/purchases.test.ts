@@ -14,7 +14,7 @@ import { afterBuying, snapshot } from '../builders.ts';
 import { A, asPlan, B, C, D, job, keeping, mostInOnePool, nodesByPool, podsByPool } from './rig.ts';
 import { selling, service, SPOT_ONLY, spotType } from './rig.ts';
 
-const planFor = (pending, supply, more = {}) => plan(snapshot({ pending, supply, ...more }));
+const planFor = (pending, catalogs, more = {}) => plan(snapshot({ pending, catalogs, ...more }));
 
 /** Each batch of pods arrives once the last one runs. */
 function grown(batches, given) {
@@ -58,19 +58,19 @@ describe("a pool's share of the spot capacity", () => {
 
   test('holds for a trickle of purchases', () => {
     const batches = Array.from({ length: 12 }, (_, n) => job(4, `work${n}`));
-    const byPool = nodesByPool(asPlan(grown(batches, { supply: selling([A, B, C, D]) })));
+    const byPool = nodesByPool(asPlan(grown(batches, { catalogs: selling([A, B, C, D]) })));
     expect(mostInOnePool(byPool)).toBe(4);
   });
 
   test('counts the nodes that are on their way', () => {
-    const first = snapshot({ pending: job(4, 'first'), supply: selling([A, B, C]) });
+    const first = snapshot({ pending: job(4, 'first'), catalogs: selling([A, B, C]) });
     const next = afterBuying(first, plan(first));
     expect(nodesByPool(plan({ ...next, pending: [...next.pending, ...job(4, 'second')] }))).toEqual({ 'B/a': 1 });
   });
 
   test('holds for a fixed number of nodes, where the limits allow it', () => {
     const fixed = (more) =>
-      nodesByPool(planAll(snapshot({ supply: selling([A, B, C], {}, { replicas: 6 }), ...more }), 0));
+      nodesByPool(planAll(snapshot({ catalogs: selling([A, B, C], {}, { replicas: 6 }), ...more }), 0));
     expect(fixed({})).toEqual({ 'A/a': 2, 'B/a': 2, 'C/a': 2 });
     expect(fixed({ limits: { cluster: { priceMicros: toMicros(24 * 0.3) }, profiles: {} } })).toEqual({ 'A/a': 6 });
   });
@@ -119,7 +119,7 @@ describe("a pool's share of a workload", () => {
 
   test('counts the replicas that run', () => {
     const web = service(8, 'web', { cpu: '3' });
-    const cluster = grown([web.slice(0, 1), web.slice(1, 2), web.slice(2)], { supply: selling([A, dear]) });
+    const cluster = grown([web.slice(0, 1), web.slice(1, 2), web.slice(2)], { catalogs: selling([A, dear]) });
     expect(podsByPool(asPlan(cluster), 'web')).toEqual({ 'A/a': 4, 'X/a': 4 });
   });
 
@@ -153,15 +153,15 @@ describe('the on-demand share', () => {
   });
 
   test('comes from a profile of lower weight', () => {
-    const supply = [
+    const catalogs = [
       ...selling([A, B, C], { onDemand: 1 }, { ...SPOT_ONLY, weight: 9 }),
       ...selling([A], {}, { name: 'rest', requirements: [] }),
     ];
-    expect(onDemand(planFor(service(4, 'web', big), supply), 'web')).toBe(1);
+    expect(onDemand(planFor(service(4, 'web', big), catalogs), 'web')).toBe(1);
   });
 
   test('is bought once, and the new ReplicaSet of a rollout gets its own', () => {
-    const first = snapshot({ pending: service(6, 'web', { ...big, ...keeping('2') }), supply: selling([A, B, C]) });
+    const first = snapshot({ pending: service(6, 'web', { ...big, ...keeping('2') }), catalogs: selling([A, B, C]) });
     expect(plan(afterBuying(first, plan(first))).nodes).toEqual([]);
 
     const next = service(6, 'web', { ...big, ...keeping('2'), revision: 'r2' });
@@ -170,13 +170,13 @@ describe('the on-demand share', () => {
   });
 
   test('is kept when its node is replaced', () => {
-    const cluster = grown([service(4, 'web', { ...big, ...keeping('1') })], { supply: selling([A, B, C]) });
+    const cluster = grown([service(4, 'web', { ...big, ...keeping('1') })], { catalogs: selling([A, B, C]) });
     const [name] = [...cluster.machines].find(([, { node }]) => node.labels[LABEL.capacityType] === 'on-demand');
     expect(nodesByPool(reschedule(cluster.snapshot(), [name]).plan)).toEqual({ 'on-demand': 1 });
   });
 
   test.each([
-    ['the profile sells none', { supply: selling([A, B, C], {}, SPOT_ONLY) }],
+    ['the profile sells none', { catalogs: selling([A, B, C], {}, SPOT_ONLY) }],
     [
       'it is sold out',
       { backoffs: [{ scope: { capacityType: 'on-demand' }, cause: 'capacity', message: '', untilMs: 1 }] },
@@ -220,8 +220,8 @@ describe('an interruption rate', () => {
     ['that has faded', selling([A, B]), seen(5), 'A/a'],
     ['that makes spot dearer than on-demand', selling([A]), seen(300), 'on-demand'],
     ['with spot.priceInterruptions off', selling([shaky, B], { priceInterruptions: false }), seen(99), 'A/a'],
-  ])('%s decides the pool', (_, supply, more, pool) => {
-    expect(nodesByPool(planFor(one, supply, more))).toEqual({ [pool]: 1 });
+  ])('%s decides the pool', (_, catalogs, more, pool) => {
+    expect(nodesByPool(planFor(one, catalogs, more))).toEqual({ [pool]: 1 });
   });
 
   test('is in neither the price that is reported nor the one that limits count', () => {

@@ -15,8 +15,8 @@ function disruptionsIn(layout, { spot = {}, capacityTypes = ['spot', 'on-demand'
     return { type, pods, node: { labels: { ...labels, 'kubernetes.io/hostname': `n${n}` } }, ...more };
   });
   const made = input({ spot, profiles, disruption: { consolidation: 'WhenEmpty' } }, nodes);
-  const supply = [{ profile: made.config.profiles[0], instanceTypes: [A, B] }];
-  const given = { ...made, snapshot: { ...made.snapshot, supply } };
+  const catalogs = [{ profile: made.config.profiles[0], instanceTypes: [A, B] }];
+  const given = { ...made, snapshot: { ...made.snapshot, catalogs } };
   const { disruptions } = planDisruptions({ ...given, nowMs: NOW + 120_000, history: planDisruptions(given).history });
   return disruptions.map(({ reason, why, members, alsoTainted = [], buy }) => ({
     reason,

@@ -2,7 +2,7 @@ import { toMicros } from '../../../../model/catalog/money.ts';
 import { LABEL } from '../../../../model/kubernetes/keys.ts';
 import { podRecord } from '../../../../model/kubernetes/pods/pod.ts';
 import { allowing } from '../../../support/refusing-cloud.ts';
-import { container, instanceType, supply } from '../builders.ts';
+import { container, instanceType, profileCatalog } from '../builders.ts';
 
 /** On-demand costs a dollar for each CPU, and spot `share` of that. */
 export const spotType = (name, cpus, share, { zones = ['a'], interruptionPercent } = {}) =>
@@ -22,7 +22,7 @@ export const [A, B, C, D] = [0.3, 0.32, 0.34, 0.36].map((share, n) => spotType('
 
 /** A profile that allows both capacity types, unless `profile` says otherwise. */
 export const selling = (types, spot = {}, profile = {}) => [
-  supply(types, { requirements: [allowing('spot', 'on-demand')], spot, ...profile }),
+  profileCatalog(types, { requirements: [allowing('spot', 'on-demand')], spot, ...profile }),
 ];
 
 export const SPOT_ONLY = { requirements: [allowing('spot')] };

@@ -49,7 +49,7 @@ test.each(['eks', 'gke'])(
     await world.nodeGone(large.metadata.name);
     await recorded();
 
-    // One machine ends while nobody leads.
+    // One Node is deleted while nobody leads.
     const dispatchers = running.filter(({ role }) => role === 'dispatcher');
     const first = await leaderAmong(dispatchers);
     const before = await sumOfMetric(first, 'neap_spent_dollars_total');
@@ -75,6 +75,9 @@ test.each(['eks', 'gke'])(
     await world.kill(second);
     await lab.kube.patch(SPENDING, { data });
     const third = await runPod(lab, await lab.kube.get(`/api/v1/namespaces/neap/pods/${first.pod}`));
+    // In a node pool, a machine whose Node was deleted has three minutes to register again.
+    const spotRuns = () => lab.cloud.live().some(({ capacityType }) => capacityType === 'spot');
+    await waitFor('the spot machine to end', () => !spotRuns(), { timeoutMs: 300_000 });
     await lab.scale('web', 0);
     await lab.scale('late', 0);
     await waitFor('no machine', () => lab.cloud.live().length === 0, { timeoutMs: 120_000 });

@@ -2,10 +2,9 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { NO_USAGE } from '../../model/catalog/limits.ts';
 import { profileIn, variantOfNode } from '../../model/catalog/node-variant.ts';
-import { expectedLabels } from '../../model/catalog/nodes/expected-labels.ts';
 import { claimedMachine } from '../../model/clouds/claimed-machine.ts';
 import type { Config } from '../../model/config/config.ts';
-import { type Drift, driftOf, settingsStamp } from '../../model/disruption/drift.ts';
+import { type Drift, settingsStamp } from '../../model/disruption/drift.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { nodeRecord } from '../../model/kubernetes/node.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
@@ -18,6 +17,7 @@ import type { Input } from '../input/input.ts';
 import type { Adopted } from '../plan/adoption.ts';
 import { disruptionInputOf } from '../plan/lasting-blockers.ts';
 import { keysThatDrift } from './changed-keys.ts';
+import { driftFromProfile } from '../../planner/disruption/node-drift.ts';
 
 /** A configuration with its objects, and what else is known of it. */
 export interface Version {
@@ -56,8 +56,7 @@ function driftUnder(
 ): Drift | undefined {
   const { node, profile, machineId } = own;
   const labels = redacted.has(profile) ? { ...node.labels, [LABEL.settings]: '' } : node.labels;
-  const target = profileIn(config, profile, variantOfNode(node.labels));
-  return driftOf(labels, target, () => expectedLabels(node, catalogs)) ?? images?.get(machineId);
+  return driftFromProfile({ node: { ...node, labels }, profile }, config, catalogs, images?.get(machineId));
 }
 
 /** A node has only a hash of its settings, so the keys can be named if one of `formers` has the same hash. */

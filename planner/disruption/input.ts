@@ -106,6 +106,8 @@ export interface DisruptionPlan {
   scaleIn: ScaleInPlan;
   /** By the name of their node. */
   unfitPods: ReadonlyMap<string, readonly UnfitPod[]>;
+  /** By machine id, whether or not the node is replaced for it. */
+  drifts: ReadonlyMap<string, Drift>;
   /** The names of the nodes that are to have the taint of a migration. */
   oldNodesToTaint: ReadonlySet<string>;
   /** For the rounds until the next search. */

@@ -14,6 +14,7 @@ import { planJobWaits } from './jobs/waits.ts';
 import { replaceDue } from './replacements.ts';
 import { planConsolidation } from './consolidation.ts';
 import { removeSurplus } from './surplus.ts';
+import { driftsOf } from './node-drift.ts';
 
 /** Chooses the nodes to remove now, and says of every other why it stays. Nodes that are due get the budgets first. */
 export function planDisruptions(input: DisruptionInput, planned = planRound(input)): DisruptionPlan {
@@ -52,6 +53,7 @@ export function planDisruptions(input: DisruptionInput, planned = planRound(inpu
     jobWaits,
     scaleIn,
     unfitPods,
+    drifts: driftsOf(input.nodes, unfitPods),
     oldNodesToTaint,
     growth: roomToBuy(builder.forecast, open()),
     history: {

@@ -5,8 +5,9 @@ import type { Config } from '../../model/config/config.ts';
 import { describeDrift } from '../../model/disruption/drift.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import { formatTime, type Candidate } from './candidate.ts';
-import { daemonSetDrift, duePods } from './daemon-sets/unfit-pods.ts';
+import { duePods } from './daemon-sets/unfit-pods.ts';
 import { unhealthyConditionOf } from './health.ts';
+import { driftWithDaemonSets } from './node-drift.ts';
 
 /** Nodes that were bought together expire over this share of their life. */
 const STAGGER = 0.1;
@@ -49,7 +50,7 @@ export function replacementReasonsOf(
     const why = `it is to be replaced by the age of ${formatDuration(atAge(expireAfter) - bornMs)}`;
     reasons.push({ reason: 'expiry', why, fromMs: atAge(expireAfter * (1 - STAGGER * drawOf(machineId))) });
   }
-  const drifted = drift ?? daemonSetDrift(duePods(unfit, nowMs));
+  const drifted = driftWithDaemonSets({ drift }, duePods(unfit, nowMs));
   if (policy.drift && drifted) reasons.push({ reason: 'drift', why: describeDrift(drifted, profile), fromMs: 0 });
   return reasons;
 }

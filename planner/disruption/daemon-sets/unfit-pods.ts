@@ -1,7 +1,6 @@
 /** Finds the DaemonSet pods that their nodes have no room for, and says when that is a reason to replace the node. */
 import { policyOf } from '../../../model/config/config.ts';
 import type { Blocker } from '../../../model/disruption/blockers.ts';
-import type { Drift } from '../../../model/disruption/drift.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import { podId, type PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import type { Resources } from '../../../model/kubernetes/quantity.ts';
@@ -96,8 +95,3 @@ export function unfitPodsOf(input: DisruptionInput): Map<string, UnfitPod[]> {
 /** Those that the node is to be replaced for by now. */
 export const duePods = (unfit: readonly UnfitPod[], nowMs: number): UnfitPod[] =>
   unfit.filter(({ dueMs = Infinity }) => dueMs <= nowMs);
-
-export const daemonSetDrift = (unfit: readonly UnfitPod[]): Drift | undefined =>
-  unfit.length > 0
-    ? { kind: 'daemon-set', daemonSets: unfit.flatMap(({ pod }) => pod.daemonSet ?? []).sort() }
-    : undefined;

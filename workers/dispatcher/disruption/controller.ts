@@ -1,13 +1,7 @@
 /** Searches for nodes to remove in a thread of its own, so that a long search never holds up a launch. */
 import { isDeepStrictEqual } from 'node:util';
-import { type CurrentImage, hasOutdatedImage } from '../../../model/clouds/provider.ts';
-import { hasNodeGroups } from '../../../model/clouds/names.ts';
 import type { Config } from '../../../model/config/config.ts';
-import { type Drift, driftOf } from '../../../model/disruption/drift.ts';
 import type { Halt } from '../../../model/stored/halt.ts';
-import { expectedLabels } from '../../../model/catalog/nodes/expected-labels.ts';
-import { LABEL } from '../../../model/kubernetes/keys.ts';
-import { variantOfNode, profileIn } from '../../../model/catalog/node-variant.ts';
 import { someOf } from '../../../model/text/wording.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { Disruption } from '../../../model/messages/disruption.ts';
@@ -16,15 +10,12 @@ import {
   type DisruptionInput,
   type DisruptionPlan as Found,
   drainableNodes,
-  type ManagedNode,
 } from '../../../planner/disruption/input.ts';
-import { daemonSetDrift } from '../../../planner/disruption/daemon-sets/unfit-pods.ts';
 import { type History, noHistory } from '../../../planner/disruption/history.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 import type { TermContext } from '../context.ts';
 import type { EvictionLog } from './eviction-log.ts';
 import type { LaunchTracker } from '../state/launch-tracker.ts';
-import type { KnownMachine } from '../../../planner/snapshot/machines.ts';
 import type { WithHeader } from '../clients/planner-replica.ts';
 import type { InFlightDisruptions } from './in-flight.ts';
 import type { JobWaits } from './job-waits.ts';
@@ -39,6 +30,7 @@ import type { WhyAnnotations } from '../reporting/why-annotations.ts';
 import type { ProfileBreaker } from '../backoff/profile-breaker.ts';
 import type { PlanSummary } from '../state/plan-summary.ts';
 import type { RoundInput } from '../../../planner/round.ts';
+import { currentImages, imageIdsOf, type Images, managedNodesOf } from './managed-nodes.ts';
 
 /**
  * There is a search this often even if nothing was seen to change, because disruption windows and schedules depend on
@@ -52,24 +44,6 @@ type Context = Pick<
   TermContext,
   'cache' | 'cloud' | 'config' | 'fleet' | 'log' | 'metrics' | 'now' | 'searcher' | 'signal' | 'store'
 >;
-
-/** By profile and instance type: the image that such a machine would get now. */
-type Images = ReadonlyMap<string, ReadonlyMap<string, CurrentImage | undefined>>;
-
-const idsOf = (images: Images): DisruptionInput['images'] =>
-  new Map(
-    images
-      .entries()
-      .map(([profile, byType]) => [profile, new Map(byType.entries().map(([type, image]) => [type, image?.id]))]),
-  );
-
-function imageDrift(machine: KnownMachine, images: Images): Drift | undefined {
-  const { profile, instanceType, image } = machine;
-  const current = images.get(profile)?.get(instanceType);
-  return image && current && hasOutdatedImage(machine, current)
-    ? { kind: 'image', image, target: current.id }
-    : undefined;
-}
 
 interface Parts {
   tracker: Pick<LaunchTracker, 'machines' | 'snapshot'>;
@@ -181,7 +155,11 @@ export class DisruptionController {
 
   async #search(startMs: number): Promise<void> {
     const { searcher, metrics, log, signal } = this.#context;
-    const images = await this.#currentImages();
+    // The machines of a halted rollout may have gone.
+    const images = await currentImages(this.#context, [
+      ...this.#parts.tracker.machines.values(),
+      ...this.#history.halts,
+    ]);
     this.#parts.evictions.save();
     const searchInput = this.#searchInput(this.#parts.tracker.snapshot(), images);
     const plan = await searcher.run('disruptions', searchInput, signal);
@@ -192,13 +170,9 @@ export class DisruptionController {
     this.#history = history;
     this.#growth = growth;
     this.#latestMs = Math.min(this.#latestMs, lookAgainMs);
-    const nodes = drainableNodes(searchInput).map((own) => ({
-      ...own,
-      drift: own.drift ?? daemonSetDrift(plan.unfitPods.get(own.node.name) ?? []),
-    }));
-    this.#parts.whyAnnotations.note(nodes, stays);
+    this.#parts.whyAnnotations.note(drainableNodes(searchInput), stays);
     this.#parts.oldNodeMarks.note({ oldNodesToTaint, stays });
-    this.#parts.blockedNodes.note(stays, nodes);
+    this.#parts.blockedNodes.note(stays, plan.drifts);
     this.#parts.jobWaits.note(jobWaits);
     this.#parts.scaleIn.note(scaleIn);
     reportUnfitPods(plan.unfitPods, this.#parts.events);
@@ -208,66 +182,25 @@ export class DisruptionController {
     log.debug({ event: 'Searched', nodes: searchInput.nodes.length, toRemove, ms }, 'Looked for nodes to remove');
   }
 
-  /** For the instance types of the machines, and for those of halted rollouts, whose machines may have gone. */
-  async #currentImages(): Promise<Images> {
-    const { cloud, config } = this.#context;
-    const users = Map.groupBy(
-      [...this.#parts.tracker.machines.values(), ...this.#history.halts],
-      ({ profile }) => profile,
-    );
-    const images = config().profiles.map(async (profile) => {
-      const types = new Set(users.get(profile.name)?.flatMap(({ instanceType }) => instanceType ?? []));
-      const byType = [...types].map(async (type) => [type, await cloud.currentImage(profile, type)] as const);
-      return [profile.name, new Map(await Promise.all(byType))] as const;
-    });
-    return new Map(await Promise.all(images));
-  }
-
   #searchInput(state: ClusterState, images: Images): WithHeader<DisruptionInput> {
     const { cache } = this.#context;
     const { breaker, disruptions, evictions, prepare, lastPlan } = this.#parts;
     const config = this.#context.config();
-    const nodes = state.owned().map(({ machine, node }): ManagedNode => {
-      const profile = profileIn(config, machine.profile, variantOfNode(node.labels));
-      // An adopted Node may lack the capacity type labels, and on AKS they outlast a reservation.
-      const { capacityType } = machine;
-      const labels = {
-        ...node.labels,
-        [LABEL.capacityType]: capacityType,
-        [LABEL.karpenterCapacityType]: capacityType,
-      };
-      return {
-        node: { ...node, whyAnnotation: undefined },
-        machineId: machine.id,
-        profile: machine.profile,
-        usage: state.usageOf(machine),
-        // OKE reports no launch time, so there `launchedAtMs` is when this process first saw the machine. The Node may
-        // be older.
-        bornMs: Math.min(machine.launchedAtMs ?? Infinity, node.createdMs),
-        lastUsedMs: cache.lastUsedMs(node.name),
-        // A node group decides what its nodes are like, and a replacement would be no different.
-        drift: hasNodeGroups(config.cloud)
-          ? undefined
-          : (driftOf(labels, profile, () => expectedLabels(node, state.catalogs)) ?? imageDrift(machine, images)),
-        image: machine.image,
-        instanceType: machine.instanceType,
-        resting: machine.terminating === true || disruptions.isResting(machine.id),
-      };
-    });
+    const isResting = (machineId: string) => disruptions.isResting(machineId);
     const { input, gangDemands } = prepare(state);
     return {
       ...input,
       swaps: gangDemands.swaps,
       config,
-      nodes: [...nodes],
-      migration: migrationInputOf(cache.migration, state, (machineId) => disruptions.isResting(machineId)),
+      nodes: managedNodesOf(state, { config, cache, images, isResting }),
+      migration: migrationInputOf(cache.migration, state, isResting),
       budgets: [...cache.budgets.items.values()],
       disruptions: disruptions.all,
       evictions: evictions.records(),
       evictionsPaused: cache.evictionPause !== undefined,
       history: this.#history,
       joinFailures: new Map(config.profiles.map(({ name }) => [name, breaker.failuresOf(name)])),
-      images: idsOf(images),
+      images: imageIdsOf(images),
       rejectedNodes: lastPlan().rejectedNodes,
       daemonSetDriftSinceMs: this.#daemonSetDriftSinceMs,
       refusedDaemonPods: [...cache.refusedDaemonPods.values()].flatMap((pod) => {

@@ -3,14 +3,14 @@ import { type Blocker, isExpected } from '../../../model/disruption/blockers.ts'
 import type { Status } from '../../../model/stored/status.ts';
 import { readWhyAnnotation } from '../../../model/stored/why-annotation.ts';
 import { truncated } from '../../../model/text/message-length.ts';
-import type { ManagedNode, NodeBlockers } from '../../../planner/disruption/input.ts';
+import type { NodeBlockers } from '../../../planner/disruption/input.ts';
 import type { TermContext } from '../context.ts';
 import type { Drift } from '../../../model/disruption/drift.ts';
 
 export class BlockedNodes {
   readonly #context: Pick<TermContext, 'cache' | 'metrics'>;
   #blocked: { name: string; reason: string; blocker: Blocker }[] = [];
-  #drifts = new Map<string, Drift>();
+  #drifts: ReadonlyMap<string, Drift> = new Map();
 
   constructor(context: Pick<TermContext, 'cache' | 'metrics'>) {
     this.#context = context;
@@ -26,8 +26,8 @@ export class BlockedNodes {
   }
 
   /** Each node counts under one blocker: the first that needs attention, if it has such a one. */
-  note(stays: ReadonlyMap<string, NodeBlockers>, nodes: readonly ManagedNode[] = []): void {
-    this.#drifts = new Map(nodes.flatMap(({ machineId, drift }) => (drift ? [[machineId, drift] as const] : [])));
+  note(stays: ReadonlyMap<string, NodeBlockers>, drifts: ReadonlyMap<string, Drift> = new Map()): void {
+    this.#drifts = drifts;
     this.#blocked = [...stays]
       .flatMap(([name, { outdated, blockers }]) => {
         const blocker = blockers.find((each) => !isExpected(each)) ?? blockers[0];

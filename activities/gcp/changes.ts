@@ -15,7 +15,7 @@ import { groupPath, type GroupRef, listVms, type ManagedInstance } from './group
 import { homeZoneOf, isBusy, type GroupInstances, readGroupInstances, readNodePool, targetOf } from './inventory.ts';
 import { isOurs } from './labels.ts';
 import { computeOperation, started } from './operations.ts';
-import { poolRequest } from './pool-request.ts';
+import { poolRequest, withinLabelLimit } from './pool-request.ts';
 import { inReservation, readGceReservations, selectGceReservations } from './reservations.ts';
 
 const MAX_IN_GROUP = 1000;
@@ -93,7 +93,7 @@ export function createChanges(google: Google, catalog: GkeCatalog): Changes {
     const reservation = spec.capacityType === 'reserved' && (await reservationFor(spec));
     if (reservation === undefined) return refused('capacity', `reservation ${spec.reservationId} is full, or is gone`);
     const plain = poolRequest(google, spec, machine, cluster);
-    const nodePool = reservation ? inReservation(google, plain, reservation) : plain;
+    const nodePool = withinLabelLimit(reservation ? inReservation(google, plain, reservation) : plain);
     const characters = labelCharacters(nodePool.config?.labels ?? {});
     if (characters > MAX_LABEL_CHARACTERS)
       return refused('configuration', `the labels have ${characters} characters; GKE allows ${MAX_LABEL_CHARACTERS}`);

@@ -3,7 +3,13 @@ import type { protos } from '@google-cloud/container';
 import type { GcpNode } from '../../model/clouds/gcp/config.ts';
 import type { NodeSettings } from '../../model/config/config.ts';
 import { GKE_DEFAULT_DISK_GIB } from '../../model/clouds/gcp/allocatable.ts';
-import { isGkeLabel, THP_DEFRAG, THP_ENABLED } from '../../model/clouds/gcp/limits.ts';
+import {
+  isGkeLabel,
+  labelCharacters,
+  MAX_LABEL_CHARACTERS,
+  THP_DEFRAG,
+  THP_ENABLED,
+} from '../../model/clouds/gcp/limits.ts';
 import { bootDisksOf, type GceMachine, localSsdsOf } from '../../model/clouds/gcp/machines.ts';
 import { ARM_TAINT, GPU_TAINT } from '../../model/clouds/gcp/instance-type.ts';
 import type { PoolSpec } from '../../model/clouds/pool-provider.ts';
@@ -11,6 +17,7 @@ import type { Taint } from '../../model/kubernetes/taint.ts';
 import type { GkeCluster } from './cluster.ts';
 import { CLOUD_PLATFORM, type Google } from './google.ts';
 import { MARK, type NodePool } from './labels.ts';
+import { LABEL } from '../../model/kubernetes/keys.ts';
 
 type NodeConfig = protos.google.container.v1.INodeConfig;
 type LinuxConfig = protos.google.container.v1.ILinuxNodeConfig;
@@ -106,4 +113,15 @@ export function poolRequest(google: Google, spec: PoolSpec, machine: GceMachine,
       },
     },
   };
+}
+
+/**
+ * A profile may use all the characters that Neap's own labels leave. Then Karpenter's label of the capacity type has no
+ * room in the pool, and the dispatcher writes it on each Node instead.
+ */
+export function withinLabelLimit(pool: NodePool): NodePool {
+  const labels = pool.config?.labels ?? {};
+  if (labelCharacters(labels) <= MAX_LABEL_CHARACTERS) return pool;
+  const kept = Object.entries(labels).filter(([key]) => key !== LABEL.karpenterCapacityType);
+  return { ...pool, config: { ...pool.config, labels: Object.fromEntries(kept) } };
 }

@@ -6,6 +6,8 @@ import { waitFor } from '../../../lab/wait.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
 import { mostDisksOf } from '../../../model/clouds/gcp/disks.ts';
 import { startPoolRig } from '../pools/contract.ts';
+import { isGkeLabel, labelCharacters, MAX_LABEL_CHARACTERS } from '../../../model/clouds/gcp/limits.ts';
+import { LABEL } from '../../../model/kubernetes/keys.ts';
 
 /** The types are read by another process, after the cluster has been given these fields. */
 async function start(clusterFields, document = {}) {
@@ -60,4 +62,17 @@ test.each([
   ['n2-standard-2', 2, 127],
 ])('%s attaches as many disks as its CSI driver reports', (machineType, vcpus, disks) => {
   expect(mostDisksOf({ machineType, vcpus })).toBe(disks);
+});
+
+test("a pool whose labels would be too long is made without Karpenter's label of the capacity type", async () => {
+  const { specFor, poolOf, kubelets } = await start({});
+  const spec = specFor();
+  const own = Object.fromEntries(Object.entries(spec.labels).filter(([key]) => !isGkeLabel(key)));
+  const filler = {};
+  for (let n = 10; labelCharacters({ ...own, ...filler }) <= MAX_LABEL_CHARACTERS; n++) filler[`label-${n}`] = 'value';
+  expect(own).toHaveProperty([LABEL.karpenterCapacityType]);
+  await poolOf(1, { ...spec, labels: { ...spec.labels, ...filler } });
+  const { labels } = await waitFor('a kubelet', () => [...kubelets.values()][0]);
+  expect(labels).toMatchObject(filler);
+  expect(labels).not.toHaveProperty([LABEL.karpenterCapacityType]);
 });

@@ -70,20 +70,28 @@ export async function runProcess(
     ? { address: options.temporalAddress, uiUrl: undefined }
     : await startLocally(options, cleanUp, log);
   const config = () => configFile.current;
-  const { temporal, binding, waitUntilUp } = await startTemporal(
+  const metrics = processMetrics(configFile);
+  // Served before Temporal is reached, so that Kubernetes does not restart a process that waits for it.
+  let isReady = () => false;
+  const server = await serveEndpoints(options.listen, () => isReady(), metrics);
+  cleanUp.defer(() => void server.close());
+  const started = await startTemporal(
     { kube, cloud, config, log },
     [
       { address, namespace: options.temporalNamespace, createWithRetention: options.createTemporalNamespace },
       { ...security, connectTimeout: CONNECT_MS },
     ],
-    names.includes('dispatcher'),
+    // `neap run` is started by hand, where a wrong address should show at once.
+    { worksWithout: names.includes('dispatcher'), waits: names.length === 1 },
+    stop,
   );
+  if (!started) return log.info({ event: 'Stopped' }, 'Stopped');
+  const { temporal, binding, waitUntilUp } = started;
   cleanUp.defer(() => temporal.connection.close());
   const history = cleanUp.adopt(new HistoryRecorder(temporal, log), (recorder) => recorder.flush());
   if (names.includes('dispatcher'))
     configFile.onRefusal = (why) => void history.record(refusedFileEntry(why, Date.now()));
 
-  const metrics = processMetrics(configFile);
   const dependencies: Dependencies = {
     kube,
     cloud: boundCloud(cloud, binding),
@@ -117,9 +125,7 @@ export async function runProcess(
   };
 
   const acting = await untilUninstalled(dependencies, stop);
-  const isReady = () => temporalIsUp && !acting.aborted && [worker, dispatcher].every((role) => role?.ready() ?? true);
-  const server = await serveEndpoints(options.listen, isReady, metrics);
-  cleanUp.defer(() => void server.close());
+  isReady = () => temporalIsUp && !acting.aborted && [worker, dispatcher].every((role) => role?.ready() ?? true);
   // Node.js writes its compile cache only on a clean exit, and a start after a crash should be quick too.
   flushCompileCache();
   const { cluster, limits } = configFile.current;

@@ -12,24 +12,20 @@ interface TemporalAddress {
   createWithRetention?: Millis;
 }
 
-const GRPC_NOT_FOUND = 5;
-const GRPC_ALREADY_EXISTS = 6;
-const GRPC_AUTH_FAILURES = [7, 16];
+export const GRPC = { invalidArgument: 3, notFound: 5, alreadyExists: 6, permissionDenied: 7, unauthenticated: 16 };
 
 /** A gateway that checks API keys finds the namespace by this header. */
 export const routing = (namespace: string) => ({ 'temporal-namespace': namespace });
 
-const isAuthFailure = (error: unknown): boolean =>
-  error instanceof Error &&
-  (isGrpcServiceError(error) ? GRPC_AUTH_FAILURES.includes(error.code) : isAuthFailure(error.cause));
-
-const hasCode = (error: unknown, code: number) => isGrpcServiceError(error) && Number(error.code) === code;
+/** The client wraps some of gRPC's errors in its own. */
+export const hasCode = (error: unknown, ...codes: number[]): boolean =>
+  error instanceof Error && (isGrpcServiceError(error) ? codes.includes(error.code) : hasCode(error.cause, ...codes));
 
 async function createNamespace({ workflowService }: Connection, namespace: string, retention: Millis): Promise<void> {
   const workflowExecutionRetentionPeriod = msToTs(retention);
   await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod }).catch((error: unknown) => {
     // Another replica may have got there first.
-    if (!hasCode(error, GRPC_ALREADY_EXISTS))
+    if (!hasCode(error, GRPC.alreadyExists))
       throw new UserError(`cannot create the Temporal namespace "${namespace}": ${messageOf(error)}`);
   });
 }
@@ -40,7 +36,7 @@ async function untilKnown({ workflowService }: Connection, namespace: string): P
     try {
       return void (await workflowService.countWorkflowExecutions({ namespace }));
     } catch (error) {
-      if (!hasCode(error, GRPC_NOT_FOUND)) throw error;
+      if (!hasCode(error, GRPC.notFound)) throw error;
       await sleep(500);
     }
   }
@@ -48,7 +44,7 @@ async function untilKnown({ workflowService }: Connection, namespace: string): P
 
 async function requireNamespace(connection: Connection, { namespace, createWithRetention }: TemporalAddress) {
   await connection.workflowService.describeNamespace({ namespace }).catch((error: unknown) => {
-    if (createWithRetention === undefined || !hasCode(error, GRPC_NOT_FOUND)) throw error;
+    if (createWithRetention === undefined || !hasCode(error, GRPC.notFound)) throw error;
     return createNamespace(connection, namespace, createWithRetention);
   });
   if (createWithRetention !== undefined) await untilKnown(connection, namespace);
@@ -92,12 +88,12 @@ export async function connectTemporal(
   } catch (error) {
     await connection?.close().catch(() => undefined);
     if (error instanceof UserError) throw error;
-    if (hasCode(error, GRPC_NOT_FOUND)) {
+    if (hasCode(error, GRPC.notFound)) {
       throw new UserError(
         `Temporal at ${address} has no namespace "${namespace}"; create it, or set TEMPORAL_NAMESPACE`,
       );
     }
-    if (isAuthFailure(error))
+    if (hasCode(error, GRPC.permissionDenied, GRPC.unauthenticated))
       throw new UserError(`Temporal at ${address} refused Neap; check TEMPORAL_API_KEY and the client certificate`);
     throw new TemporalUnreachable(`cannot reach Temporal at ${address}: ${messageOf(error)}`);
   }

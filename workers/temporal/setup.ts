@@ -3,6 +3,7 @@ import { type Client, type Connection, ScheduleAlreadyRunning } from '@temporali
 import type { Millis } from '../../model/text/duration.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { SEARCH_ATTRIBUTE, SWEEP_ID, TASK_QUEUE } from '../../model/messages/names.ts';
+import { GRPC, hasCode } from './client.ts';
 
 /** `temporal.api.enums.v1.IndexedValueType`. */
 const INDEXED_TYPE = { KEYWORD: 2, BOOL: 5 } as const;
@@ -17,7 +18,7 @@ export async function registerSearchAttributes(temporal: Client): Promise<void> 
       temporal.workflow
         .count(some.map(({ name }) => `${name} IS NULL`).join(' AND '))
         .then(Boolean, (error: unknown) => {
-          if (/search attribute/i.test(messageOf(error))) return false;
+          if (hasCode(error, GRPC.invalidArgument)) return false;
           throw error;
         });
     if (await known(all)) return [];

@@ -2,7 +2,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { describeRemoval } from '../../model/clouds/node-owners.ts';
 import type { Config } from '../../model/config/config.ts';
-import { ANNOTATION, MIGRATION_TAINT } from '../../model/kubernetes/keys.ts';
+import { ANNOTATION, LABEL, MIGRATION_TAINT } from '../../model/kubernetes/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
 import { foreignIdOf } from '../../model/migration/foreign-machine.ts';
 import { hasMigrationTaint, isForeign } from '../../model/migration/old-nodes.ts';
@@ -10,14 +10,10 @@ import { ignoring, type KubeClient } from './api/client.ts';
 import { checkEmpty, type RemovalBlocker, type RemovalTarget } from './drain/removal-check.ts';
 import { nodePath } from './nodes.ts';
 import { setTaint } from './taints.ts';
+import { OUR_EXCLUSION } from './node-sync.ts';
 
 export const setMigrationTaint = (kube: KubeClient, { name, uid }: NodeRecord, on: boolean) =>
   setTaint(kube, { machineId: foreignIdOf(uid), nodeName: name }, MIGRATION_TAINT, on);
-
-async function removeAnnotations(kube: KubeClient, nodeName: string, keys: readonly string[]): Promise<void> {
-  const annotations = Object.fromEntries(keys.map((key) => [key, null]));
-  await kube.patch(nodePath(nodeName), { metadata: { annotations } }).catch(ignoring(404));
-}
 
 /** They say why a migration has not emptied the node yet. */
 export const WAIT_ANNOTATIONS = [ANNOTATION.why, ANNOTATION.noDrainBefore, ANNOTATION.gaveUp];
@@ -27,14 +23,22 @@ export const hasMigrationMarks = (node: NodeRecord): boolean =>
 
 export async function clearMigrationMarks(kube: KubeClient, node: NodeRecord): Promise<void> {
   await setMigrationTaint(kube, node, false);
-  await removeAnnotations(kube, node.name, WAIT_ANNOTATIONS);
+  const annotations = Object.fromEntries(WAIT_ANNOTATIONS.map((key) => [key, null]));
+  await kube.patch(nodePath(node.name), { metadata: { annotations } }).catch(ignoring(404));
 }
 
 /** Pods may land on it again, so it must not pass for empty if it is cordoned later. */
 export const isUncordonedAgain = ({ emptied, cordoned }: NodeRecord): boolean => emptied !== undefined && !cordoned;
 
-export const forgetEmptied = (kube: KubeClient, { name }: NodeRecord) =>
-  removeAnnotations(kube, name, [ANNOTATION.emptied]);
+/** It rejoins its load balancers too, unless another drain has begun. */
+export async function forgetEmptied(kube: KubeClient, { name, labels, phase }: NodeRecord): Promise<void> {
+  const rejoins = phase === undefined && labels[LABEL.excludeFromLoadBalancers] === OUR_EXCLUSION;
+  const metadata = {
+    annotations: { [ANNOTATION.emptied]: null },
+    labels: { [LABEL.excludeFromLoadBalancers]: rejoins ? null : undefined },
+  };
+  await kube.patch(nodePath(name), { metadata }).catch(ignoring(404));
+}
 
 /**
  * Takes the place of a termination, after the same last check. `removal` says how the node's owner removes it. The drain

@@ -15,7 +15,7 @@ import {
 } from '../../model/kubernetes/node.ts';
 import { keepsNode, type RemovalCause } from '../../model/disruption/reasons.ts';
 import { isForeignId } from '../../model/migration/foreign-machine.ts';
-import { foreignMachineOf } from '../../model/migration/old-nodes.ts';
+import { foreignMachineOf, isEmptied } from '../../model/migration/old-nodes.ts';
 import type { KubeTools } from '../dependencies.ts';
 import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
@@ -81,8 +81,6 @@ export interface NodePolicy {
   steeringTimeout: Millis;
   drainTimeout: Millis;
   drainRetryAfter: Millis;
-  /** The longest timeout of a `before-use` hook in any profile. */
-  longestUseHook?: Millis;
 }
 
 export async function syncNode(
@@ -95,10 +93,6 @@ export async function syncNode(
     steeringTimeout: config.steering.timeout,
     drainTimeout: config.drain.timeout,
     drainRetryAfter: config.drain.retryAfter,
-    longestUseHook: Math.max(
-      0,
-      ...config.profiles.flatMap(({ hooks }) => hooks?.beforeUse ?? []).map(({ timeout }) => timeout),
-    ),
   };
 
   // A drain that the pause of evictions has rolled back did not fail, so it may start again as soon as that ends.
@@ -130,7 +124,8 @@ async function syncForeignOnce(
   const leaving = found.metadata?.deletionTimestamp ? undefined : wanted.leaving;
   if (!leaving && hasDrainTaint(nodeRecord(found))) await reattachOn(tools, nodeRecord(found).name);
   const state = { ...wanted, leaving, cause: leaving && wanted.cause };
-  const patch = patchFor(found, state, leaving ?? null, { tainted: leaving !== undefined, finalizers: undefined });
+  const emptied = isEmptied({ ...nodeRecord(found), phase: undefined });
+  const patch = patchFor(found, state, leaving ?? null, { tainted: leaving !== undefined, emptied });
   const view = await write(tools, found, patch, wanted.events);
   if (view === 'conflict') return view;
   const { profile } = foreignMachineOf(nodeRecord(found), config.profiles);
@@ -157,6 +152,7 @@ async function syncOnce(
     draining: tainted,
     tainted: tainted || isTaintedForDeletion(before, wanted),
     finalizers: needsFinalizer({ ...before, phase }, config.cloud) ? withFinalizer(found) : undefined,
+    lostProfile: lostProfileOf(before, wanted, config),
   });
   const view = await write(tools, found, patch, wanted.events);
   // A node group can move to another profile while its machines run.
@@ -227,6 +223,13 @@ function effective(edits: Edits, current: Record<string, string> = {}): Edits {
 const isTaintedForDeletion = ({ deleting, protectedBy, paused }: NodeRecord, { wishes }: NodeSync): boolean =>
   deleting && !(wishes.protect ?? protectedBy !== undefined) && !(wishes.pause ?? paused);
 
+/**
+ * The dispatcher knows a Node as Neap's by this label, so without it a spot notice would wake no workflow. A node group's
+ * Nodes get it, and lose it, from the dispatcher.
+ */
+const lostProfileOf = ({ labels }: NodeRecord, { machine, started }: NodeSync, { cloud }: Config) =>
+  started && !(LABEL.profile in labels) && !hasNodeGroups(cloud) ? machine.profile : undefined;
+
 const withFinalizer = ({ metadata }: V1Node) => [...(metadata?.finalizers ?? []), NODE_FINALIZER];
 
 function annotationsFor(
@@ -250,23 +253,33 @@ function annotationsFor(
   );
 }
 
-/** A deleted Node may be `tainted` while it is not `draining`. */
+interface PatchOptions {
+  tainted: boolean;
+  /** A deleted Node may be `tainted` while it is not `draining`. */
+  draining?: boolean;
+  /** A foreign node that is cordoned and empty. Its owner may end it at any time, so it must get no traffic. */
+  emptied?: boolean;
+  finalizers?: string[];
+  lostProfile?: string;
+}
+
 function patchFor(
   node: V1Node,
   wanted: NodeSync,
   phase: NodePhase | null,
-  { tainted, draining = tainted, finalizers }: { tainted: boolean; draining?: boolean; finalizers?: string[] },
+  { tainted, draining = tainted, emptied, finalizers, lostProfile }: PatchOptions,
 ) {
   const [{ metadata, spec }, { leaving, cause, wishes }] = [node, wanted];
   const unmark = (value: boolean | undefined) => (value === false ? null : undefined);
   const annotations = annotationsFor(node, wanted, phase, draining);
   const exclusion = metadata?.labels?.[LABEL.excludeFromLoadBalancers] ?? OUR_EXCLUSION;
+  const isExcluded = leaving ? !keepsNode(cause) : emptied;
   const labels = effective(
     {
       [ANNOTATION.doNotRemove]: unmark(wishes.protect),
       [ANNOTATION.paused]: unmark(wishes.pause),
-      [LABEL.excludeFromLoadBalancers]:
-        (leaving && !keepsNode(cause)) || exclusion !== OUR_EXCLUSION ? exclusion : null,
+      [LABEL.excludeFromLoadBalancers]: isExcluded || exclusion !== OUR_EXCLUSION ? exclusion : null,
+      [LABEL.profile]: lostProfile,
     },
     metadata?.labels,
   );

@@ -6,6 +6,7 @@ import { defineSignal } from '@temporalio/workflow';
 import type { Reason } from '../disruption/reasons.ts';
 import type { PriceMicros } from '../catalog/money.ts';
 import type { MachineRef } from '../clouds/machine-ref.ts';
+import type { Millis } from '../text/duration.ts';
 
 export interface DisruptionNode {
   machineId: string;
@@ -75,6 +76,8 @@ export interface ReplacementStatus {
   /** For `coming`, as in "waiting for …". Otherwise as in "Rolled the drain back: …". */
   detail: string;
   notAfterMs: number;
+  /** For `coming`: the longest timeout of a `before-use` hook among the nodes that are awaited, if they have any. */
+  longestHook?: Millis;
 }
 
 export const instructSignal = defineSignal<[DisruptionInstruction]>('instruct');

@@ -1,26 +1,28 @@
 /** The foreign nodes that a migration empties. */
-import { typeNameOf } from '../catalog/offering.ts';
+import { type Labels, typeNameOf } from '../catalog/offering.ts';
 import { capacityTypeOf } from '../clouds/capacity-type.ts';
 import type { MachineRef } from '../clouds/machine-ref.ts';
 import { ownerOf } from '../clouds/node-owners.ts';
 import type { Config } from '../config/config.ts';
 import { LABEL, MIGRATION_TAINT } from '../kubernetes/keys.ts';
-import type { NodeRecord } from '../kubernetes/node.ts';
+import { isControlPlane, type NodeRecord } from '../kubernetes/node.ts';
 import { selects } from '../kubernetes/selector.ts';
 import type { NodeChoice, StoredMigration } from '../stored/migration.ts';
 import { someOf } from '../text/wording.ts';
 import { foreignIdOf } from './foreign-machine.ts';
 
-const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+/** Any one is enough, since someone may remove another. */
+const OWN_LABELS = [LABEL.profile, LABEL.settings, LABEL.pool];
 
-/** Neap's own nodes may carry the labels of the autoscaler that they replace, so only its own label tells. */
-export const isForeign = ({ labels }: Pick<NodeRecord, 'labels'>): boolean => !(LABEL.profile in labels);
+/** Neap's own nodes may carry the labels of the autoscaler that they replace, so only its own marks tell. */
+export const isForeign = ({ labels, hasFinalizer }: { labels: Labels; hasFinalizer?: boolean }): boolean =>
+  !hasFinalizer && !OWN_LABELS.some((key) => key in labels);
 
 /** Completes "Neap does not empty NODE: …". */
 export function reasonNotToEmpty(node: NodeRecord): string | undefined {
   const { labels } = node;
   if (!isForeign(node)) return "it is one of Neap's own";
-  if (CONTROL_PLANE in labels) return 'it belongs to the control plane';
+  if (isControlPlane(labels)) return 'it belongs to the control plane';
   if ((labels[LABEL.os] ?? 'linux') !== 'linux') return `it runs ${labels[LABEL.os]}, and Neap buys only Linux nodes`;
   return ownerOf(node).serverless ? 'it is made for one pod, whose successor would get another like it' : undefined;
 }

@@ -2,10 +2,10 @@
 import { log, patched } from '@temporalio/workflow';
 import type { NodeView } from '../../activities/kubernetes/node-sync.ts';
 import { EVERY_HOOK, type HookAnswer } from '../../model/messages/node.ts';
-import type { Millis } from '../../model/text/duration.ts';
 import type { Untrusted } from '../untrusted.ts';
 import type { NodeContext } from './context.ts';
-import type { NodeState } from './state.ts';
+import type { Drain, NodeState } from './state.ts';
+import type { ReplacementStatus } from '../../model/messages/disruption.ts';
 
 /** A worker of release 0.1.0 ignores all that concerns hooks, so the replay of its history has to as well. */
 const knowsHooks = () => patched('hooks');
@@ -23,6 +23,8 @@ export function noteAnswer(context: NodeContext, sent: Untrusted<HookAnswer>): v
 export const useHooksOf = ({ node }: NodeState): NodeView['useHooks'] =>
   node?.useHooks && knowsHooks() ? node.useHooks : undefined;
 
-/** How much longer a replacement may take to become usable because of its hooks. */
-export const longestUseHook = ({ policy }: NodeState): Millis =>
-  policy?.longestUseHook && knowsHooks() ? policy.longestUseHook : 0;
+/** The wait for replacements grows by their hooks. It stays that long once they are usable, as more may be awaited. */
+export function allowForHooks(drain: Drain, { longestHook }: ReplacementStatus): void {
+  if (typeof longestHook === 'number' && longestHook > (drain.longestHook ?? 0) && knowsHooks())
+    drain.longestHook = longestHook;
+}

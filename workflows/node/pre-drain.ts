@@ -17,7 +17,6 @@ import { awaitUnblocked } from './deletion.ts';
 import { isTaintOnly, refuse, rollBack } from './rollback.ts';
 import type { NodeContext } from './context.ts';
 import type { Drain, DrainRequest } from './state.ts';
-import { longestUseHook } from './hooks.ts';
 
 /** The scheduler may have chosen this node just before the taint, and bind the pod just after. */
 const BINDINGS_SETTLE_MS = 1000;
@@ -115,11 +114,11 @@ export async function awaitReplacements(
   current: Drain,
   registrationTimeout: number,
 ): Promise<void> {
-  const { cause, room = NO_ANSWER, forceAtMs, askedMs = current.sinceMs } = current;
+  const { cause, room = NO_ANSWER, forceAtMs, askedMs = current.sinceMs, longestHook = 0 } = current;
   if (room.kind !== 'ready') {
     const drainsAnyway = drainsWithoutReplacement(cause, context.state.node?.ready ?? false);
     const unanswered = drainsAnyway && room === NO_ANSWER;
-    const timeoutMs = unanswered ? FIRST_ANSWER_MS : 2 * registrationTimeout + longestUseHook(context.state);
+    const timeoutMs = unanswered ? FIRST_ANSWER_MS : 2 * registrationTimeout + longestHook;
     const leftMs = (forceAtMs ?? (room.kind !== 'coming' ? 0 : askedMs + timeoutMs)) - Date.now();
     // The dispatcher has had no chance to answer, so the wait starts again.
     if (unanswered && leftMs < -LATE_TIMER_MS && forceAtMs === undefined && patched('ask-for-room-after-outage'))

@@ -25,7 +25,7 @@ import type { NodeContext } from './context.ts';
 import { MARK_ARGUMENT } from '../marks.ts';
 import { liftMark, setMark } from './marks.ts';
 import type { MarkKind } from '../../model/stored/node-marks.ts';
-import { noteAnswer } from './hooks.ts';
+import { allowForHooks, noteAnswer } from './hooks.ts';
 
 export function handleNodeSignals(context: NodeContext): void {
   const { state } = context;
@@ -77,6 +77,7 @@ export function handleNodeSignals(context: NodeContext): void {
       )
         return;
       state.drain.room = status;
+      allowForHooks(state.drain, status);
       context.wake();
     },
     { description: 'For the dispatcher: whether the pods of this node have capacity elsewhere.' },

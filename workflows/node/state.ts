@@ -42,6 +42,8 @@ export interface Drain extends DrainRequest, DrainProgress {
   /** When it began to wait for replacements. `room` is the dispatcher's last report on them. */
   askedMs?: number;
   room?: ReplacementStatus;
+  /** The longest timeout of a `before-use` hook that those reports have named. */
+  longestHook?: Millis;
   /** The uid of the Node, once it was found empty and Neap may have deleted it ahead of its machine, as on RKE2. */
   emptiedUid?: string;
   /** The node is empty, and its pool has been asked to remove the machine. */

@@ -87,6 +87,23 @@ test('a new node waits for its hooks past the registration timeout, and no secon
   expect(bought()).toHaveLength(1);
 }, 400_000);
 
+test("a drain waits for its replacement's hooks for longer than for a node that has none", async () => {
+  const answer = (name) => world.annotate(name, { 'hook.neap.sh/images': 'done', 'hook.neap.sh/scan': 'done' });
+  await lab.apply(onProfile('use'));
+  const old = (await awaiting('scan')).metadata.name;
+  await answer(old);
+  await world.running('web', 1);
+  await world.drift(old);
+  const replacement = (await awaiting('scan')).metadata.name;
+  const usualEndMs = Date.now() + 2 * REGISTRATION_MS;
+  await waitFor('the usual wait to be over', () => Date.now() > usualEndMs, LONG);
+  expect(phaseOf(await world.node(old))).toBe('replacing');
+
+  await answer(replacement);
+  await world.nodeGone(old);
+  expect(await world.events(old, 'DrainRolledBack')).toEqual([]);
+}, 500_000);
+
 test('a hook that is never answered times out', async () => {
   const { name } = (await world.deploy(onProfile('brief'))).metadata;
   await lab.scale('web', 0);

@@ -32,7 +32,7 @@ export const marksOn = ({ metadata, spec }) =>
     ...(spec.unschedulable ? ['cordon'] : []),
   ].sort();
 
-export const EMPTIED = ['cordon', 'neap.sh/emptied'];
+export const EMPTIED = ['cordon', 'neap.sh/emptied', 'node.kubernetes.io/exclude-from-external-load-balancers'];
 
 /** Waits until the Node has exactly these marks. */
 export const marked = (world, name, marks) =>

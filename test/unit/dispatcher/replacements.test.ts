@@ -1,7 +1,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { waitFor } from '../../../lab/wait.ts';
-import { instanceType, pod, S } from '../planner/builders.ts';
+import { daemonSet, instanceType, pod, S } from '../planner/builders.ts';
 import { FakeCluster, planNow } from './fake-term.ts';
 
 let cluster, node;
@@ -88,3 +88,35 @@ test.each([
     expect(cluster.outbox.launches).toHaveLength(count);
   },
 );
+
+test("a drain is told of its replacement's longest hook, and of no other profile's", async () => {
+  const hooked = (name, timeout, more = '') =>
+    `{name: ${name}, hooks: {beforeUse: [{name: h, timeout: ${timeout}}]}${more}}`;
+  cluster.configure(
+    `profiles: [${hooked('default', '10m')}, ${hooked('slow', '20h', ', taints: [{key: k, effect: NoSchedule}]')}]`,
+  );
+  const term = await cluster.lead();
+  // First the replacement is planned, and then it is on its way.
+  for (const ms of [0, 15_000]) {
+    cluster.nowMs += ms;
+    await planNow(term);
+    await turn();
+  }
+  expect(cluster.signals).toMatchObject(Array(2).fill({ kind: 'coming', longestHook: 600_000 }));
+  expect(cluster.outbox.launches).toHaveLength(1);
+});
+
+test.each([
+  ['would run on no new node', { nodeSelector: { legacy: 'true' } }, undefined, 'forbidden', 0],
+  ['may be left behind', { nodeSelector: { legacy: 'true' } }, ['kube-system/agent'], 'coming', 1],
+  ['runs everywhere', {}, undefined, 'coming', 1],
+])('the drain of a foreign node whose DaemonSet %s', async (_what, spec, withoutDaemonSets, answer, launches) => {
+  cluster.machines.length = 0;
+  Object.assign(node, { labels: { legacy: 'true' }, leavingFor: 'foreign-drain' });
+  cluster.fleet.moves = [];
+  cluster.cache.migration = withoutDaemonSets && { phase: 'done', withoutDaemonSets };
+  cluster.cache.daemonSets.items.set('kube-system/agent', daemonSet('agent', {}, spec));
+  cluster.addPod({ ...pod('agent-1', {}), daemonSet: 'kube-system/agent', nodeBound: true }, node.name);
+  expect(await answersAfter(await cluster.lead(), 0)).toEqual([answer]);
+  expect(cluster.outbox.launches).toHaveLength(launches);
+});

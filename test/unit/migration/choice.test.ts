@@ -35,6 +35,8 @@ test('a selector chooses only foreign Linux workers that were there at the start
     node('uncordoned-again', { [POOL]: 'a' }, { emptied: 'cordoned' }),
     node('emptied', { [POOL]: 'a' }, { emptied: 'cordoned', cordoned: true }),
     node('own', { [POOL]: 'a', 'neap.sh/profile': 'a' }),
+    node('own-without-its-profile', { [POOL]: 'a', 'neap.sh/settings': 'v1-0' }),
+    node('own-without-any-label', { [POOL]: 'a' }, { hasFinalizer: true }),
     node('windows', { [POOL]: 'a', 'kubernetes.io/os': 'windows' }),
     node('control', { [POOL]: 'a', 'node-role.kubernetes.io/control-plane': '' }),
     node('later', { [POOL]: 'a' }, { createdMs: 2000 }),

@@ -15,7 +15,6 @@ import { raisesBill } from '../../../planner/commitments/savings.ts';
 import { windowBlocker } from '../../../planner/disruption/windows.ts';
 import type { Round } from '../../../planner/round.ts';
 import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
-import type { ClusterView } from '../state/cluster-view.ts';
 import type { EvictionLog } from './eviction-log.ts';
 import { latePodAtRisk } from './late-pods.ts';
 import { isGroupTainted, type LeavingGroup, type LeavingNode, leavingNodeNames } from './leaving-nodes.ts';
@@ -26,11 +25,15 @@ import {
   replacementVerdictOf,
 } from './replacement-verdict.ts';
 import { EVICTIONS_PAUSED } from '../../../model/disruption/blockers.ts';
+import type { Millis } from '../../../model/text/duration.ts';
+import type { ClusterView } from '../state/cluster-view.ts';
 
 interface Context {
   cache: Pick<ClusterView, 'nodes' | 'pods' | 'paused' | 'evictionPause' | 'migration'>;
   config: () => Config;
   now: () => number;
+  /** Absent in a simulation, which has no foreign nodes. */
+  strandedDaemonSet?: (group: LeavingGroup, plan: Plan, snapshot: SnapshotHeader) => string | undefined;
 }
 
 interface ReviewedGroup {
@@ -95,6 +98,8 @@ export class ReplacementReview {
     const { replicas, minNodes, groups: ofGroups } = situation.round;
     const groups = leavingNodes.map(({ node }) => node.labels[LABEL.pool] ?? '');
     const lack = lackInGroups(situation.snapshot);
+    const awaited = this.#awaited(plan, profiles, situation);
+    const lacking = Math.max(...awaited.forProfiles, ...groups.map((name) => lack.get(name)?.lacking ?? 0));
     const urgent = kind === 'interruption';
     const drifted = disruption?.reason === 'drift' ? profiles : [];
     const broken = drifted.map((name) => reasonNotToDrift(situation.snapshot, name)).find((why) => why);
@@ -106,7 +111,12 @@ export class ReplacementReview {
       forbidden:
         kind === 'orphan'
           ? 'its disruption has ended'
-          : (this.#evictionPause(group) ?? broken ?? halted ?? this.#window(group, profiles) ?? this.#latePod(group)),
+          : (this.#evictionPause(group) ??
+            broken ??
+            halted ??
+            this.#window(group, profiles) ??
+            this.#latePod(group) ??
+            this.#context.strandedDaemonSet?.(group, plan, situation.snapshot)),
       unsettled:
         urgent || !disruption
           ? undefined
@@ -117,10 +127,11 @@ export class ReplacementReview {
       failed: failed && !urgent,
       allowanceMicros: urgent ? Infinity : this.#allowance(group, spentMicros || planPriceOf(plan), situation.state),
       raisesBill: isForSaving(group) && raisesBill(situation.snapshot, leavingNodeNames(group), plan.nodes),
-      starting: Math.max(
-        this.#starting(plan, profiles, situation),
-        ...groups.map((name) => lack.get(name)?.lacking ?? 0),
-      ),
+      starting: Math.max(awaited.forPods.length, lacking),
+      longestHook: this.#longestHook([
+        ...[...plan.nodes, ...awaited.forPods].map(({ profile }) => profile),
+        ...(lacking > 0 ? profiles : []),
+      ]),
       short: [
         ...profiles.map((name) => replicas.short.get(name) ?? minNodes.short.get(name)),
         ...groups.map((name) => ofGroups?.short.get(name)),
@@ -170,10 +181,10 @@ export class ReplacementReview {
   }
 
   /**
-   * How many nodes the group still waits for: those that its pods are planned onto, or those that bring its profiles
-   * back to `replicas` or `minNodes`.
+   * What the group still waits for: the nodes that its pods are planned onto, and for each of its profiles, how many
+   * would bring it back to `replicas` or `minNodes`.
    */
-  #starting({ placements }: Plan, profiles: string[], { snapshot }: Situation): number {
+  #awaited({ placements }: Plan, profiles: string[], { snapshot }: Situation) {
     const { cache, config } = this.#context;
     const open = new Set(snapshot.nodes.filter(({ state }) => state === 'open').map(({ name }) => name));
     // A node that is being held for the pods is still upcoming in the snapshot, and one in a cordoned zone is closed.
@@ -181,12 +192,22 @@ export class ReplacementReview {
       const node = cache.nodes.items.get(name);
       return open.has(name) || node?.phase === 'ready' || keepsNode(node?.leavingFor);
     };
-    const lacking = config()
+    const forProfiles = config()
       .profiles.filter(({ name }) => profiles.includes(name))
       .map(({ name, replicas, minNodes = 0 }) => {
         const staying = snapshot.nodes.filter((node) => node.profile === name && usable(node.name));
         return (replicas ?? minNodes) - staying.length;
       });
-    return Math.max(placements.filter(({ node }) => !usable(node)).length, ...lacking);
+    const forPods = placements
+      .filter(({ node }) => !usable(node))
+      .map(({ node }) => ({ profile: snapshot.nodes.find(({ name }) => name === node)?.profile }));
+    return { forPods, forProfiles };
+  }
+
+  #longestHook(profiles: readonly (string | undefined)[]): Millis | undefined {
+    const hooks = this.#context
+      .config()
+      .profiles.flatMap(({ name, hooks }) => (profiles.includes(name) && hooks?.beforeUse) || []);
+    return hooks.length > 0 ? Math.max(...hooks.map(({ timeout }) => timeout)) : undefined;
   }
 }

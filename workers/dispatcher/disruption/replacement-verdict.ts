@@ -6,6 +6,7 @@ import { formatPrice, type PriceMicros } from '../../../model/catalog/money.ts';
 import type { ReplacementStatus } from '../../../model/messages/disruption.ts';
 import type { Plan } from '../../../model/snapshot.ts';
 import { counted } from '../../../model/text/wording.ts';
+import type { Millis } from '../../../model/text/duration.ts';
 
 export interface ReplacementInput {
   plan: Plan;
@@ -28,6 +29,8 @@ export interface ReplacementInput {
   raisesBill?: boolean;
   /** How many of the nodes that it counts on are not usable yet. */
   starting: number;
+  /** The longest timeout of a `before-use` hook among those nodes and the ones that the plan buys. */
+  longestHook?: Millis;
   /** Why a node that the profile's `replicas` or `minNodes` calls for cannot be bought. */
   short?: string;
 }
@@ -69,6 +72,7 @@ export function replacementVerdictOf(input: ReplacementInput): ReplacementVerdic
     return {
       kind: 'coming',
       detail: `${counted(awaited, 'new node')} to become usable`,
+      longestHook: input.longestHook,
       buy: tainted && plan.nodes.length > 0,
     };
   return lack ? { kind: 'none', detail: lack, buy: false } : { kind: 'ready', detail: '', buy: false };

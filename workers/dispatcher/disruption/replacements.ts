@@ -16,6 +16,7 @@ import type { Purchase } from '../state/admission.ts';
 import { ReplacementReview, type Situation } from './replacement-review.ts';
 import type { ReplacementVerdict } from './replacement-verdict.ts';
 import { askTemporal } from '../clients/temporal.ts';
+import { strandedDaemonSet } from './stranded-daemon-sets.ts';
 
 const SIGNALS_AT_ONCE = 8;
 /**
@@ -47,7 +48,11 @@ export class Replacements {
 
   constructor(context: Context, evictions: Pick<EvictionLog, 'unsettledFrom'>) {
     this.#context = context;
-    this.#review = new ReplacementReview(context, evictions, context.fleet.takeover.allowances);
+    this.#review = new ReplacementReview(
+      { ...context, strandedDaemonSet: (...given) => strandedDaemonSet(context.cache, ...given) },
+      evictions,
+      context.fleet.takeover.allowances,
+    );
   }
 
   review(situation: Situation): { purchases: Purchase[]; allowances: Allowances } {
@@ -75,7 +80,11 @@ export class Replacements {
     return { purchases, allowances: this.#review.allowances };
   }
 
-  #answer({ machineId, node }: LeavingNode, { kind, detail }: ReplacementVerdict, group: LeavingGroup): void {
+  #answer(
+    { machineId, node }: LeavingNode,
+    { kind, detail, longestHook }: ReplacementVerdict,
+    group: LeavingGroup,
+  ): void {
     const { temporal, log, signal } = this.#context;
     if (node.phase !== 'replacing' && !(group.kind === 'orphan' && isLeaving(node)))
       return void this.#told.delete(machineId);
@@ -83,7 +92,7 @@ export class Replacements {
     const [lifeMs, repeatMs] = kind === 'coming' ? [COMING_LIFE_MS, REPEAT_COMING_MS] : [ANSWER_LIFE_MS, REPEAT_MS];
     if (told?.answer === kind + detail && this.#context.now() < told.atMs + repeatMs) return;
     this.#told.set(machineId, { answer: kind + detail, atMs: this.#context.now() });
-    const room = { kind, detail, notAfterMs: this.#context.now() + lifeMs };
+    const room = { kind, detail, longestHook, notAfterMs: this.#context.now() + lifeMs };
     const workflow = temporal.workflow.getHandle(nodeWorkflowId(machineId));
     this.#limit(() => askTemporal(temporal, signal, () => workflow.signal(replacementStatusSignal, room))).catch(
       (error: unknown) => {

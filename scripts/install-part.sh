@@ -20,21 +20,14 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 parts=$(cd "$root" && mkdir -p .parts && cd .parts && pwd -P)
 folder=$parts/$name
 
-missing() {
-  echo "$name is missing: it needs ${packages[*]} from $1." >&2
-  exit 1
-}
-
 from_conda() {
-  local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || missing 'conda-forge, and there is no micromamba, mamba or conda'
-  "$conda" create --yes --quiet --prefix "$folder" --channel conda-forge --override-channels "${packages[@]}"
+  "$root/scripts/conda-create.sh" "$folder" "${packages[@]}"
 }
 
 # The packages, and those of their dependencies that this machine lacks, are unpacked and not
 # installed, so this needs no root and starts no service.
 from_debian() {
-  command -v apt-get >/dev/null || missing 'Debian, and there is no apt-get'
+  command -v apt-get >/dev/null || { echo "$name needs ${packages[*]} from Debian, and there is no apt-get." >&2; exit 1; }
   local apt=$folder/.apt deb
   mkdir -p "$apt/lists/partial" "$apt/archives/partial"
   local options=(-qq -o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")

@@ -1,4 +1,5 @@
 /** The cluster as it will be once a plan has been carried out, so that the next plan cannot use the same capacity. */
+import { sumOf } from '../model/collections/sums.ts';
 import { LABEL } from '../model/kubernetes/keys.ts';
 import { catalogForVariant } from '../model/catalog/node-variant.ts';
 import { addUsage, copyOfUsage } from '../model/catalog/limits.ts';
@@ -59,3 +60,6 @@ export function snapshotNodeOf(planned: PlannedNode, name: string, { catalogs }:
   };
   return { node, usage: usageOf(type, planned.priceMicros) };
 }
+
+/** How many pods the plan puts beyond their workloads' default spread. */
+export const podsStackedBy = ({ stacked = [] }: Plan): number => sumOf(stacked, ({ excess }) => excess);

@@ -12,6 +12,7 @@ import {
   type RequestStage,
   stageOf,
 } from '../../model/kubernetes/provisioning-request.ts';
+import { formatTime } from '../../model/text/wording.ts';
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';
 import { recordEvent } from './events.ts';
@@ -53,7 +54,7 @@ export async function answerRequest(
   if (!found) return 'gone';
   const { generation, resourceVersion } = found.metadata ?? {};
   const before = found.status?.conditions ?? [];
-  const lastTransitionTime = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+  const lastTransitionTime = formatTime(Date.now());
   const conditions = conditionsAfter(before, answer, { lastTransitionTime, observedGeneration: generation });
   const { stage, reason, message, details, lostHostname } = answer;
   if (!conditions || (lostHostname !== undefined && (await hasNode(kube, lostHostname)))) return stageOf(before);

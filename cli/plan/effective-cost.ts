@@ -3,7 +3,7 @@ import { toDollars } from '../../model/catalog/money.ts';
 import { summaryOf } from '../../model/commitments/summary.ts';
 import type { Config } from '../../model/config/config.ts';
 import type { PlannedNode, Snapshot } from '../../model/snapshot.ts';
-import { toTheSecond } from '../../model/text/wording.ts';
+import { formatTime } from '../../model/text/wording.ts';
 import { billOf, machinesToBuy } from '../../planner/commitments/cluster-bill.ts';
 import type { Report } from './report.ts';
 
@@ -29,7 +29,7 @@ export function commitmentNotes(snapshot: Snapshot, { commitments }: Config, now
     .flat()
     .flatMap(({ name, end }) =>
       end !== undefined && Date.parse(end) <= nowMs
-        ? `Commitment ${name} ended at ${toTheSecond(new Date(end).toISOString())}, and does not count.`
+        ? `Commitment ${name} ended at ${formatTime(Date.parse(end))}, and does not count.`
         : [],
     );
   const useless = [...(billOf({ ...snapshot, nodes: [] })?.mostCovered() ?? [])].flatMap(([name, micros]) =>

@@ -1,5 +1,6 @@
 /** Dollars by day as stacked bars. The labels are HTML, so they keep their size while the bars fit any width. */
 import type { VNode } from 'preact';
+import { formatDollars } from '../../model/catalog/money.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { amountTicks } from './axis.ts';
 import { html } from './html.ts';
@@ -29,9 +30,6 @@ export const DAY_CHART_STYLE = `
 .dates { grid-column: 2; display: flex; justify-content: space-between; margin-top: 0.2rem; }
 .dates.one { justify-content: center; }
 `;
-
-export const formatDollars = (dollars: number): string =>
-  dollars.toLocaleString('en', { style: 'currency', currency: 'USD' });
 
 function barOf(date: string, day: number, layers: readonly Layer[], top: number, width: number): VNode | undefined {
   const parts = layers.map((layer) => ({ ...layer, amount: layer.dollars[day]! })).filter(({ amount }) => amount > 0);

@@ -33,7 +33,7 @@ export const tile = (title: string, figure: string, detail: string): VNode =>
   html`<div class="tile">${title}<b>${figure}</b><span class="quiet">${detail}</span></div>`;
 
 /** `2030-01-31 12:00 UTC`. */
-export const formatTime = (atMs: number): string =>
+export const formatMinute = (atMs: number): string =>
   `${new Date(atMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 
 /** `moreStyle` is not escaped. */

@@ -7,7 +7,7 @@ import { counted, formatPercent, someOf } from '../../model/text/wording.ts';
 import type { Assessment } from '../plan/assessment.ts';
 import { describeWorkloadsHit } from '../plan/availability.ts';
 import { commitmentFigures } from './commitments.ts';
-import { type Column, documentOf, formatTime, section, tile } from './document.ts';
+import { type Column, documentOf, formatMinute, section, tile } from './document.ts';
 import { byGroup, byNamespace, type CostRow, idleCost, nodeFigures, type NodeFigures } from './figures.ts';
 import { html } from './html.ts';
 import { lossRows, spreadCostSentence } from './loss-figures.ts';
@@ -132,7 +132,7 @@ export function pageOf(assessment: Assessment, subject: string): string {
   const classes = new Map(namespaces.slice(0, COLOURS.length).map(({ name }, index) => [name, `c${index}`]));
   const palette: Palette = (namespace) => classes.get(namespace) ?? 'other';
   const body = html`<p class="quiet">
-      ${[`As of ${formatTime(assessment.nowMs)}.`, ...assessment.report.notes].join(' ')}
+      ${[`As of ${formatMinute(assessment.nowMs)}.`, ...assessment.report.notes].join(' ')}
     </p>
     ${tiles(assessment, nodes)} ${commitments(assessment)} ${costs(nodes, namespaces, palette)} ${losses(assessment)}
     ${findings(assessment)}

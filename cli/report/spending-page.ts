@@ -1,10 +1,11 @@
 /** The past days' spending as one page. It runs no script and loads nothing. */
 import type { VNode } from 'preact';
+import { formatDollars } from '../../model/catalog/money.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { type Amounts, OTHER, type Saving, SAVINGS, type Totals } from '../../model/spending/series.ts';
 import { counted, formatPercent } from '../../model/text/wording.ts';
-import { DAY_CHART_STYLE, dayChart, formatDollars, hasWeeklyBars, type Layer } from './day-chart.ts';
-import { type Column, documentOf, formatTime, section, table, tile } from './document.ts';
+import { DAY_CHART_STYLE, dayChart, hasWeeklyBars, type Layer } from './day-chart.ts';
+import { type Column, documentOf, formatMinute, section, table, tile } from './document.ts';
 import { html } from './html.ts';
 import type { Period, SpendingReport } from './spending.ts';
 import { COLOURS } from './style.ts';
@@ -122,7 +123,7 @@ export function spendingPageOf(report: SpendingReport, subject: string): string 
   const notes = [
     days.length === 1 ? `${days[0]!.date}, in UTC.` : `${days[0]!.date} to ${days.at(-1)!.date}, in UTC.`,
     hasWeeklyBars(days.length) ? 'Each bar is the mean day of a week.' : [],
-    throughMs === undefined ? [] : `Counted until ${formatTime(throughMs)}.`,
+    throughMs === undefined ? [] : `Counted until ${formatMinute(throughMs)}.`,
     "Each machine counts from its launch to its end, at the catalog's price less commitments. This is not the cloud's bill.",
     priceNote ?? [],
   ];

@@ -3,10 +3,10 @@ import { formatDuration } from '../../model/text/duration.ts';
 import { counted, someOf } from '../../model/text/wording.ts';
 import type { Outcome } from './outcome.ts';
 
-export const formatDollars = (dollars: number): string =>
+const formatDollars = (dollars: number): string =>
   dollars.toLocaleString('en', { style: 'currency', currency: 'USD', maximumFractionDigits: dollars < 1 ? 4 : 2 });
 
-export const formatSeconds = (seconds: number): string => (seconds === 0 ? '0s' : formatDuration(seconds * 1000));
+const formatSeconds = (seconds: number): string => (seconds === 0 ? '0s' : formatDuration(seconds * 1000));
 
 const formatCount = (count: number) => count.toLocaleString('en');
 

@@ -57,7 +57,6 @@ export interface SimulatedRun {
   startMs: number;
   endMs: number;
   evicted: boolean;
-  evictedFor?: RemovalCause;
 }
 
 /** A pod's time without a node. It ends when the pod is bound or deleted, or when the run ends. */

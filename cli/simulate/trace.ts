@@ -101,5 +101,3 @@ export function formatTraceRow({ workload, revision, kind, cpu, memory, gpus, st
   // A spreadsheet may be set to split at any of these.
   return stringify([cells], { quoted_match: /[;|\s]/ });
 }
-
-export const formatTrace = (rows: readonly TraceRow[]): string => TRACE_HEADER + rows.map(formatTraceRow).join('');

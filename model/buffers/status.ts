@@ -1,7 +1,7 @@
 /** The status of a CapacityBuffer, with the conditions that Cluster Autoscaler and Karpenter write too. */
 import type { SnapshotBuffer } from '../snapshot.ts';
 import { truncated } from '../text/message-length.ts';
-import { counted, toTheSecond } from '../text/wording.ts';
+import { counted, formatTime } from '../text/wording.ts';
 import {
   ACTIVE_STRATEGY,
   type BufferCondition,
@@ -78,7 +78,7 @@ export function bufferStatusOf(
     const next: BufferCondition = {
       ...{ type, status: holds ? 'True' : 'False', reason, message: truncated(message) },
       observedGeneration: generation,
-      lastTransitionTime: toTheSecond(new Date(nowMs).toISOString()),
+      lastTransitionTime: formatTime(nowMs),
     };
     conditions.set(
       type,

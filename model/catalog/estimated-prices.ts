@@ -6,7 +6,7 @@ import { someOf } from '../text/wording.ts';
 import { toMicros } from './money.ts';
 import type { CapacityType, InstanceType, Offering } from './offering.ts';
 
-export const ESTIMATED_SPOT_RATIO = 0.5;
+const ESTIMATED_SPOT_RATIO = 0.5;
 
 export function estimatedPrice(
   capacity: Resources,

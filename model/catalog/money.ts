@@ -14,8 +14,10 @@ export function formatPrice(price: PriceMicros): string {
 export const HOURS_PER_MONTH = 730;
 
 /** `$70.08`. */
-export const monthly = (dollarsPerHour: number): string =>
-  (dollarsPerHour * HOURS_PER_MONTH).toLocaleString('en', { style: 'currency', currency: 'USD' });
+export const formatDollars = (dollars: number): string =>
+  dollars.toLocaleString('en', { style: 'currency', currency: 'USD' });
+
+export const monthly = (dollarsPerHour: number): string => formatDollars(dollarsPerHour * HOURS_PER_MONTH);
 
 export const formatMonth = (dollarsPerHour: number): string => `${monthly(dollarsPerHour)} a month`;
 

@@ -3,6 +3,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import type { Policy } from '../config/disruption.ts';
 import type { Config } from '../config/config.ts';
 import { type PdbRecord, pdbEvictionCheck } from '../kubernetes/pdb.ts';
+import { formatTime } from '../text/wording.ts';
 import { isEssential } from './essential-pods.ts';
 import { ANNOTATION } from '../kubernetes/keys.ts';
 import { isManaged } from '../kubernetes/pods/pending-pod.ts';
@@ -82,10 +83,8 @@ export function markBlockers({ name, protectedBy, protection, paused, pause }: N
   return blockers;
 }
 
-const timeOf = (timeMs: number) => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
-
 function describeProtection({ protectedBy, protectedUntilMs }: PodRecord): string {
-  const end = protectedUntilMs && timeOf(protectedUntilMs);
+  const end = protectedUntilMs && formatTime(protectedUntilMs);
   return `is protected by ${protectedBy}${end ? ` until ${end}` : ''}`;
 }
 
@@ -148,7 +147,7 @@ export function dataBlocker(pod: PodRecord, policy: Policy): Blocker | undefined
 
 function jobBlocker(pod: PodRecord, policy: Policy, deadlineMs = Infinity): Blocker | undefined {
   if (!isSparedJob(pod, policy)) return undefined;
-  const end = deadlineMs === Infinity ? '' : ` It is evicted from ${timeOf(deadlineMs)} (disruption.jobTimeout).`;
+  const end = deadlineMs === Infinity ? '' : ` It is evicted from ${formatTime(deadlineMs)} (disruption.jobTimeout).`;
   return {
     kind: 'job',
     detail: `pod ${podId(pod)} runs to completion, and has not finished`,

@@ -9,8 +9,6 @@ export interface ScaleInPlan {
   deletionCosts: ReadonlyMap<string, number>;
 }
 
-export const NO_SCALE_IN: ScaleInPlan = { deletionCandidates: new Map(), deletionCosts: new Map() };
-
 export const isDeletionCandidate = ({ taints }: Pick<NodeRecord, 'taints'>): boolean =>
   taints.some(({ key }) => key === DELETION_CANDIDATE_TAINT.key);
 

@@ -38,7 +38,7 @@ export interface HistoryEntry {
 }
 
 /** How many pods, and how many workloads, an entry names. */
-export const MAX_NAMED = 20;
+const MAX_NAMED = 20;
 
 /** The entry, cut to a size that always fits a batch. */
 export const bounded = (entry: HistoryEntry): HistoryEntry => ({

@@ -2,7 +2,7 @@
 import { type Status, workflowLink } from '../stored/status.ts';
 
 /** In double quotes, which are escaped in a link, so that a terminal finds the link's end. */
-export const WORKFLOW_FILTERS = {
+const WORKFLOW_FILTERS = {
   operations: 'WorkflowType!="sweep" AND WorkflowType!="history" AND WorkflowType!="fleet" AND WorkflowType!="node"',
   purchases: 'WorkflowType="launch"',
   disruptions: 'WorkflowType="disruption"',

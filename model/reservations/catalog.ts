@@ -30,7 +30,7 @@ export function withReservedOfferings(type: InstanceType, selected: readonly Sel
 
 export type ReservedOffering = Offering & Required<Pick<Offering, 'reservationId' | 'reservation'>>;
 
-export const isReserved = (offering: Offering): offering is ReservedOffering => offering.reservation !== undefined;
+const isReserved = (offering: Offering): offering is ReservedOffering => offering.reservation !== undefined;
 
 const found = new WeakMap<readonly InstanceType[], { type: InstanceType; offering: ReservedOffering }[]>();
 

@@ -39,7 +39,6 @@ const checkpointSchema = z.object({
 });
 
 export type Checkpoint = z.output<typeof checkpointSchema>;
-export type RunningMachine = z.output<typeof runningSchema>;
 export type Credit = z.output<typeof creditSchema>;
 
 /** By series, the dollars of each day, from the first of the month on. */

@@ -5,7 +5,7 @@
  * that knows of no ends still reads it as set.
  */
 import { parseDuration } from '../text/duration.ts';
-import { printable, toTheSecond } from '../text/wording.ts';
+import { formatTime, printable } from '../text/wording.ts';
 
 export interface Mark {
   /** Without it, the mark stays until it is lifted. */
@@ -75,5 +75,4 @@ export function markAfter(current: Mark | undefined, asked: Mark | false | undef
 
 /** Follows a word such as "paused", as in "paused until 2026-03-01T12:00:00Z (database failover)". */
 export const describeMark = ({ untilMs, reason }: Mark = {}): string =>
-  (untilMs === undefined ? '' : ` until ${toTheSecond(new Date(untilMs).toISOString())}`) +
-  (reason === undefined ? '' : ` (${reason})`);
+  (untilMs === undefined ? '' : ` until ${formatTime(untilMs)}`) + (reason === undefined ? '' : ` (${reason})`);

@@ -10,6 +10,9 @@ export const formatPercent = (share: number): string => `${Math.round(100 * shar
 /** Drops the fraction of a second from an ISO 8601 time. */
 export const toTheSecond = (time: string): string => time.replace(/\.\d+Z$/, 'Z');
 
+/** `2026-01-31T09:30:00Z`. */
+export const formatTime = (timeMs: number): string => toTheSecond(new Date(timeMs).toISOString());
+
 /** Replaces control characters, so that text from a cluster or a file cannot send escape codes to the terminal. */
 export const printable = (line: string): string => line.replace(/\p{Cc}/gu, ' ');
 

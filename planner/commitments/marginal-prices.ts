@@ -8,6 +8,7 @@ import { paidFor } from '../../model/catalog/offering.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import type { Bill, BilledMachine } from '../../model/commitments/bill.ts';
 import type { Plan, Snapshot } from '../../model/snapshot.ts';
+import { podsStackedBy } from '../apply-plan.ts';
 import type { OfferingOption, ProfileOfferings } from '../provisioning/offerings.ts';
 import { placePods } from '../scheduling/place-pods.ts';
 import type { NodeOrder, Simulator } from '../scheduling/simulator.ts';
@@ -106,8 +107,6 @@ export function buyAtMarginalPrices(placed: Simulator, { bill, base, offerings, 
   }
   return tried.sort((a, b) => a.waiting - b.waiting || a.stacked - b.stacked || a.micros - b.micros)[0]!.cluster;
 }
-
-const podsStackedBy = ({ stacked = [] }: Plan) => sumOf(stacked, ({ excess }) => excess);
 
 /** `plan` buys by marginal price if it is given a bill. */
 export function spendingCommitments(snapshot: Snapshot, plan: (bill?: Bill) => Plan): Plan {

@@ -3,6 +3,7 @@
  * that suit it and never takes them back, so a request counts against every set of devices that it might draw from.
  * Within the bounds the pods can be allocated in any order.
  */
+import { sum } from '../../model/collections/sums.ts';
 import type { Device } from '../../model/kubernetes/devices.ts';
 import { MAX_DEVICES, type Need, type DeviceRequestOption } from './needs.ts';
 
@@ -37,7 +38,6 @@ interface PoolLimit {
   tied?: readonly NodeRequest[];
 }
 
-const sum = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
 const countOf = (requests: readonly NodeRequest[]) => sum(requests.map(({ count }) => count));
 const unionOf = (requests: readonly NodeRequest[]): Pool => new Set(requests.flatMap(({ pool }) => [...pool]));
 const isSame = (a: Pool, b: Pool) => a.size === b.size && a.isSubsetOf(b);

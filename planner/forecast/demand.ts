@@ -37,7 +37,7 @@ const KEPT_MS = 3 * PERIODS_MS.at(-1)!;
 const CHURN = { withinMs: 30 * MINUTE_MS, changes: 4 };
 const RISE = { withinMs: 15 * MINUTE_MS, overMs: 2 * MINUTE_MS };
 
-const requested = (pods: readonly PodRecord[], resource: keyof Amounts) =>
+export const requested = (pods: readonly PodRecord[], resource: keyof Amounts): number =>
   sumOf(pods, ({ shape }) => shape.requests[resource] ?? 0);
 
 function nextSamples(before: readonly DemandSample[], pods: readonly PodRecord[], nowMs: number): DemandSample[] {

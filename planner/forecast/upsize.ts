@@ -8,7 +8,7 @@ import { withRequests } from '../../model/kubernetes/pods/shape.ts';
 import type { Plan, PlannedNode, Snapshot } from '../../model/snapshot.ts';
 import { applyPlan, snapshotNodeOf } from '../apply-plan.ts';
 import { countByShape, plan } from '../plan.ts';
-import type { Amounts } from './demand.ts';
+import { type Amounts, requested } from './demand.ts';
 import { expectedPodsOn, keepsOthersOff, needsDevices } from './expected-pods.ts';
 
 /** If the nodes that are starting leave less than this share of the growth, no other is enlarged. */
@@ -22,9 +22,6 @@ const RESOURCES = ['cpu', 'memory'] as const;
 
 /** The forecast is for the whole cluster, so it says nothing of pods that need special nodes or devices. */
 const isOrdinary = (pod: PodRecord) => !needsDevices(pod) && !pod.shape.wishes && !keepsOthersOff(pod.shape);
-
-const requested = (pods: readonly PodRecord[], resource: keyof Amounts) =>
-  sumOf(pods, ({ shape }) => shape.requests[resource] ?? 0);
 
 /** The CPU that will be left on the nodes that are starting. Room for less than `least` counts for nothing. */
 function spareOnUpcoming({ nodes, bound }: Snapshot, least: number): number {

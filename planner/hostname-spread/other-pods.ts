@@ -4,7 +4,7 @@ import type { ProfileOfferings } from '../provisioning/offerings.ts';
 import { deduct, type Vector } from '../rules/resources.ts';
 import { placePods } from '../scheduling/place-pods.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
-import { admits, type Simulator } from '../scheduling/simulator.ts';
+import { admits, podsWaiting, type Simulator } from '../scheduling/simulator.ts';
 import type { HostSpreads } from './stackable.ts';
 
 /** Packings with capacity kept free. Each keeps the share that suits the number of nodes in the one before. */
@@ -16,9 +16,6 @@ export interface Packing {
   placed: Simulator;
   provision: (base: Simulator, placed: Simulator) => Simulator;
 }
-
-export const podsWaiting = ({ waiting, left }: Simulator): number =>
-  waiting.reduce((sum, { index }) => sum + left[index]!, 0);
 
 /** It leaves the stacked classes what they have on the nodes that exist. In the result they all wait again. */
 function packWithout({ base, placed, provision }: Packing, spreads: HostSpreads): Simulator {

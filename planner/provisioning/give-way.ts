@@ -4,13 +4,11 @@ import type { Caps } from '../rules/topology/default-spread.ts';
 import { nodePreferences, preferring } from '../rules/preferences.ts';
 import { placeAnywhere, placePods } from '../scheduling/place-pods.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
-import type { Simulator } from '../scheduling/simulator.ts';
+import { podsWaiting, type Simulator } from '../scheduling/simulator.ts';
 import type { AvailableOfferings } from './available-offerings.ts';
 import type { NodeTemplate } from './offerings.ts';
 
 type Buy = (base: Simulator, placed: Simulator) => Simulator;
-
-const podsWaiting = ({ waiting, left }: Simulator) => waiting.reduce((sum, { index }) => sum + left[index]!, 0);
 
 /** The new nodes that a pod of each class would be glad to wait for. */
 function onSaleIn(available: AvailableOfferings): (podClass: PodClass) => readonly NodeTemplate[] {

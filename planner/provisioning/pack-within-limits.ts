@@ -1,5 +1,6 @@
 /** Has the search pack the items, and turns its answer into nodes within the limits and the quotas. */
 import { allowanceFor, USAGE_KEYS, type Limits, type Usage } from '../../model/catalog/limits.ts';
+import { sum } from '../../model/collections/sums.ts';
 import type { Quota } from '../../model/quotas/quota.ts';
 import type { BinType } from './packing-problem.ts';
 import type { OfferingOption } from './offerings.ts';
@@ -47,7 +48,6 @@ const MANY_QUOTAS = { count: 8, surcharge: { low: 10, high: 10, steps: 1 } };
 const usageOfBinType = ({ option }: BinType): Usage => usageOfOption(option);
 /** With the surcharge for a new pool, which `usageOfBinType` leaves out. */
 const priceOfBinType = ({ option }: BinType) => option.offering.priceMicros;
-const sum = (amounts: readonly number[]) => amounts.reduce((total, amount) => total + amount, 0);
 const priceOf = ({ packedNodes }: LimitedPacking) => sum(packedNodes.map(({ binType }) => priceOfBinType(binType)));
 
 /** The same nodes one by one, with the domains taking turns, so that a limit cuts them all alike. */

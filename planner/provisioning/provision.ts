@@ -2,7 +2,7 @@
  * The ways to find nodes for the waiting pods. Each result is checked by the simulator, and the next way gets the pods
  * that are left.
  */
-import { dependsOnOtherPods, type Simulator, type NodeOrder } from '../scheduling/simulator.ts';
+import { dependsOnOtherPods, type NodeOrder, podsWaiting, type Simulator } from '../scheduling/simulator.ts';
 import { provisionInBulk } from './bulk.ts';
 import { provisionIncrementally, needsAffinityTarget, affinityTargets } from './incremental.ts';
 import { withFewerNodes } from '../hostname-spread/fewer-nodes.ts';
@@ -39,8 +39,6 @@ const ATTEMPTS: readonly Attempt[] = [
 
 /** Whatever is left after so many is the next plan's work. */
 const MAX_CYCLES = 6;
-
-const podsWaiting = ({ waiting, left }: Simulator) => waiting.reduce((sum, { index }) => sum + left[index]!, 0);
 
 /**
  * A new node can displace planned pods, by adding a domain that their spread must count, so an attempt may be a step

@@ -8,7 +8,7 @@ import {
   sparesReservations,
 } from '../../model/catalog/backoff.ts';
 import { type InstanceType, paidFor } from '../../model/catalog/offering.ts';
-import { admits, type Simulator, type NodeOrder } from '../scheduling/simulator.ts';
+import { admits, type NodeOrder, podsWaiting, type Simulator } from '../scheduling/simulator.ts';
 import type { OfferingOption, ProfileOfferings } from './offerings.ts';
 import type { FilteredCatalog } from './filter-types.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
@@ -106,8 +106,6 @@ export function buyAroundGuesses(
   const plain = buy(placed);
   return podsWaiting(plain) < podsWaiting(cluster) ? plain : cluster;
 }
-
-const podsWaiting = ({ waiting, left }: Simulator) => waiting.reduce((sum, { index }) => sum + left[index]!, 0);
 
 /** The pods that a waiting pod must be near may have been sent where it cannot follow. */
 const isCutOff = ({ waiting }: Simulator, available: AvailableOfferings) =>

@@ -20,7 +20,7 @@ export interface FullReservation {
 
 export const noRoomIn = (id: string): string => `capacity reservation ${id} is full, or about to end`;
 
-export const roomOf = ({ reservationRoom }: Snapshot, { reservationId = '', reservation }: Offering): number =>
+const roomOf = ({ reservationRoom }: Snapshot, { reservationId = '', reservation }: Offering): number =>
   reservationRoom?.get(reservationId) ?? reservation?.available ?? 0;
 
 /**

@@ -1,4 +1,5 @@
 /** The one exact implementation of the rules: nodes, what is on them, and whether one more pod may join. */
+import { sumOf } from '../../model/collections/sums.ts';
 import type { PlannedPods } from '../../model/snapshot.ts';
 import type { Demand, PodClass } from './pod-classes.ts';
 import type { Footprint } from './footprints.ts';
@@ -180,3 +181,6 @@ export class Simulator {
       if (!simNode.attached.includes(claim)) simNode.attached = [...simNode.attached, claim];
   }
 }
+
+/** How many pods have no place yet. */
+export const podsWaiting = ({ waiting, left }: Simulator): number => sumOf(waiting, ({ index }) => left[index]!);

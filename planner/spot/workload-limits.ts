@@ -8,12 +8,13 @@ import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { sumOf, totalPrice } from '../../model/collections/sums.ts';
 import { type AllowedSpotPools, podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Plan, PodId, Snapshot, SnapshotNode } from '../../model/snapshot.ts';
+import { podsStackedBy } from '../apply-plan.ts';
 import { spotPoolOf } from './pool-rule.ts';
 import { type Exposure, exposuresOf, isOffSpot, isOnSpot, type PlacedPod } from './exposure.ts';
 import { placedOn, siblingsOf, siteFinder, type SiteFinder } from './exposure.ts';
 import { type PoolHalves, poolHalvesFinder } from './pool-halves.ts';
 
-export const NO_SPOT: AllowedSpotPools = { name: 'none', keys: new Set() };
+const NO_SPOT: AllowedSpotPools = { name: 'none', keys: new Set() };
 
 /** A new packing can take other workloads over their limits. In the last round, all are held to half of the pools. */
 const ROUNDS = 3;
@@ -84,13 +85,15 @@ function divide({ pods }: Exposure, { movable }: Judged, halves: PoolHalves, res
 const excessOf = ({ exposures }: Judged, which: Exposure['rule']) =>
   sumOf(exposures, ({ rule, excess }) => (rule === which ? excess : 0));
 
-const podsStackedBy = ({ made: { stacked = [] } }: Judged) => sumOf(stacked, ({ excess }) => excess);
-
 function isBetter(next: Judged, best: Judged): boolean {
   const gain = excessOf(best, 'on-demand') - excessOf(next, 'on-demand');
   if (gain !== 0) return gain > 0;
   const affordable = totalPrice(next.made.nodes) <= MAX_PRICE_FACTOR * (totalPrice(best.made.nodes) || Infinity);
-  return affordable && podsStackedBy(next) <= podsStackedBy(best) && excessOf(next, 'pool') < excessOf(best, 'pool');
+  return (
+    affordable &&
+    podsStackedBy(next.made) <= podsStackedBy(best.made) &&
+    excessOf(next, 'pool') < excessOf(best, 'pool')
+  );
 }
 
 /** Frees the pods that their restrictions leave without a node. Undefined if more than `unschedulable` still have none. */

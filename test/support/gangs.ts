@@ -1,7 +1,7 @@
 /** ProvisioningRequests, and pods as YuniKorn's shim shapes them. */
 import { pod } from '../../lab/workloads.ts';
 
-export const ATOMIC = 'best-effort-atomic-scale-up.autoscaling.x-k8s.io';
+const ATOMIC = 'best-effort-atomic-scale-up.autoscaling.x-k8s.io';
 export const CHECK = 'check-capacity.autoscaling.x-k8s.io';
 export const REQUESTS = '/apis/autoscaling.x-k8s.io/v1/namespaces/default/provisioningrequests';
 

@@ -16,7 +16,7 @@ const READ_ONLY = ['--permission', '--allow-fs-read=*', '--allow-worker', '--all
 export const loopbackAddress = () => `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
 
 /** A kubeconfig with a token of the service account. */
-export async function kubeconfigOf(lab, namespace, account) {
+async function kubeconfigOf(lab, namespace, account) {
   const tokens = `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`;
   const document = load(readFileSync(lab.kubeconfig, 'utf8'));
   document.users[0].user = { token: (await lab.kube.create(tokens, { spec: {} })).status.token };

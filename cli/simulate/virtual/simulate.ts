@@ -19,9 +19,7 @@ function recordPods(cluster: VirtualCluster, clock: VirtualClock) {
   const end = ({ row, createdMs = 0, boundMs, nodeName }: VirtualPod, evicted: boolean) => {
     if (row === undefined) return;
     pods.waits.push({ row, startMs: createdMs, endMs: boundMs ?? clock.now() });
-    const evictedFor = evicted ? cluster.nodes.items.get(nodeName ?? '')?.leavingFor : undefined;
-    if (nodeName)
-      pods.runs.push({ row, machine: nodeName, startMs: boundMs!, endMs: clock.now(), evicted, evictedFor });
+    if (nodeName) pods.runs.push({ row, machine: nodeName, startMs: boundMs!, endMs: clock.now(), evicted });
   };
   cluster.on('deleted', end);
   return {

@@ -6,7 +6,7 @@ import { placementStrategiesOf } from './catalog.ts';
 
 const SPREAD_PER_ZONE = 7;
 
-export const PLACEMENT_GROUPS = ['cluster', 'partition', 'spread'].map((strategy, index) => ({
+const PLACEMENT_GROUPS = ['cluster', 'partition', 'spread'].map((strategy, index) => ({
   groupId: `pg-${String(index + 1).padStart(17, '0')}`,
   groupName: strategy,
   strategy,

@@ -34,7 +34,7 @@ function classOf(name: string): string {
   return OBSOLETE.has(ec2FamilyOf(name)) ? 'obsolete' : 'standard';
 }
 
-const asLabelValue = (text: string) => (text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join('-');
+const hyphenated = (text: string) => (text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join('-');
 
 function devicesOf({ gpus }: Ec2Spec): { resources: Resources; labels: Labels } {
   if (!gpus) return { resources: {}, labels: {} };
@@ -42,7 +42,7 @@ function devicesOf({ gpus }: Ec2Spec): { resources: Resources; labels: Labels } 
   return {
     resources: { [DEVICES[kind].resource]: count, ...(coresEach && { [NEURON_CORE_RESOURCE]: count * coresEach }) },
     labels: {
-      [LABEL.gpuModel]: asLabelValue(model),
+      [LABEL.gpuModel]: hyphenated(model),
       ...(kind === 'nvidia' ? { [GPU_PRESENT_LABEL]: 'true' } : { [ACCELERATOR_LABEL]: kind }),
     },
   };

@@ -3,7 +3,7 @@ import { toDollars } from '../../catalog/money.ts';
 import type { Usage } from '../../catalog/limits.ts';
 import type { Disablement } from '../../snapshot.ts';
 import { truncated } from '../../text/message-length.ts';
-import { toTheSecond } from '../../text/wording.ts';
+import { formatTime } from '../../text/wording.ts';
 import type { Refusal } from './acceptance.ts';
 
 interface Condition {
@@ -62,8 +62,7 @@ export function profileStatusOf(facts: Facts, before: readonly Condition[] | und
     message,
     observedGeneration,
     lastTransitionTime:
-      before?.find((old) => old.type === type && old.status === status)?.lastTransitionTime ??
-      toTheSecond(new Date(nowMs).toISOString()),
+      before?.find((old) => old.type === type && old.status === status)?.lastTransitionTime ?? formatTime(nowMs),
   });
   return {
     observedGeneration,

@@ -52,13 +52,3 @@ export function spreadRulesOf({ shape, workload, namespace, labels }: PodRecord)
     nodes: together ? 'own' : away.some(by(LABEL.hostname)) ? 'apart' : 'half',
   };
 }
-
-/** The most that one node should hold. */
-export const mostOnNode = (replicas: number, { nodes }: SpreadRules): number =>
-  nodes === 'own' ? Infinity : nodes === 'apart' ? Math.ceil(replicas / PREFERRED_NODES) : halfOf(replicas);
-
-/** The most that one of `zones` usable zones should hold. */
-export function mostInZone(replicas: number, rules: SpreadRules, zones: number): number {
-  if (rules.zones === 'own' || zones < 2) return Infinity;
-  return rules.zones === 'even' ? Math.ceil(replicas / zones) : halfOf(replicas);
-}

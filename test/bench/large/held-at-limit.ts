@@ -36,8 +36,8 @@ async function observe(world, dispatcher, api) {
   return { planMs: first.ms, plans, cpuShare, answerMs: Date.now() - raisedMs, buyingMs: bought.ms };
 }
 
-export async function heldAtLimit(program?: string) {
-  const world = await startWorld({ program, daemonSets: false });
+export async function heldAtLimit() {
+  const world = await startWorld({ daemonSets: false });
   const cluster = layOut(world.cloud, NODE_COUNT, Infinity);
   const running = [...cluster.pods];
   cluster.pods.push(...Array.from({ length: HELD_PODS }, (_, n) => heldPod(n)));

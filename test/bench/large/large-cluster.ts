@@ -102,7 +102,7 @@ export async function startPaused(world, api, settings, env = {}) {
   return world.start('dispatcher', { env: { KUBECONFIG: api.kubeconfig, ...env }, args: ['--log-level', 'debug'] });
 }
 
-export async function measure({ nodes, looseEvery }, nodeOptions = '') {
+async function measure({ nodes, looseEvery }, nodeOptions = '') {
   const world = await startWorld({ daemonSets: false, pageSize: 1000 });
   const cluster = layOut(world.cloud, nodes, looseEvery);
   const api = await serve(world.lab, cluster);

@@ -34,7 +34,7 @@ const metadataOf = (name, more) => ({
   ...more,
 });
 
-export function podSpecOf({ name, milliCpu, memoryMiB, spreads, apart }) {
+function podSpecOf({ name, milliCpu, memoryMiB, spreads, apart }) {
   const labelSelector = { matchLabels: { app: name } };
   const requests = { cpu: `${milliCpu}m`, memory: `${memoryMiB}Mi` };
   const spread = { maxSkew: 1, topologyKey: LABEL.zone, whenUnsatisfiable: 'DoNotSchedule', labelSelector };

@@ -8,7 +8,7 @@ import { untilUp } from '../../../lab/processes/startup.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { SUPPORTING_KINDS } from '../../../model/kubernetes/supporting-objects.ts';
 
-export const NAMESPACES = {
+const NAMESPACES = {
   default: {},
   shop: { team: 'red', stage: 'live' },
   bank: { team: 'blue', stage: 'live' },

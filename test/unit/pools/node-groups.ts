@@ -32,7 +32,7 @@ export const nodeOfMachine = ({ nodeName, providerId, labels, taints, capacity, 
   },
 });
 
-async function start(cloudName, specs, document = {}) {
+async function start(cloudName, specs) {
   const directory = await mkdtemp(join(tmpdir(), 'neap-groups-'));
   const nodes = new Map();
   const host = { boot: (each) => nodes.set(each.providerId, nodeOfMachine(each)), halt: (id) => nodes.delete(id) };
@@ -40,7 +40,7 @@ async function start(cloudName, specs, document = {}) {
   cleanUps.push(() => simulator.stop().then(() => rm(directory, { recursive: true })));
   await waitFor('the first Nodes', () => nodes.size === simulator.groups().reduce((sum, { size }) => sum + size, 0));
 
-  const text = JSON.stringify({ cluster: 'lab', ...simulator.config, ...document });
+  const text = JSON.stringify({ cluster: 'lab', ...simulator.config });
   const config = forLiveCluster(parseConfig(text, 'test'), 'test');
   const kube = {
     pages: () => [{ items: [...nodes.values()] }],

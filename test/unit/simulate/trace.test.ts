@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import type { TraceRow } from '../../../cli/simulate/simulation.ts';
-import { formatTrace, formatTraceRow, MAX_TRACE_ROWS, parseTrace } from '../../../cli/simulate/trace.ts';
+import { formatTraceRow, MAX_TRACE_ROWS, parseTrace, readTrace, TRACE_HEADER } from '../../../cli/simulate/trace.ts';
+import { fileOf } from '../input/files.ts';
 
 const HEADER = 'workload,revision,kind,cpu,memory,gpus,start,end';
 const LINES = [
@@ -23,6 +24,7 @@ const ROWS = [
   row({ revision: '2', cpu: '2', startMs: 3_600_000 }),
 ];
 
+const formatTrace = (rows: TraceRow[]) => TRACE_HEADER + rows.map(formatTraceRow).join('');
 const parsed = (text: string) => parseTrace(text, 't.csv');
 const eachLine = (change: (cells: string[]) => string[]) =>
   [HEADER, ...LINES].map((line) => change(line.split(',')).join(',')).join('\n');
@@ -113,4 +115,10 @@ test('any time, and any name without space around it, is read back as it was wri
     }),
     { numRuns: 200 },
   );
+});
+
+test("a trace that was saved as a spreadsheet's Unicode text is read", async () => {
+  const bytes = Buffer.from(`\uFEFF${CLEAN.replaceAll(',', '\t').replaceAll('\n', '\r\n')}`, 'utf16le');
+  expect(await readTrace(fileOf(bytes))).toEqual(ROWS);
+  expect(await readTrace(fileOf(bytes.swap16()))).toEqual(ROWS);
 });

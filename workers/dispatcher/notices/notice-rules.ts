@@ -3,6 +3,7 @@ import type { Announcement, Machine, MachineHealth } from '../../../model/clouds
 import { moreSevere, type Notice, noticeOf } from '../../../model/clouds/notice.ts';
 import type { OfferingKey } from '../../../model/catalog/offering.ts';
 import { BEFORE_RECLAIM } from '../../../model/reservations/end.ts';
+import { formatTime } from '../../../model/text/wording.ts';
 
 /** A spot machine ends two minutes after its warning. If it still runs this long after, the warning was false. */
 const WARNING_LIFE_MS = 10 * 60_000;
@@ -38,7 +39,7 @@ export function beforeReclaim(
   if (reclaimsAtMs === undefined) return current;
   if (nowMs < reclaimsAtMs - BEFORE_RECLAIM.replacement) return current?.cause === 'block-ending' ? undefined : current;
   const cause = nowMs < reclaimsAtMs - BEFORE_RECLAIM.drain ? 'block-ending' : 'block-over';
-  const time = new Date(reclaimsAtMs).toISOString().replace(/\.\d+Z$/, 'Z');
+  const time = formatTime(reclaimsAtMs);
   const detail = `its capacity reservation, ${reservationId}, is ending, and the cloud begins to terminate its machines at ${time}`;
   return moreSevere(current, noticeOf(cause, detail, nowMs));
 }

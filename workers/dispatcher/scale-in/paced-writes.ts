@@ -5,7 +5,7 @@ import type { TermContext } from '../context.ts';
 
 export const PASS_MS = 1000;
 /** An object gets no new mark for this long after a write, so a plan that wavers causes few writes. */
-export const REST_MS = 30_000;
+const REST_MS = 30_000;
 const BACKOFF = { firstMs: 10_000, maxMs: 3_600_000 };
 /** For all writes, after a whole pass of failures, as when a permission is missing. */
 const COMMON_BACKOFF = { firstMs: 2000, maxMs: 60_000 };

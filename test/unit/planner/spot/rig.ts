@@ -27,7 +27,7 @@ export const selling = (types, spot = {}, profile = {}) => [
 
 export const SPOT_ONLY = { requirements: [allowing('spot')] };
 
-export const owned = (kind, count, name, { cpu = '1', annotations = {}, spec = {}, revision = 'r1' } = {}) =>
+const owned = (kind, count, name, { cpu = '1', annotations = {}, spec = {}, revision = 'r1' } = {}) =>
   Array.from({ length: count }, (_, n) =>
     podRecord({
       metadata: {

@@ -8,7 +8,7 @@ import { RPC, type WireGroup } from '../../model/clouds/externalgrpc/protocol.ts
 import type { NodeGroup } from '../../model/clouds/node-groups/api.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import { isAnswer } from '../grpc/channel.ts';
+import { GrpcError, isAnswer } from '../grpc/channel.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { sharedReads } from '../pools/shared-reads.ts';
 import { machinesOf } from './machines.ts';
@@ -86,17 +86,19 @@ export class GroupReader {
   async #list(): Promise<NodeGroup[]> {
     const startedAtMs = performance.now();
     const groups = await pLimit(READS_AT_ONCE).map(await this.#refreshed(''), (limits) =>
-      this.#read(limits).catch(async (error: unknown) => {
-        if (!isAnswer(error)) throw error;
-        // One group that the server cannot read does not hold up the others. Its machines still count.
-        const last = this.#last.get(limits.id) ?? (await unreadGroup(this.#server, this.#kube, limits));
-        return { ...last, busy: `it cannot be read: ${messageOf(error)}` };
-      }),
+      this.#read(limits).catch((error: unknown) => this.#standIn(limits, error)),
     );
     this.#last = new Map(groups.map((group) => [group.id, group]));
     this.#listedAtMs = startedAtMs;
     for (const id of this.#options.keys()) if (!this.#last.has(id)) this.#options.delete(id);
     return [...this.#last.values()];
+  }
+
+  /** One group that the server cannot read, or never answers for, does not hold up the others. Its machines still count. */
+  async #standIn(limits: WireGroup, error: unknown): Promise<NodeGroup> {
+    if (!(error instanceof GrpcError)) throw error;
+    const last = this.#last.get(limits.id) ?? (await unreadGroup(this.#server, this.#kube, limits));
+    return { ...last, busy: `it cannot be read: ${messageOf(error)}` };
   }
 
   async #read({ id, minSize: min, maxSize: max }: WireGroup): Promise<NodeGroup> {

@@ -104,6 +104,8 @@ test('a group that cannot be read is busy and keeps its machines, and the others
   expect(after.flatMap(({ busy }) => busy ?? [])).toEqual([expect.stringContaining('no such pool')]);
   expect(after.map(({ machines }) => machines.length)).toEqual(before.map(({ machines }) => machines.length));
   faults.loseReply('NodeGroupNodes');
+  expect((await api.groups()).flatMap(({ busy }) => busy ?? [])).toContainEqual(expect.stringContaining('UNAVAILABLE'));
+  faults.loseReply('NodeGroups');
   await expect(api.groups()).rejects.toThrow('UNAVAILABLE');
 });
 

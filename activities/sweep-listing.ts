@@ -14,6 +14,7 @@ import { listNodes } from './binding/identity.ts';
 import type { Dependencies } from './dependencies.ts';
 import { recordEvent } from './kubernetes/events.ts';
 import { hasDrainTaint } from './kubernetes/taints.ts';
+import { groupsInDoubt } from './node-groups/sizes.ts';
 import { isForeignNode } from './unknown-machine.ts';
 import { hasEndedMark } from '../model/stored/node-marks.ts';
 
@@ -78,13 +79,10 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
     pool ? launching && Date.now() < launchedAtMs + config().launch.cloudLag : open.has(launchWorkflowId(launchId));
   const unmanaged = running.filter((machine) => !open.has(nodeWorkflowId(machine.id)) && !awaited(machine));
 
-  // A machine that carries only the cluster's name may be serving another cluster of that name.
-  // So may a node group that is merely enabled, as long as none of its machines has a Node here.
   const elsewhere = new Set<string | undefined>(
-    pools
-      ?.filter(({ group, machines }) => group && machines.length > 0 && !machines.some(({ id }) => nodeOf.has(id)))
-      .map(({ name }) => name),
+    await groupsInDoubt({ config, kube }, pools ?? [], (id) => nodeOf.has(id)),
   );
+  // A machine that carries only the cluster's name may be serving another cluster of that name.
   const isProven = async (machine: Machine) =>
     ((machine.clusterUid ?? machine.pool) !== undefined && !elsewhere.has(machine.pool)) ||
     nodeOf.has(machine.id) ||
@@ -94,7 +92,7 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
   const unproven = unmanaged.filter((_machine, index) => !proven[index]).map(({ id }) => id);
   const doubt =
     elsewhere.size > 0
-      ? 'in an enabled node group none of whose machines has a Node here'
+      ? 'in an enabled node group that Neap did not fill, and none of whose machines has a Node here'
       : `tagged with this cluster's name, but with no ${TAG.clusterUid} tag, no Node here and no launch in this fleet`;
   const warning =
     unproven.length > 0

@@ -1,4 +1,5 @@
 /** The ConfigMap that holds what must outlive Temporal's database and a change of leader. */
+import { isDeepStrictEqual } from 'node:util';
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import * as z from 'zod';
 import {
@@ -8,6 +9,7 @@ import {
   widenedBackoffsSchema,
 } from '../../model/catalog/backoff.ts';
 import { type InterruptionRecord, interruptionRecordsSchema } from '../../model/catalog/interruptions.ts';
+import { type GroupSize, groupSizesSchema } from '../../model/stored/group-sizes.ts';
 import { type Halt, haltsSchema } from '../../model/stored/halt.ts';
 import { type Binding, bindingSchema } from '../../model/stored/binding.ts';
 import { type ZoneCordon, zoneCordonsSchema } from '../../model/stored/zone-cordon.ts';
@@ -48,6 +50,8 @@ export interface StoredState {
   daemonSetDriftSinceMs?: number;
   /** Some may have ended. Written only through `updateCordons`. */
   cordonedZones: ZoneCordon[];
+  /** Written only through `updateState`. */
+  groupSizes: GroupSize[];
   evictions: z.output<typeof evictionsSchema>;
   /** A hash of each section of the last leader's configuration, by which the next one tells what has changed. */
   configuration?: Record<string, string>;
@@ -140,6 +144,7 @@ export function storedState(configMap: V1ConfigMap | undefined): StoredState {
     halts: readList(haltsSchema, data.halts),
     daemonSetDriftSinceMs: readJson(z.number(), data.daemonSetDriftSinceMs),
     cordonedZones: readList(zoneCordonsSchema, data.cordonedZones),
+    groupSizes: readList(groupSizesSchema, data.groupSizes),
     evictions: readList(evictionsSchema, data.evictions),
     configuration: readJson(configurationSchema, data.configuration),
     migration: readJson(migrationSchema, data.migration),
@@ -163,6 +168,27 @@ const asData = (change: Partial<StoredState>): Record<string, string> =>
 /** Writes only the given keys, since the fleet and the dispatcher each own some. */
 export async function writeState(kube: KubeClient, namespace: string, change: Partial<StoredState>): Promise<void> {
   await writeKeys(kube, { namespace, name: STATE_NAME }, asData(change));
+}
+
+/** For a key with several writers: each change is made to the version that was read. */
+export function updateState<Key extends keyof StoredState>(
+  kube: KubeClient,
+  namespace: string,
+  key: Key,
+  change: (stored: StoredState[Key]) => StoredState[Key],
+): Promise<Record<'before' | 'after', StoredState[Key]>> {
+  const path = `${configMapsPath(namespace)}/${STATE_NAME}`;
+  return retryOnConflict(STATE_NAME, async () => {
+    const found = await kube.get<V1ConfigMap>(path);
+    const before = storedState(found)[key];
+    const after = change(before);
+    if (isDeepStrictEqual(after, before)) return { before, after };
+    const data = asData({ [key]: after });
+    const write = found
+      ? kube.patch(path, { metadata: { resourceVersion: found.metadata?.resourceVersion }, data })
+      : kube.create(configMapsPath(namespace), { metadata: { name: STATE_NAME }, data });
+    return (await write.catch(ignoring(409))) ? { before, after } : 'conflict';
+  });
 }
 
 /** A leader's write, which is refused once a later term has written. Returns the whole state as it then stands. */

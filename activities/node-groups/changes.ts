@@ -3,15 +3,18 @@ import { machineIdOf } from '../../model/clouds/machine-id.ts';
 import type { NodeGroup, NodeGroupApi } from '../../model/clouds/node-groups/api.ts';
 import type { PoolApi, PoolCall } from '../../model/clouds/pool-provider.ts';
 import { messageOf } from '../../model/text/errors.ts';
-import type { KubeClient } from '../kubernetes/api/client.ts';
 import { CHANGED, refused, retry } from '../pools/outcomes.ts';
+import type { GroupTools } from './catalog.ts';
 import { type GroupPools, hasJoined, isInDoubt, joinedMachines } from './pools.ts';
+import { recordingSizes } from './sizes.ts';
 
 type Changes = Pick<PoolApi, 'create' | 'delete' | 'grow' | 'remove' | 'removesAtOnce' | 'takeBack'>;
 
 const NOT_OURS = refused('configuration', 'Neap neither creates nor deletes a node group');
 
-export function groupChanges(api: NodeGroupApi, pools: GroupPools, kube: KubeClient): Changes {
+export function groupChanges(api: NodeGroupApi, pools: GroupPools, tools: GroupTools): Changes {
+  const resizes = recordingSizes(api, tools);
+
   /**
    * Failed machines go first and alone, since the others may yet come. A machine is never given up by a lower target
    * while it is listed: the cloud would choose which one to end.
@@ -21,18 +24,18 @@ export function groupChanges(api: NodeGroupApi, pools: GroupPools, kube: KubeCli
     if (busy !== undefined || target <= min) return retry(busy ?? 'the group is at its minimum size');
     const listed = group.machines.filter(({ state }) => state !== 'deleting');
     if (target > listed.length && !listed.some(({ failure }) => failure))
-      return api.lowerTarget(group, Math.max(min, listed.length));
+      return resizes.lowerTarget(group, Math.max(min, listed.length));
 
-    const joined = await joinedMachines(kube).catch(messageOf);
+    const joined = await joinedMachines(tools.kube).catch(messageOf);
     if (typeof joined === 'string') return retry(joined);
     const unborn = listed.filter((machine) => isInDoubt(machine) && !hasJoined(machine, joined));
     const failed = unborn.filter(({ failure }) => failure);
-    if (failed.length === 0 && target > listed.length) return api.lowerTarget(group, Math.max(min, listed.length));
+    if (failed.length === 0 && target > listed.length) return resizes.lowerTarget(group, Math.max(min, listed.length));
     const chosen = (failed.length > 0 ? failed : unborn).slice(
       0,
       Math.min(target - min, api.removesAtOnce ?? Infinity),
     );
-    return chosen.length > 0 ? api.remove(group, chosen) : CHANGED;
+    return chosen.length > 0 ? resizes.remove(group, chosen) : CHANGED;
   }
 
   return {
@@ -45,7 +48,7 @@ export function groupChanges(api: NodeGroupApi, pools: GroupPools, kube: KubeCli
       const group = pools.sourceOf(pool);
       if (group.busy !== undefined) return retry(group.busy);
       if (to > group.max) return refused('stale', `node group ${pool.name} has a maximum size of ${group.max}`);
-      return api.grow(group, to);
+      return resizes.grow(group, to);
     },
 
     async remove(pool, machineIds) {
@@ -58,7 +61,7 @@ export function groupChanges(api: NodeGroupApi, pools: GroupPools, kube: KubeCli
         return refused('stale', `node group ${pool.name} does not list each of the machines once`);
       if (group.target - machines.length < group.min)
         return refused('stale', `node group ${pool.name} has a minimum size of ${group.min}`);
-      return api.remove(group, machines);
+      return resizes.remove(group, machines);
     },
   };
 }

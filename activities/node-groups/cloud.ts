@@ -67,7 +67,7 @@ export function nodeGroupCloud(api: NodeGroupApi, tools: GroupTools): PoolCloud 
   }
 
   return poolCloud({
-    ...groupChanges(api, pools, tools.kube),
+    ...groupChanges(api, pools, tools),
     listsGroups: true,
     pools: () => pools.all(),
     pool: (name) => pools.one(name),

@@ -11,5 +11,5 @@ export function configMap() {
     return (held.data = { ...held.data, ...data });
   };
   const kube = { get: async () => held.data && { data: held.data }, patch: write, create: write };
-  return Object.assign(held, { store: () => new CatalogStore(kube, 'neap', pino({ level: 'silent' })) });
+  return Object.assign(held, { kube, store: () => new CatalogStore(kube, 'neap', pino({ level: 'silent' })) });
 }

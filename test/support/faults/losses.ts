@@ -264,6 +264,20 @@ export function losses(current, cloudName): void {
     expect(bought()).toHaveLength(2);
   });
 
+  onPools('machines that never join are removed although every workflow that bought them was lost', async () => {
+    const rig = current();
+    const { world, lab, cloud, actions } = rig;
+    const [bought, creation] = [world.ledger(), cloud.faults.hold(actions.grow)];
+    cloud.faults.neverJoin(1);
+    await lab.apply(service('web', 1));
+    await creation.reached;
+    await lab.scale('web', 0);
+    await rig.wipeTemporal();
+    creation.release();
+    await waitFor('the machine to end', () => bought()[0]?.endedAtMs, LONG);
+    expect(bought()).toHaveLength(1);
+  });
+
   test('a paused fleet is still paused after a wipe', async () => {
     const rig = current();
     const { world, lab } = rig;

@@ -11,6 +11,7 @@ import { waitFor } from '../../../lab/wait.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
 import { machineIdOf } from '../../../model/clouds/machine-id.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
+import { configMap } from '../../support/catalog-config-map.ts';
 
 const CLUSTER = { name: 'lab', endpoint: '', certificateAuthority: '', serviceCidr: '', version: '1.34' };
 const BRIEFLY = { timeoutMs: 20_000 };
@@ -42,10 +43,15 @@ async function start(cloudName, specs) {
 
   const text = JSON.stringify({ cluster: 'lab', ...simulator.config });
   const config = forLiveCluster(parseConfig(text, 'test'), 'test');
+  const state = configMap().kube;
   const kube = {
+    ...state,
+    get: async (path) =>
+      path.includes('/configmaps/')
+        ? state.get()
+        : nodes.values().find(({ metadata }) => path.endsWith(`/nodes/${metadata.name}`)),
     pages: () => [{ items: [...nodes.values()] }],
     list: async () => [...nodes.values()],
-    get: async (path) => nodes.values().find(({ metadata }) => path.endsWith(`/nodes/${metadata.name}`)),
   };
   const cloud = await loadCloud({ config: () => config, kube, log: pino({ level: 'silent' }) });
   const group = (name) => simulator.groups().find((each) => each.name === name);

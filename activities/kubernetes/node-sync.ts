@@ -40,6 +40,8 @@ export type NodeEvent = EventText;
 /** How a workflow wants its Node to be. */
 export interface NodeSync extends NodeTarget {
   search: boolean;
+  /** Of the last Node that the workflow knew. If it is empty, any Node is a new one. */
+  knownUid?: string;
   leaving?: DrainStep | 'terminating';
   cause?: RemovalCause;
   /** If the workflow does not know, the Node's own record of its phase is believed. */
@@ -71,6 +73,8 @@ export interface NodeView extends NodeMarks {
   interruption?: string;
   /** It has been deleted, and a finalizer keeps it. */
   deleting?: boolean;
+  /** In a node group: it is not the Node that the workflow knew, and was not treated as leaving. */
+  isNew?: true;
   /** For a foreign node, or one of a node group: the profile whose policy applies to it. */
   profile?: string;
 }
@@ -132,13 +136,11 @@ async function syncForeignOnce(
   return view.deleting ? undefined : { ...view, started: true, interruption: undefined, profile };
 }
 
-async function syncOnce(
-  tools: KubeTools,
-  config: Config,
-  wanted: NodeSync,
-): Promise<NodeView | undefined | 'conflict'> {
-  const read = await findNode(tools.kube, wanted, { search: wanted.search });
+async function syncOnce(tools: KubeTools, config: Config, asked: NodeSync): Promise<NodeView | undefined | 'conflict'> {
+  const read = await findNode(tools.kube, asked, { search: asked.search });
   if (!read) return undefined;
+  const isNew = hasNodeGroups(config.cloud) && asked.knownUid !== undefined && asked.knownUid !== read.metadata?.uid;
+  const wanted = isNew ? { ...asked, leaving: undefined, cause: undefined, gaveUp: undefined, started: false } : asked;
   const { found, ...start } = await advanceStart(tools, config, wanted, read);
   if (!found) return 'conflict';
   const before = nodeRecord(found);
@@ -157,7 +159,7 @@ async function syncOnce(
   const view = await write(tools, found, patch, wanted.events);
   // A node group can move to another profile while its machines run.
   const profile = hasNodeGroups(config.cloud) ? before.labels[LABEL.profile] : undefined;
-  return view === 'conflict' ? view : { ...view, ...start, profile };
+  return view === 'conflict' ? view : { ...view, ...start, profile, ...(isNew && { isNew }) };
 }
 
 /** Says whether the node has become usable, after moving its hold and its hooks on. `found` is absent on a conflict. */

@@ -16,7 +16,7 @@ const CHECKS_AT_ONCE = 8;
 /** A pool as its workflow sees it. A thousand whole machines in every read would swell the history. */
 export interface PoolView extends Pick<Pool, 'name' | 'target' | 'busy' | 'failure' | 'broken'> {
   running: number;
-  /** The last characters of each machine's id, terminating machines included. */
+  /** The end of each machine's id, with its creation time where ids are used again. Terminating machines included. */
   marks: string[];
   /** The running machines that were not among the `knownMarks` that the workflow passed. */
   fresh: Machine[];
@@ -38,7 +38,7 @@ type PoolRemoval = PoolCall & { leaving: string[]; refused: string[]; idle?: tru
 
 const runningIn = ({ machines }: Pool) => machines.filter(({ state }) => state === 'running');
 
-const markOf = ({ id }: Machine) => id.slice(-12);
+const markOf = ({ id, createdAtMs }: Machine) => id.slice(-12) + (createdAtMs?.toString(36) ?? '');
 
 /** Each call that changes a pool reads it first, and is dropped if the pool is not ours or not as the workflow saw it. */
 export function poolActivities({ cloud, kube, temporal, config }: Dependencies) {

@@ -2,9 +2,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { simGroup } from '../../lab/node-groups/specs.ts';
 import { waitFor } from '../../lab/wait.ts';
-import { deployment } from '../../lab/workloads.ts';
+import { deployment, disruptionBudget } from '../../lab/workloads.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
-import { phaseOf, startWorld } from './world.ts';
+import { isTainted, phaseOf, startWorld } from './world.ts';
 
 const spec = (name, more = {}) => ({ name, cpus: 2, labels: { team: name }, ...more });
 /** Each pod takes a node of that group. */
@@ -12,7 +12,7 @@ const app = (team, replicas) => deployment(team, { replicas, cpu: '1100m', spec:
 const namesOf = (nodes) => nodes.map(({ metadata }) => metadata.name).sort();
 
 export function nodeGroupSuite(cloudName): void {
-  let world, lab, cloud, watcher;
+  let world, lab, cloud, watcher, worker;
   const outOfBounds = new Set();
   const group = (name) => cloud.groups().find((each) => each.name === name);
   const nodesOf = async (team) => (await lab.nodes()).filter(({ metadata }) => metadata.labels.team === team);
@@ -33,7 +33,7 @@ export function nodeGroupSuite(cloudName): void {
     }, 20);
     await lab.apply(app('old', 2));
     await world.running('old', 2);
-    await Promise.all([world.start('worker'), world.start('dispatcher')]);
+    [worker] = await Promise.all([world.start('worker'), world.start('dispatcher')]);
   });
   afterEach(() => expect([...outOfBounds]).toEqual([]));
   afterAll(() => {
@@ -123,6 +123,27 @@ export function nodeGroupSuite(cloudName): void {
     for (const args of [['status'], ['history'], ['why', `node/${metadata.name}`], ['catalog', ...config]])
       expect(await neap(...args)).toContain('Dollars are estimates');
     expect(await world.event(pod.metadata.name, 'NodeBought')).toContain('at an estimated $');
+  });
+
+  test("a drain evicts nothing from a new Node that has the old one's name and provider id", async () => {
+    cloud.addGroup(spec('metal', { max: 1 }));
+    await lab.apply(disruptionBudget('metal', { app: 'metal', maxUnavailable: 0 }));
+    const old = await world.deploy(app('metal', 1));
+    const { name } = old.metadata;
+    await world.workflowOf(old).signal('drain');
+    await world.waiting(old, /PodDisruptionBudget/);
+
+    await world.kill(worker);
+    lab.kubelets.halt(old.spec.providerID);
+    await world.removeStranger(name);
+    await lab.kube.delete('/apis/policy/v1/namespaces/default/poddisruptionbudgets/metal');
+    lab.kubelets.boot(cloud.live().find(({ nodeName }) => nodeName === name).node);
+    const [pod] = await world.running('metal', 1);
+    worker = await world.start('worker');
+
+    expect(await world.event(name, 'DrainRolledBack')).toContain('a new Node has registered');
+    expect(isTainted(await world.nodeIn('ready', name))).toBe(false);
+    expect(await world.running('metal', 1)).toMatchObject([{ metadata: { uid: pod.metadata.uid } }]);
   });
 
   test('the nodes of a group that stops being enabled are let go as they are, and adopted again with it', async () => {

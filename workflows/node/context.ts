@@ -17,8 +17,13 @@ import type { Drain, DrainRequest, NodeState } from './state.ts';
 import { describeMark } from '../../model/stored/mark.ts';
 import { timeUntil } from '../marks.ts';
 import { dropEndedWishes, forgetWritten, keepMarksOf, markEndMs, marksInForce } from './marks.ts';
+import { startOverWithNewNode } from './new-node.ts';
 
 const syncActivity = ({ drain }: NodeState) => (keepsNode(drain?.cause) ? 'syncStayingNode' : 'syncNode');
+
+/** A machine that is known to have had no Node when it began to shut down gets none. */
+const knownUid = ({ lastUid, node, machine, policy }: NodeState) =>
+  node?.uid ?? lastUid ?? (machine === 'terminating' && policy ? '' : undefined);
 
 /** A node workflow's state, and the steps that all of its phases share. */
 export class NodeContext {
@@ -163,6 +168,7 @@ export class NodeContext {
       {
         ...this.target(),
         search: search || before !== undefined,
+        knownUid: knownUid(state),
         leaving: state.machine === 'terminating' ? 'terminating' : state.drain?.step,
         cause: state.drain?.cause,
         started: state.started,
@@ -179,7 +185,9 @@ export class NodeContext {
 
     if (node) {
       Object.assign(state, { nodeName: node.name, started: node.started, gaveUp: undefined, lost: undefined });
+      state.lastUid = node.uid;
       forgetWritten(state, written);
+      if (node.isNew) startOverWithNewNode(this);
       if (node.interruption !== undefined) this.requestDrain('interruption', node.interruption);
     }
     if (before && before.uid !== node?.uid) this.#noteLoss(before);

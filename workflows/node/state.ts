@@ -79,6 +79,8 @@ export interface NodeState {
   missingSinceMs?: number;
   /** The last name that the Node was seen or said to have. */
   nodeName?: string;
+  /** Of the last Node that was read, even if it has gone since. */
+  lastUid?: string;
   /** The Node when last read; absent if there was none. */
   node?: NodeView;
   /** Until the machine has a Node again. */

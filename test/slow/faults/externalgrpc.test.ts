@@ -4,7 +4,7 @@ import { USUAL_HABITS } from '../../../lab/externalgrpc/service.ts';
 import { simGroup } from '../../../lab/node-groups/specs.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { deployment } from '../../../lab/workloads.ts';
-import { startWorld } from '../../support/world.ts';
+import { isTainted, startWorld } from '../../support/world.ts';
 
 const INCREASE = 'NodeGroupIncreaseSize';
 const DELETE = 'NodeGroupDeleteNodes';
@@ -72,6 +72,28 @@ test('a list that still holds a removed machine leads to no second removal, and 
   await world.noReservation();
   expect([deletions(), bought().length]).toEqual([1, 3]);
   expect(cloud.live().map(({ providerId }) => providerId)).toContain(kept.spec.providerID);
+});
+
+test('a new Node with the provider id of a removed machine that was never unlisted is used, and not removed', async () => {
+  const [bought, deletions] = [world.ledger(), callsOf(DELETE)];
+  const old = await world.deploy(app('old'));
+  const { name } = old.metadata;
+  // The list is then as it is when a new machine takes the id between two reads.
+  cloud.service.habits.cacheMs = Infinity;
+  await world.lab.scale('old', 0);
+  await world.nodeIn('terminating', name);
+  await world.removeStranger(name);
+
+  await world.configure({ launch: { cloudLag: `${CLOUD_LAG_MS}ms` }, disruption: { emptyFor: '1h' } });
+  world.lab.kubelets.boot(bought()[0].node);
+  const node = await world.nodeIn('ready', name);
+  await world.deploy(app('new'));
+  expect([isTainted(node), deletions(), bought().length]).toEqual([false, 1, 1]);
+
+  world.lab.kubelets.halt(old.spec.providerID);
+  await world.lab.scale('new', 0);
+  await world.removeStranger(name);
+  await world.configure({ launch: { cloudLag: `${CLOUD_LAG_MS}ms` } });
 });
 
 test('an increase that fails half way keeps what it made, and the rest comes from another group', async () => {

@@ -1,6 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { pino } from 'pino';
 import { nodeGroupCloud } from '../../../activities/node-groups/cloud.ts';
+import { groupsInDoubt } from '../../../activities/node-groups/sizes.ts';
 import { poolActivities } from '../../../activities/pools/pool-activities.ts';
 import { catalogDocument, parseCatalog } from '../../../model/catalog/catalog-file.ts';
 import { priceNoteOf } from '../../../model/catalog/estimated-prices.ts';
@@ -12,6 +13,7 @@ import { labelsToRelease } from '../../../model/clouds/node-groups/adoption.ts';
 import { groupName } from '../../../model/clouds/node-groups/name.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { MachineInventory } from '../../../workers/dispatcher/state/machines.ts';
+import { configMap } from '../../support/catalog-config-map.ts';
 import { nodeOfMachine } from '../pools/node-groups.ts';
 
 const GIB = 2 ** 30;
@@ -51,14 +53,17 @@ function start(given, { nodes = [], document = {} } = {}) {
     template: async ({ template }) =>
       template === null ? undefined : { labels: {}, taints: [], capacity: SIZE, ...template },
     price: async ({ price }) => price,
+    grow: (_group, to) => record('grow', to),
     remove: (_group, machines) => record('remove', ...machines.map(({ name }) => name)),
     lowerTarget: (_group, to) => record('lower', to),
   };
-  const kube = { pages: () => [{ items: nodes }] };
+  const state = configMap();
+  const kube = { ...state.kube, pages: () => [{ items: nodes }] };
   const cloud = nodeGroupCloud(api, { config: () => config, kube, log: pino({ level: 'silent' }) });
   const catalog = async (index = 0) =>
     profileCatalogOf(config.profiles[index], await cloud.instanceTypes(config.profiles[index]), config);
-  return { cloud, groups, calls, config, catalog };
+  const inDoubt = async () => groupsInDoubt({ config: () => config, kube }, await cloud.api.pools(), () => false);
+  return { cloud, groups, calls, config, catalog, api, state, inDoubt };
 }
 
 test('names and machine ids of any form become label values that differ and never change', () => {
@@ -196,6 +201,75 @@ test.each([
   const { cloud, calls } = start([group], { nodes: [node('joined')] });
   await cloud.api.takeBack(await cloud.api.pool('a'));
   expect(calls).toEqual(expected);
+});
+
+describe('a group with machines and no Node may serve another cluster', () => {
+  afterEach(() => void jest.restoreAllMocks());
+
+  function emptyGroup() {
+    const rig = start([{}]);
+    const { api } = rig.cloud;
+    const has = (...names) =>
+      Object.assign(rig.groups[0], { target: names.length, machines: names.map((name) => machine(name)) });
+    const grow = async (to) => api.grow(await api.pool('a'), { to });
+    const remove = async (name) => api.remove(await api.pool('a'), [machineIdOf(`metal://${name}`)]);
+    return { ...rig, has, grow, remove };
+  }
+
+  test('unless Neap asked for all of them', async () => {
+    const { has, grow, inDoubt } = emptyGroup();
+    await grow(1);
+    has('m');
+    await grow(2);
+    has('m', 'n');
+    expect(await inDoubt()).toEqual([]);
+    has('m', 'n', 'theirs');
+    expect(await inDoubt()).toEqual(['a']);
+  });
+
+  test.each([
+    ['Neap has removed its own', ({ remove }) => remove('m')],
+    ["it came before Neap's own was removed", ({ has, remove }) => has('m', 'theirs') && remove('m')],
+    ['Neap raised the group once more', ({ has, grow }) => has('m', 'theirs') && grow(3)],
+    [
+      'a later sweep has seen the group empty',
+      ({ has, inDoubt }) => has() && jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000) && inDoubt(),
+    ],
+  ])("if someone else's machine is left and %s", async (_when, meanwhile) => {
+    const group = emptyGroup();
+    await group.grow(1);
+    group.has('m');
+    await meanwhile(group);
+    group.has('theirs');
+    expect(await group.inDoubt()).toEqual(['a']);
+  });
+
+  test("if the cloud refused Neap's own", async () => {
+    const { api, has, grow, inDoubt } = emptyGroup();
+    api.grow = async () => ({ kind: 'refused', shortfall: FAILED });
+    await grow(1);
+    has('theirs');
+    expect(await inDoubt()).toEqual(['a']);
+  });
+
+  test('so nothing is bought that cannot be recorded first', async () => {
+    const { state, grow, calls } = emptyGroup();
+    state.down = true;
+    expect([await grow(1), calls]).toMatchObject([{ kind: 'retry' }, []]);
+  });
+});
+
+test('the dispatcher uses a Node whose provider id a machine that was being removed had until the last listing', async () => {
+  const { cloud, groups } = start([{ machines: [machine('m', { state: 'deleting' })] }]);
+  const inventory = new MachineInventory(cloud);
+  const isEnding = async (nodeIsEnding) => {
+    const [listed] = await inventory.refresh(60_000);
+    inventory.noteNode(machineRef(listed), nodeIsEnding);
+    return inventory.machines.get(listed.id).terminating;
+  };
+  expect(await isEnding(false)).toBe(true);
+  groups[0].machines = [machine('m')];
+  expect([await isEnding(true), await isEnding(false)]).toEqual([true, false]);
 });
 
 test("the dispatcher forgets a disabled group's machines at once, and accepts a provider id that is used again", async () => {

@@ -28,6 +28,8 @@ export class MachineInventory {
   readonly #dismissed = new Map<string, { gone: boolean; atMs: number; launchedAtMs?: number }>();
   readonly #cloud: Dependencies['cloud'];
   #poolNames = new Set<string | undefined>();
+  /** By the last listing. */
+  #runningInGroups = new Set<string>();
   #shortSinceMs = new Map<string, number>();
   readonly #now: () => number;
 
@@ -41,7 +43,8 @@ export class MachineInventory {
     if (this.#isOfLostGroup(claimed)) return;
     const known = this.machines.get(claimed.id);
     if (known && this.#listsGroups && claimed.zone) known.zone = claimed.zone;
-    if (known) known.terminating ||= terminating;
+    // A new machine may have taken the provider id between two listings. Then it is listed, and its Node is not ending.
+    if (known) known.terminating = terminating || (known.terminating && !this.#runningInGroups.has(claimed.id));
     if (!known?.joined) this.add({ ...claimed, ...known, joined: true });
   }
 
@@ -71,6 +74,8 @@ export class MachineInventory {
     const atMs = this.#now();
     const listed = await this.#list();
     this.listing = { atMs, machines: listed };
+    const inGroups = this.#listsGroups ? listed : [];
+    this.#runningInGroups = new Set(inGroups.filter(({ state }) => state === 'running').map(({ id }) => id));
     const unlisted = new Map(this.machines);
     for (const { state, ...machine } of listed) {
       unlisted.delete(machine.id);

@@ -16,6 +16,7 @@ import {
   templateOfNodes,
 } from '../../model/clouds/node-groups/template.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
+import type { Profile } from '../../model/config/config.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { cached, type Cached, derived } from '../cached.ts';
@@ -24,6 +25,8 @@ import { sharedReads } from '../pools/shared-reads.ts';
 import { MINUTE_MS } from '../../model/text/duration.ts';
 
 const READS_AT_ONCE = 8;
+
+export const NO_GROUPS = 'no node group is enabled for autoscaling';
 
 export type GroupTools = Pick<Dependencies, 'config' | 'kube' | 'log'>;
 
@@ -47,12 +50,15 @@ export interface DescribedGroup {
   needsNode: boolean;
 }
 
+/** By group id. */
+export type Described = ReadonlyMap<string, DescribedGroup>;
+
 export class GroupCatalog {
   readonly #api: NodeGroupApi;
   readonly #tools: GroupTools;
   readonly #facts: Cached<ReadonlyMap<string, Facts>>;
   readonly #read = sharedReads(() => this.#load());
-  readonly #described = derived<ReadonlyMap<string, DescribedGroup>>();
+  readonly #described = derived<Described>();
   #last: ReadonlyMap<string, Facts> = new Map();
   #faults = new Set<string>();
 
@@ -63,11 +69,8 @@ export class GroupCatalog {
     this.#facts = cached(tools.log, { what: 'the node groups', maxAge, load: () => this.#read('') });
   }
 
-  /** By id. The same object until something changes. It reads anew if `listed`, which may be all groups, has news. */
-  async describe(
-    listed: readonly NodeGroup[] = [],
-    { isAll = false } = {},
-  ): Promise<ReadonlyMap<string, DescribedGroup>> {
+  /** The same object until something changes. It reads anew if `listed`, which may be all groups, has news. */
+  async describe(listed: readonly NodeGroup[] = [], { isAll = false } = {}): Promise<Described> {
     await this.#facts();
     const isKnown = ({ id, refusal }: NodeGroup) => this.#last.has(id) && this.#last.get(id)?.refusal === refusal;
     if (!listed.every(isKnown) || (isAll && listed.length !== this.#last.size)) await this.#read('');
@@ -95,7 +98,7 @@ export class GroupCatalog {
     return { type, profile, fault, needsNode };
   }
 
-  #warnOfFaults(described: ReadonlyMap<string, DescribedGroup>): void {
+  #warnOfFaults(described: Described): void {
     const faults = new Set(described.values().flatMap((group) => (group.fault ? [describeFault(group)] : [])));
     for (const fault of faults.difference(this.#faults)) this.#tools.log.warn({ event: 'NodeGroupUnusable' }, fault);
     this.#faults = faults;
@@ -152,3 +155,20 @@ export class GroupCatalog {
 
 export const describeFault = ({ type, profile, fault }: DescribedGroup): string =>
   `Neap ${profile === undefined ? 'leaves alone' : 'cannot grow'} node group ${type.name}: ${fault}`;
+
+const typeLists = new WeakMap<Described, Map<string | undefined, InstanceType[]>>();
+const NO_TYPES: readonly InstanceType[] = [];
+
+/** The same list until `described` changes. */
+export function typesOf(described: Described, { name }: Profile): readonly InstanceType[] {
+  const usable = () => [...described.values()].filter(({ fault }) => fault === undefined);
+  const byProfile =
+    typeLists.get(described) ??
+    new Map(
+      Map.groupBy(usable(), ({ profile }) => profile)
+        .entries()
+        .map(([profile, groups]) => [profile, groups.map(({ type }) => type)]),
+    );
+  typeLists.set(described, byProfile);
+  return byProfile.get(name) ?? NO_TYPES;
+}

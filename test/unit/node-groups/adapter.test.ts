@@ -48,6 +48,8 @@ function start(given, { nodes = [], document = {} } = {}) {
   const [calls, config] = [[], configOf(document)];
   const record = (...call) => calls.push(call) && Promise.resolve({ kind: 'started' });
   const api = {
+    check: async () => undefined,
+    diagnose: async () => [],
     groups: async () => [...groups],
     group: async (id) => groups.find((each) => each.id === id),
     template: async ({ template }) =>
@@ -59,11 +61,13 @@ function start(given, { nodes = [], document = {} } = {}) {
   };
   const state = configMap();
   const kube = { ...state.kube, pages: () => [{ items: nodes }] };
-  const cloud = nodeGroupCloud(api, { config: () => config, kube, log: pino({ level: 'silent' }) });
+  const infos = [];
+  const log = Object.assign(pino({ level: 'silent' }), { info: (_fields, line) => infos.push(line) });
+  const cloud = nodeGroupCloud(api, { config: () => config, kube, log });
   const catalog = async (index = 0) =>
     profileCatalogOf(config.profiles[index], await cloud.instanceTypes(config.profiles[index]), config);
   const inDoubt = async () => groupsInDoubt({ config: () => config, kube }, await cloud.api.pools(), () => false);
-  return { cloud, groups, calls, config, catalog, api, state, inDoubt };
+  return { cloud, groups, calls, config, catalog, api, state, inDoubt, infos };
 }
 
 test('names and machine ids of any form become label values that differ and never change', () => {
@@ -88,6 +92,23 @@ test.each([
 
 test('no requirement and no dollar cap is implied', () => {
   expect(configOf()).toMatchObject({ profiles: [{ requirements: [] }], limits: { dollarsPerHour: undefined } });
+});
+
+test('with no dollar cap, the log and the doctor say what the maximum sizes allow', async () => {
+  const groups = [
+    { id: 'told', max: 10, price: 50_000 },
+    { id: 'set', max: 2 },
+    { id: 'left', refusal: 'it is paused' },
+  ];
+  const prices = { overrides: [{ types: ['set'], price: 1 }] };
+  const said = async (document) => {
+    const { cloud, infos } = start(groups, { document });
+    await cloud.check();
+    return [...infos, (await cloud.diagnose())[0].detail];
+  };
+  expect(await said({ prices })).toEqual(Array(2).fill(expect.stringContaining('sizes allow $2.50/h')));
+  expect(await said({})).toEqual(Array(2).fill(expect.stringContaining('allow an estimated $0.88')));
+  expect(await said({ limits: { dollarsPerHour: 1 } })).toEqual([undefined]);
 });
 
 test("a price is the configuration's, the provider's or an estimate, and only the last is called one", async () => {

@@ -117,6 +117,11 @@ export async function doctorCommand(options: DoctorOptions): Promise<void> {
     },
     temporal: () => withTemporal(options, (temporal) => examineTemporal(temporal, options.temporalAddress)),
     [config.cloud]: () => examineCloud(kube, config, roles.includes('worker')),
+    async expander() {
+      if (!config.expander || !roles.includes('dispatcher')) return [];
+      // gRPC and protobuf are loaded only for a cluster that has an expander.
+      return (await import('../activities/expander/diagnose.ts')).diagnoseExpander(config.expander);
+    },
     // This check needs Kubernetes, Temporal and the cloud, and would only repeat a failure to connect to one of them.
     cluster: async () =>
       findings.some(({ outcome, what }) => outcome === 'failed' && what === 'connect')

@@ -10,7 +10,7 @@ import { asQuantities, encodePod } from '../../model/grpc/kubernetes-pod.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Millis } from '../../model/text/duration.ts';
 import { counted } from '../../model/text/wording.ts';
-import { GrpcChannel } from '../grpc/channel.ts';
+import { GrpcChannel, isUnimplemented } from '../grpc/channel.ts';
 
 /** A Go server takes 4 MiB by default, and each pod is sent twice for each option that has it. */
 const MAX_POD_BYTES = 1.5 * 2 ** 20;
@@ -61,6 +61,14 @@ export class ExpanderClient {
     const answer = await this.#channel.call(BEST_OPTIONS, request, timeout);
     const ids = new Set(answer.options.map(({ nodeGroupId }) => nodeGroupId));
     return options.filter(({ id }) => ids.has(id));
+  }
+
+  /** Throws unless the server is there. It is asked nothing, since one may not expect a question with no options. */
+  async reach(timeout: Millis): Promise<void> {
+    const unknownMethod = { ...BEST_OPTIONS, path: '/neap.Doctor/Reach' };
+    await this.#channel.call(unknownMethod, {}, timeout).catch((error: unknown) => {
+      if (!isUnimplemented(error)) throw error;
+    });
   }
 
   close(): void {

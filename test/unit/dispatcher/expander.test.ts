@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
+import { diagnoseExpander } from '../../../activities/expander/diagnose.ts';
 import { issueCertificates } from '../../../lab/pools/certificates.ts';
 import { parseConfig } from '../../../model/config/document.ts';
 import { expanderSchema } from '../../../model/config/expander.ts';
@@ -122,10 +123,23 @@ test.each([
   ['fails', named('L'), ({ faults }) => faults.fail('BestOptions', { code: 'INTERNAL', status: 500 }), /INTERNAL/],
   ['is down', named('L'), ({ stop }) => stop(), /UNAVAILABLE/],
 ])("Neap's own choice stands if it %s", async (_case, choose, breakIt, warning) => {
-  const { buy, expander, warnings } = await start(choose);
+  const { buy, expander, term, warnings } = await start(choose);
   await breakIt(expander);
   expect(await buy(pod('web', { cpu: '1' }))).toEqual([`1 S: ${FALLBACK}`]);
   expect(warnings).toEqual([expect.stringMatching(warning)]);
+  const { values } = await term.context.metrics.expanderFailures.get();
+  const cause = warning.source === 'chose none' ? 'no-choice' : 'no-answer';
+  expect(values.filter(({ value }) => value > 0)).toEqual([{ labels: { cause }, value: 1 }]);
+});
+
+test('the doctor asks the expander nothing, and warns if it cannot be reached as configured', async () => {
+  const { expander, cluster } = await start(named('L'));
+  const settings = cluster.config.expander;
+  const unreached = [{ outcome: 'warning', detail: expect.stringContaining('UNAVAILABLE') }];
+  expect([await diagnoseExpander(settings), expander.questions]).toMatchObject([[{ outcome: 'ok' }], []]);
+  expect(await diagnoseExpander({ ...settings, plainText: false })).toMatchObject(unreached);
+  await expander.stop();
+  expect(await diagnoseExpander(settings)).toMatchObject(unreached);
 });
 
 test('one that hangs delays a single scale-up, and is asked again after a rest', async () => {

@@ -17,7 +17,7 @@ const MAX_QUESTIONS = 5;
 /** So that an expander that hangs does not delay every scale-up. */
 const REST_AFTER_FAILURE_MS = 30_000;
 
-type Context = Pick<TermContext, 'cache' | 'config' | 'log' | 'now' | 'planner' | 'signal'>;
+type Context = Pick<TermContext, 'cache' | 'config' | 'log' | 'metrics' | 'now' | 'planner' | 'signal'>;
 
 export interface ExpanderAnswer {
   preferredGroups: PreferredGroups;
@@ -47,7 +47,7 @@ export class Expander {
 
   /** Returns whether it asked, in which case the plan must be made again. It does not ask where there is no choice. */
   async consult({ nodes }: Plan, snapshot: SnapshotHeader): Promise<boolean> {
-    const { cache, config, log, now, signal } = this.#context;
+    const { cache, config, log, metrics, now, signal } = this.#context;
     const settings = config().expander;
     if (!settings || nodes.length === 0 || cache.paused) return false;
     const planned = new Set(nodes.flatMap(({ pods }) => pods));
@@ -68,6 +68,7 @@ export class Expander {
       if (typeof chosen === 'string' || chosen.length === 0) {
         const what = typeof chosen === 'string' ? chosen : 'chose none of the node groups that it was offered';
         log.warn({ event: 'ExpanderFailed' }, `Neap's own choice stands: the expander at ${settings.address} ${what}`);
+        metrics.expanderFailures.inc({ cause: typeof chosen === 'string' ? 'no-answer' : 'no-choice' });
         this.#answer.failed = true;
         break;
       }

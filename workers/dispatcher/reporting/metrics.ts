@@ -97,6 +97,9 @@ export function createMetrics(registry: Registry, profile: () => readonly string
       cause: () => SHORTFALL_CAUSES,
     }),
     joinFailures: counter('neap_join_failures_total', 'Machines that never became a usable node.', { profile }),
+    expanderFailures: counter('neap_expander_failures_total', 'Questions to which the expander gave no choice.', {
+      cause: () => ['no-answer', 'no-choice'],
+    }),
     notices: counter('neap_notices_total', "The cloud's notices that were put on Nodes.", { kind: () => NOTICE_KINDS }),
     launchSeconds: histogram(
       'neap_launch_seconds',

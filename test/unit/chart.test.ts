@@ -20,15 +20,21 @@ test.each(CLOUDS)('the example for %s gives a configuration that Neap takes, and
     cloud,
     namespace: 'neap',
   });
-  const key = {
-    eks: 'eks.amazonaws.com/role-arn',
-    gke: 'iam.gke.io/gcp-service-account',
-    aks: 'azure.workload.identity/client-id',
-  };
-  expect(Object.keys(find('ServiceAccount', 'neap-worker').metadata.annotations)).toEqual([key[cloud] ?? []].flat());
+  // Only on AKS does the set-up of `neap permissions` make an identity that the service accounts have to name.
+  expect(Object.keys(find('ServiceAccount', 'neap-worker').metadata.annotations)).toEqual(
+    cloud === 'aks' ? ['azure.workload.identity/client-id'] : [],
+  );
   expect('azure.workload.identity/use' in podOf(find, 'worker').metadata.labels).toBe(cloud === 'aks');
   expect('NODE_EXTRA_CA_CERTS' in envOf(find, 'worker')).toBe(cloud === 'oke');
   expect(JSON.stringify(find('Role', 'neap-worker').rules).includes('secrets')).toBe(cloud === 'rke2');
+});
+
+test.each([
+  ['eks', 'eks.amazonaws.com/role-arn'],
+  ['gke', 'iam.gke.io/gcp-service-account'],
+])('on %s an identity becomes the annotation %s', async (cloud, key) => {
+  const find = await example(cloud, { identity: 'neap' });
+  expect(find('ServiceAccount', 'neap-worker').metadata.annotations).toEqual({ [key]: 'neap' });
 });
 
 test.each([

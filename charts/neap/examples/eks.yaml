@@ -1,7 +1,7 @@
 image:
   repository: registry.example.com/neap
-# Leave it out with EKS Pod Identity, and associate the role with neap-dispatcher and neap-worker.
-identity: arn:aws:iam::111122223333:role/neap
+# The template of `neap permissions` uses EKS Pod Identity, which needs no `identity`. With its --oidc-issuer:
+# identity: arn:aws:iam::111122223333:role/neap
 config:
   cluster: production
   aws:

@@ -1,7 +1,8 @@
 image:
   repository: registry.example.com/neap
-# Leave it out if the IAM roles are granted to the Kubernetes service accounts themselves.
-identity: neap@my-project.iam.gserviceaccount.com
+# The script of `neap permissions` grants the roles to the Kubernetes service accounts, which needs no `identity`.
+# To act as a Google service account of your own instead:
+# identity: neap@my-project.iam.gserviceaccount.com
 nodeSelector:
   iam.gke.io/gke-metadata-server-enabled: 'true'
 config:

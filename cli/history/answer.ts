@@ -12,9 +12,11 @@ const isoTime = (ms: number) => new Date(ms).toISOString();
 /** Without `sinceMs`, it is all that Temporal has. */
 export function answerOf(
   { entries, beginsMs, retention }: History,
-  { temporal, priceNote }: Pick<Status, 'temporal' | 'priceNote'>,
+  { temporal, priceNote, nodes = [] }: Pick<Status, 'temporal' | 'priceNote'> & Partial<Pick<Status, 'nodes'>>,
   sinceMs?: number,
 ) {
+  // A machine has no Node when it is bought, and one that still runs may have no later entry that names it.
+  const nodeOf = new Map(nodes.map(({ machine, name }) => [machine, name]));
   return {
     since: sinceMs === undefined ? undefined : isoTime(sinceMs),
     completeSince: isoTime(beginsMs ?? sinceMs ?? 0),
@@ -23,7 +25,7 @@ export function answerOf(
     entries: entries.map(
       ({ atMs, kind, what, reason, cause, machine, node, pods, workloads, priceMicros, workflowId }) => ({
         time: isoTime(atMs),
-        ...{ kind, what, reason, cause, machine, node, pods, workloads },
+        ...{ kind, what, reason, cause, machine, node: node ?? (machine && nodeOf.get(machine)), pods, workloads },
         hourlyCostChange: priceMicros === undefined ? undefined : toDollars(priceMicros),
         workflowId,
         link: workflowId && workflowLink(temporal, workflowId),

@@ -34,7 +34,7 @@ export async function historyCommand(written: string | undefined, options: Histo
       import('./answer.ts'),
     ]);
     const ui = options.temporalUi ?? status?.temporal.ui;
-    const about = { temporal: { namespace: options.temporalNamespace, ui }, priceNote: status?.priceNote };
+    const about = { ...status, temporal: { namespace: options.temporalNamespace, ui } };
     const answer = answerOf(history, about, sinceMs);
     if (options.output === 'json') printJson(answer);
     else print(answerText(answer));

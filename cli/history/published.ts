@@ -6,8 +6,8 @@ import { findNamespace } from '../namespace.ts';
 const PATIENCE_MS = 1000;
 
 /**
- * The leader's status, if the cluster gives it soon after `reading` has ended. The history takes only the UI's address
- * and the note on prices from it, and is shown without.
+ * The leader's status, if the cluster gives it soon after `reading` has ended. The history takes only the UI's address,
+ * the names of Nodes and the note on prices from it, and is shown without.
  */
 export function publishedStatus(
   options: ClusterOptions & { neapNamespace?: string },

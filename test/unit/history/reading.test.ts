@@ -64,3 +64,10 @@ test('the table has the cost and the link, sends no escape code, and says how fa
     'Temporal keeps it for at least 7d, the retention period of its namespace.',
   ]);
 });
+
+test('the purchase of a machine that still runs has the name of its Node', () => {
+  const nodes = [{ machine: 'i-1', name: 'one' }];
+  const entries = [bought, { ...bought, machine: 'i-2' }, evicted];
+  const answer = answerOf({ entries }, { temporal: { namespace: 'neap' }, nodes });
+  expect(answer.entries.map(({ node }) => node)).toEqual(['one', undefined, undefined]);
+});

@@ -11,7 +11,7 @@ import { ignoring, type KubeClient } from '../activities/kubernetes/api/client.t
 import { configMapsPath } from '../activities/kubernetes/api/config-maps.ts';
 import { releaseNode, describeRelease } from '../activities/kubernetes/node-release.ts';
 import { setDeletionCost } from '../activities/kubernetes/scale-in.ts';
-import { readStatus } from '../activities/kubernetes/status.ts';
+import { readStatus, writeStatus } from '../activities/kubernetes/status.ts';
 import type { Millis } from '../model/text/duration.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { ANNOTATION, STATE_NAME } from '../model/kubernetes/keys.ts';
@@ -58,10 +58,13 @@ export function uninstallCommand(options: UninstallOptions): Promise<void> {
       const startMs = Date.now();
       const pass = await releaseAll(tools);
       for (const id of pass.joined) joined.add(id);
-      const starting = hasState ? stillStarting(await readStatus(kube, namespace), joined, startMs) : 0;
+      const status = hasState ? await readStatus(kube, namespace) : undefined;
+      const starting = stillStarting(status, joined, startMs);
       const settled = pass.released === 0 && starting === 0;
-      if (startMs >= stoppedMs && (settled || startMs >= deadlineMs))
-        return conclude(pass, starting, await removeDeletionCosts(kube));
+      if (startMs < stoppedMs || (!settled && startMs < deadlineMs)) continue;
+      const podFailures = await removeDeletionCosts(kube);
+      if (hasState && status) await writeStatus(kube, namespace, { ...status, stopped: 'Neap has been uninstalled' });
+      return conclude(pass, starting, podFailures);
     }
   });
 }

@@ -56,6 +56,10 @@ test('it opens every Node, also one that joins late; a running Neap puts nothing
   const { code, stdout, stderr } = await uninstalling;
   expect([code, stderr]).toEqual([0, '']);
   expect(stdout).toContain(`${metadata.name}: removed finalizer ${NODE_FINALIZER}`);
+  expect(await world.neap.command(['status'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('SCALING HAS STOPPED: Neap has been uninstalled'),
+  });
   await world.running('late', 1);
 
   // The sweep's schedule and the drain's timer go on, and no worker takes them up.

@@ -7,6 +7,7 @@ import { forLiveCluster, MAX_CONFIG_BYTES, parseConfig } from '../model/config/d
 import type { Config, LiveConfig } from '../model/config/config.ts';
 import { withStoredProfiles } from '../model/config/profiles/in-force.ts';
 import type { StoredProfile } from '../model/stored/profiles.ts';
+import { decoderFor } from '../model/text/decoder.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { followFile } from './follow-file.ts';
 
@@ -15,7 +16,7 @@ export async function readConfigText(path: string): Promise<string> {
     throw new UserError(`cannot read the configuration: ${messageOf(error)}`);
   });
   if (bytes.length > MAX_CONFIG_BYTES) throw new UserError(`${path}: a configuration may be 1 MiB at most`);
-  return new TextDecoder().decode(bytes);
+  return decoderFor(bytes).decode(bytes);
 }
 
 export const readConfig = async (path: string): Promise<Config> => parseConfig(await readConfigText(path), path);

@@ -3,7 +3,8 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { getSystemErrorMessage, TextDecoder } from 'node:util';
+import { getSystemErrorMessage } from 'node:util';
+import { decoderFor } from '../../model/text/decoder.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { MIB } from '../../model/kubernetes/quantity.ts';
 
@@ -34,16 +35,13 @@ function byteCounter(what: string, maxMiB: number) {
   };
 }
 
-/** Windows PowerShell's `>` writes UTF-16, which kubectl knows by its byte-order mark. */
-const ENCODINGS: Partial<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
-
 async function* decoded(path: string, name: string, count: ReturnType<typeof byteCounter>): Source['text'] {
-  let decoder: TextDecoder | undefined;
+  let decoder: ReturnType<typeof decoderFor> | undefined;
   const stream = path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: MIB });
   try {
     for await (const bytes of stream as AsyncIterable<Buffer>) {
       count(name, bytes.length);
-      decoder ??= new TextDecoder(ENCODINGS[bytes.toString('hex', 0, 2)]);
+      decoder ??= decoderFor(bytes);
       yield decoder.decode(bytes, { stream: true });
     }
   } catch (error) {

@@ -7,6 +7,7 @@ import { withProfileObjects } from '../input/profiles.ts';
 import { readGiven } from '../input/settings.ts';
 import { type Mistake, mistakesIn, readConfiguration, readProfileManifests } from './documents.ts';
 import { type Impact, impactOf } from './impact.ts';
+import { misspellingsIn } from './misspellings.ts';
 import { type Change, compareWithCluster, compareWithSnapshot } from './sources.ts';
 
 export interface Request extends ClusterOptions {
@@ -87,6 +88,10 @@ export async function validationOf(request: Request): Promise<Validation> {
     return { valid: true, problems: [], profiles: namesIn(manifests), notes: [note] };
   }
 
+  const { config, notes } = withProfileObjects(file, { profiles: manifests }, true);
+  const misspelt = misspellingsIn(config.profiles);
+  if (misspelt.length > 0) return invalid(misspelt);
+
   const previous = await readPrevious(request);
   const key = previous && keyThatNeedsRestart(previous, file);
   const restart = key ? [`${key} changes only when Neap restarts. Until then, a running Neap refuses this file.`] : [];
@@ -95,6 +100,5 @@ export async function validationOf(request: Request): Promise<Validation> {
     const result = await compare(request, { file, previous, manifests, types });
     return { ...result, notes: [...restart, ...result.notes] };
   }
-  const { config, notes } = withProfileObjects(file, { profiles: manifests }, true);
   return { valid: true, problems: [], profiles: namesIn(config.profiles), notes: [...restart, ...notes] };
 }

@@ -11,6 +11,7 @@ import { validationOf } from '../../../cli/validate/validation.ts';
 import { deployment } from '../../../lab/workloads.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { settingsStamp } from '../../../model/disruption/drift.ts';
+import { readConfig } from '../../../workers/config-file.ts';
 import { profileObject } from '../../support/profiles.ts';
 import { HOUR, NOW, served } from '../planner/disruption/inputs.ts';
 import { pathOf } from '../stored/files.ts';
@@ -44,6 +45,27 @@ describe('offline', () => {
     expect(await paths({ values: file({ config: wrong }) })).toEqual(expected.map((path) => `config.${path}`));
     expect(await paths({ config: file('a: [') })).toEqual([expect.stringContaining('unclosed')]);
     expect(await paths({ config: file({ config: {} }) })).toEqual([expect.stringContaining('--values')]);
+  });
+
+  test('it finds a misspelt capacity type or architecture, in the file and in an object', async () => {
+    const requirements = [
+      { key: 'neap.sh/capacity-type', values: ['spot', 'ondemand'] },
+      { key: 'kubernetes.io/arch', operator: 'NotIn', values: ['aarch64'] },
+    ];
+    const own = config({ profiles: [{ name: 'web', requirements }] });
+    const object = profileObject('batch', { requirements: [{ key: 'karpenter.sh/capacity-type', values: ['Spot'] }] });
+    expect(textOf(await validationOf({ config: own, filename: [file(object)] })).split('\n')).toEqual([
+      'profile web: requirements give neap.sh/capacity-type the value "ondemand", which no node has; use one of: on-demand, spot, reserved',
+      'profile web: requirements give kubernetes.io/arch the value "aarch64", which no node has; use one of: amd64, arm64',
+      expect.stringMatching(/^profile batch: .* "Spot"/),
+      'Not valid: 3 problems.',
+    ]);
+  });
+
+  test("a file that it accepts from PowerShell's redirection is one that Neap runs with", async () => {
+    const path = file('');
+    writeFileSync(path, '\ufeffcluster: shop\r\n', 'utf16le');
+    expect([await paths({ config: path }), (await readConfig(path)).cluster]).toEqual([[], 'shop']);
   });
 
   test('it reads values as Helm does', async () => {

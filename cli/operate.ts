@@ -45,8 +45,10 @@ export async function operate(action: Action, node: string | undefined, options:
     }
     const foreign = await foreignNode?.();
     if (foreign) return operateForeign(temporal, foreign, action, options);
-    const hint = node === undefined ? 'has Neap been started on it?' : "the machine is gone, or is not one of Neap's";
-    throw new UserError(`Temporal namespace "${temporal.options.namespace}" has no running workflow ${id}: ${hint}`);
+    const cause = node === undefined ? 'Neap has not been started' : "the machine is gone or is not one of Neap's";
+    throw new UserError(
+      `Temporal namespace "${temporal.options.namespace}" has no running workflow ${id}: ${cause}, or TEMPORAL_NAMESPACE names the wrong namespace`,
+    );
   });
   if (options.output === 'json') printJson({ workflowId, ...outcome });
   else printLines([`${node ?? 'fleet'}: ${outcome.message}`]);

@@ -19,12 +19,12 @@ const program = new Command('neap')
   .exitOverride()
   .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'neap:')) });
 
-addProcessCommands(program);
-addOperatingCommands(program);
+addTrialCommands(program.commandsGroup('Try it out:'));
+addInstallationCommands(program.commandsGroup('Set up and uninstall:'));
 addMigrateCommands(program);
-addMonitoringCommands(program);
-addInstallationCommands(program);
-addTrialCommands(program);
+addMonitoringCommands(program.commandsGroup('See what Neap does:'));
+addOperatingCommands(program.commandsGroup('Operate:'));
+addProcessCommands(program.commandsGroup('Run Neap:'));
 
 try {
   await program.parseAsync();

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { connectTemporal } from '../workers/temporal/client.ts';
+import { UserError } from '../model/text/errors.ts';
+import { connectTemporal, TemporalUnreachable } from '../workers/temporal/client.ts';
+import { LOCAL_TEMPORAL } from './commands/options.ts';
 
 const CONFIRM_TIMEOUT_MS = 30_000;
 
@@ -9,8 +11,20 @@ export interface TemporalOptions {
   temporalNamespace: string;
 }
 
+/** Whoever has given no address most likely runs Neap in a cluster, and the command on a laptop. */
+export function withAdvice(error: unknown, address: string): unknown {
+  if (!(error instanceof TemporalUnreachable) || address !== LOCAL_TEMPORAL) return error;
+  return new UserError(
+    `${error.message}\nSet TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or run the command in Neap's pod: ` +
+      'kubectl -n neap exec deploy/neap-worker -- neap …',
+  );
+}
+
 export async function withTemporal<T>(options: TemporalOptions, use: (temporal: Client) => Promise<T>): Promise<T> {
-  const temporal = await connectTemporal({ address: options.temporalAddress, namespace: options.temporalNamespace });
+  const { temporalAddress: address, temporalNamespace: namespace } = options;
+  const temporal = await connectTemporal({ address, namespace }).catch((error: unknown) => {
+    throw withAdvice(error, address);
+  });
   try {
     return await use(temporal);
   } finally {

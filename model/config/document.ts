@@ -1,4 +1,5 @@
 import { hasNodeGroups } from '../clouds/names.ts';
+import { isMapping } from '../collections/mapping.ts';
 import { type Config, configSchema, DEFAULT_DOLLARS_PER_HOUR, type LiveConfig } from './config.ts';
 import { UserError } from '../text/errors.ts';
 import { describeYamlError, parseYaml } from '../text/yaml.ts';
@@ -24,7 +25,10 @@ export function parseDocument(text: string, source: string, { asHelm = false } =
 }
 
 export function parseConfig(text: string, source: string): Config {
-  return validate(configSchema, parseDocument(text, source) ?? {}, source);
+  const document = parseDocument(text, source) ?? {};
+  if (isMapping(document) && 'config' in document)
+    throw new UserError(`${source}: looks like the chart's values; give a file with only what is under its key config`);
+  return validate(configSchema, document, source);
 }
 
 /** Adds what a configuration needs before it may spend money. */

@@ -26,6 +26,12 @@ describe('the configuration', () => {
     ]);
   });
 
+  test("says so if it is given the chart's values", () => {
+    expect(() => parse('image: { repository: neap }\nconfig: { cluster: shop }')).toThrow(
+      /^neap.yaml: looks like the chart's values; give a file with only what is under its key config$/,
+    );
+  });
+
   test('names a setting that the cloud refuses once, where it is written', () => {
     const disk = { snapshot: 'snap-01' };
     const profiles = [{ name: 'a' }, { name: 'b' }, { name: 'c', aws: { disk } }];

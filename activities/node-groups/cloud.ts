@@ -38,6 +38,7 @@ export function nodeGroupCloud(api: NodeGroupApi, tools: GroupTools): PoolCloud 
   return poolCloud({
     ...groupChanges(api, pools, tools),
     listsGroups: true,
+    trustsOneList: api.sendsDeltas,
     pools: () => pools.all(),
     pool: (name) => pools.one(name),
     maxPools: () => Promise.resolve(0),

@@ -31,6 +31,7 @@ export function createOkeApi(config: () => LiveConfig, log: Logger, store?: Cata
 
   return {
     ...poolChanges({ owner, clients, cluster, catalog, inventory }),
+    trustsOneList: true,
 
     async check() {
       try {

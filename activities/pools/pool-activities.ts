@@ -10,6 +10,7 @@ import { maskingBootData, withRestoredSettings } from '../boot-data.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { checkTermination, type RemovalTarget } from '../kubernetes/drain/removal-check.ts';
 import { CHANGED, DONE, retry } from './outcomes.ts';
+import { unlistedNode } from './unlisted-node.ts';
 
 const CHECKS_AT_ONCE = 8;
 
@@ -57,6 +58,15 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
     if ('kind' in pool) return pool;
     return holds(pool) ? call(pool) : CHANGED;
   };
+  async function takeBackUnlessUnlisted(pool: Pool): Promise<PoolCall> {
+    try {
+      const node = api().trustsOneList && (await unlistedNode(kube, pool));
+      if (node) return retry(`the cloud does not list the machine of node ${node}, which is Ready`);
+    } catch (error) {
+      return retry(messageOf(error));
+    }
+    return api().takeBack(pool);
+  }
 
   return {
     async askPool(request: PoolRequest): Promise<void> {
@@ -101,12 +111,7 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
       ),
     ),
 
-    takeBack: (name: string) =>
-      change(
-        name,
-        (pool) => pool.target > runningIn(pool).length,
-        (pool) => api().takeBack(pool),
-      ),
+    takeBack: (name: string) => change(name, (pool) => pool.target > runningIn(pool).length, takeBackUnlessUnlisted),
 
     deletePool: (name: string) =>
       change(

@@ -78,6 +78,11 @@ export interface PoolApi extends Pick<
 > {
   /** Set if its pools are node groups. One that it does not list has stopped being ours, and its machines run on. */
   listsGroups?: true;
+  /**
+   * Set if `takeBack` has only one list of machines to go by, which may be incomplete, and the cloud chooses what a lower
+   * target ends. It is then not called while the pool has a Ready Node that the list lacks.
+   */
+  trustsOneList?: boolean;
   /** How many pools of ours the cluster can have, beside those of others. */
   maxPools(): Promise<number>;
   /**

@@ -36,7 +36,7 @@ const node = (name, more = {}) =>
   });
 
 /** A group may have a `template`, which is null if the cloud has none, and a `price`. */
-function start(given, { nodes = [], document = {} } = {}) {
+function start(given, { nodes = [], document = {}, sendsDeltas = false } = {}) {
   const groups = given.map((each) => ({
     id: 'a',
     min: 0,
@@ -50,6 +50,7 @@ function start(given, { nodes = [], document = {} } = {}) {
   const api = {
     check: async () => undefined,
     diagnose: async () => [],
+    sendsDeltas,
     groups: async () => [...groups],
     group: async (id) => groups.find((each) => each.id === id),
     template: async ({ template }) =>
@@ -291,6 +292,15 @@ test('the dispatcher uses a Node whose provider id a machine that was being remo
   expect(await isEnding(false)).toBe(true);
   groups[0].machines = [machine('m')];
   expect([await isEnding(true), await isEnding(false)]).toEqual([true, false]);
+});
+
+test('a target is not lowered while a Ready Node shows that a cached list lacks a machine', async () => {
+  const { cloud, calls, config } = start([{ target: 2, machines: [machine('m')] }], { sendsDeltas: true });
+  const items = [node('m'), node('unlisted')];
+  const { takeBack } = poolActivities({ cloud, kube: { pages: () => [{ items }] }, config: () => config });
+  expect([(await takeBack('a')).kind, calls]).toEqual(['retry', []]);
+  items.pop();
+  expect([(await takeBack('a')).kind, calls]).toEqual(['started', [['lower', 1]]]);
 });
 
 test("the dispatcher forgets a disabled group's machines at once, and accepts a provider id that is used again", async () => {

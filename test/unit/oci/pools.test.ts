@@ -119,6 +119,24 @@ test('a removal takes one node to a call, and says which', async () => {
   expect([simulator.pools()[0].target, ended(simulator).length]).toEqual([2, 1]);
 });
 
+test('the size is not lowered for a machine that OKE does not list, until its Node is no longer Ready', async () => {
+  const { api, config, simulator, poolOf } = await start();
+  const { name, machines } = await poolOf(2);
+  const ready = { type: 'Ready', status: 'True' };
+  const node = {
+    metadata: { name: 'a' },
+    spec: { providerID: machines[1].providerId },
+    status: { conditions: [ready] },
+  };
+  const kube = { pages: () => [{ items: [node] }] };
+  const { takeBack } = poolActivities({ cloud: poolCloud(api), kube, config: () => config });
+  simulator.faults.hide(machines[1].id);
+  expect(await takeBack(name)).toEqual({ kind: 'retry', message: expect.stringContaining('machine of node a') });
+  expect(simulator.pools()[0].target).toBe(2);
+  ready.status = 'Unknown';
+  expect((await takeBack(name)).kind).toBe('started');
+});
+
 test("a preempted machine is listed as gone, and OKE's replacement as ours", async () => {
   const { api, simulator, poolOf, specFor, until } = await start();
   const pool = await poolOf(1, specFor({ capacityType: 'spot' }));

@@ -4,12 +4,9 @@ import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { createCredentials, type Credentials, writeKubeconfig } from './credentials.ts';
 import { freePort, LOOPBACK, retryingTakenPorts } from './processes/ports.ts';
 import { killAll, type LabProcess, type Processes } from './processes/processes.ts';
-import { startAnnounced, untilUp } from './processes/startup.ts';
+import { GO_ENV, startAnnounced, untilUp } from './processes/startup.ts';
 
 const SERVICE_CIDR = '10.96.0.0/16';
-
-// Trades memory for the CPU that Go's collector would take from the code under test.
-const GO_ENV = { GOGC: '300' };
 
 export interface ControlPlane {
   kubeconfig: string;

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { freePort, LOOPBACK, retryingTakenPorts } from './processes/ports.ts';
 import { killAll, type LabProcess, type Processes } from './processes/processes.ts';
-import { startAnnounced } from './processes/startup.ts';
+import { GO_ENV, startAnnounced } from './processes/startup.ts';
 
 export interface TemporalServer {
   address: string;
@@ -51,6 +51,6 @@ function startServer(processes: Processes, port: number, uiPort: number, rollOve
     '--dynamic-config-value=frontend.enableServerVersionCheck=false',
     `--dynamic-config-value=limit.historyCount.suggestContinueAsNew=${rollOverAt}`,
   ];
-  const env = { TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  const env = { ...GO_ENV, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
   return startAnnounced(processes, { command: 'temporal', args, env, banner: /^(Temporal )?UI:/ });
 }

@@ -7,6 +7,9 @@ import { waitFor } from '../wait.ts';
 
 const TAIL_LINES = 15;
 
+/** Trades memory for the CPU that Go's collector would take from the code under test. */
+export const GO_ENV = { GOGC: '300' };
+
 export function startupFailure({ logPath }: LabProcess, what: string): UserError {
   const tail = readFileSync(logPath, 'utf8').trimEnd().split('\n').slice(-TAIL_LINES).join('\n');
   return new UserError(`${basename(logPath, '.log')} did not start: ${what}. Its log ends:\n${tail}`);

@@ -1,5 +1,6 @@
 /** Watches a run from outside, through the simulator's ledger and the API server. It asks Neap only what it decided. */
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Watch } from '../../activities/kubernetes/api/watch.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { parseConfig } from '../../model/config/document.ts';
@@ -17,6 +18,8 @@ const WORKLOADS = [
 ];
 
 const VISIBILITY_LAG_MS = 10_000;
+/** Each look lists the pods and the workflows, with the CPU that Neap is waiting for. */
+const LOOK_EVERY_MS = 800;
 
 const offeringOf = ({ instanceType, zone, capacityType }) => `${instanceType} ${zone} ${capacityType}`;
 
@@ -201,9 +204,8 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
 
   async function until(faults, timeoutMs) {
     let last = ['the cluster could not be read'];
-    await waitFor('rest', async () => (last = await faults()).length === 0, { timeoutMs }).catch(() =>
-      last.forEach((each) => violations.add(each)),
-    );
+    const isAtRest = async () => (last = await faults()).length === 0 || sleep(LOOK_EVERY_MS, false);
+    await waitFor('rest', isAtRest, { timeoutMs }).catch(() => last.forEach((each) => violations.add(each)));
   }
 
   for (const watch of watches) void watch.run(stop.signal);

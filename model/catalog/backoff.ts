@@ -4,6 +4,7 @@ import { LABEL } from '../kubernetes/keys.ts';
 import { CAPACITY_TYPES, type InstanceType, type OfferingKey } from './offering.ts';
 import { quotaGroupOf } from '../quotas/quota-group.ts';
 import { counted } from '../text/wording.ts';
+import { storedMs } from '../stored/time.ts';
 
 const BACKOFF_CAUSES = [
   'capacity',
@@ -60,7 +61,7 @@ const backoffSchema = z.object({
   scope: backoffScopeSchema,
   cause: z.enum(BACKOFF_CAUSES),
   message: z.string(),
-  untilMs: z.number(),
+  untilMs: storedMs,
   guess: z.number().optional(),
 });
 
@@ -72,11 +73,11 @@ export const widenedBackoffsSchema = z.array(
     guess: z.number(),
     /** Since the last launch within the scope that got all its machines. */
     refusals: z.number(),
-    lastRefusalMs: z.number(),
+    lastRefusalMs: storedMs,
     /** For how long the last refusal has put it in force. */
-    durationMs: z.number(),
+    durationMs: storedMs,
     /** A refusal after `untilMs` and before this doubles the time. */
-    forgetAtMs: z.number(),
+    forgetAtMs: storedMs,
     /** The fewest vCPUs that a quota has refused as one request, on a cloud that gives all or none. */
     refusedCpus: z.number().optional(),
   }),

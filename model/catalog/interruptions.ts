@@ -1,5 +1,6 @@
 /** The spot interruptions that Neap has seen, by spot pool: an instance type in a zone. */
 import * as z from 'zod';
+import { storedMs } from '../stored/time.ts';
 
 const HALF_LIFE_MS = 6 * 3_600_000;
 /** For this long after an interruption, no running pod is moved into the pool by choice. */
@@ -15,7 +16,7 @@ export const interruptionRecordsSchema = z.array(
     zone: z.string(),
     /** As of `lastMs`. The loss of all the pool's machines adds 100. */
     percent: z.number().min(0),
-    lastMs: z.number(),
+    lastMs: storedMs,
     /** The ids of the machines that were counted lately. A new leader sees their notices again. */
     machines: z.array(z.string()),
   }),

@@ -4,9 +4,13 @@ import { withDevices } from './declared-devices.ts';
 import { type Attribute, type DeviceGroup, type Publication, TAINTED, publishedBy } from '../kubernetes/devices.ts';
 import type { InstanceType } from './offering.ts';
 import type { ProfileCatalog } from '../snapshot.ts';
+import { storedMs } from '../stored/time.ts';
 
 /** A ConfigMap holds 1 MiB, and this one has other lists. */
 const MAX_BYTES = 256 * 1024;
+
+/** Far more than any node publishes. The planner has a record for each. */
+const MAX_LEARNED_DEVICES = 65_536;
 
 const IDENTITY_NAME = /\/.*(uuid|guid|serial)/i;
 /** UUIDs, and hardware and IPv4 addresses. */
@@ -21,11 +25,11 @@ export const learnedDevicesSchema = z.array(
     /** The stamp of the settings that the node was made with. */
     settings: z.string(),
     /** When the newest node that had them was made. */
-    seenMs: z.number(),
+    seenMs: storedMs,
     devices: z.array(
       z.object({
         driver: z.string(),
-        count: z.number(),
+        count: z.int().min(0).max(MAX_LEARNED_DEVICES),
         attributes: z.record(
           z.string(),
           z.union([z.string(), z.number(), z.boolean(), z.object({ version: z.string() })]),

@@ -1,6 +1,7 @@
 /** What a cloud has announced about a machine. It is kept on the Node, so that it outlives the message that brought it. */
 import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
+import { storedMs } from '../stored/time.ts';
 
 /**
  * The most severe first.
@@ -37,7 +38,7 @@ const noticeSchema = z.object({
   kind: z.enum(NOTICE_KINDS),
   /** As in "Removing the node: …". */
   detail: z.string(),
-  sinceMs: z.number(),
+  sinceMs: storedMs,
   /** Decides what can withdraw the notice. Nothing withdraws one that has no cause. */
   cause: z.enum(CAUSES).optional().catch(undefined),
   /** The cloud's id for the maintenance that was `announced`. */

@@ -1,10 +1,11 @@
 /** The keys of a profile that say which devices its nodes have. */
 import * as z from 'zod';
 import * as value from './values.ts';
+import { MAX_DECLARED_DEVICES } from '../kubernetes/devices.ts';
 import { LABEL } from '../kubernetes/keys.ts';
 import { parseVersion } from '../kubernetes/semver.ts';
 
-const several = value.between(1, 1024);
+const several = value.between(1, MAX_DECLARED_DEVICES);
 
 const qualifiedName = z
   .string()

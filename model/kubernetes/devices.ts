@@ -15,6 +15,9 @@ export interface Device {
   unsupported?: string;
 }
 
+/** Of one kind, that a user may declare for a node. The planner has a record for each. */
+export const MAX_DECLARED_DEVICES = 1024;
+
 /** Some devices that are alike. */
 export interface DeviceGroup extends Device {
   count: number;

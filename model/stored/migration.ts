@@ -4,6 +4,7 @@
  */
 import * as z from 'zod';
 import { MIGRATION_PHASES } from '../migration/phases.ts';
+import { storedMs } from './time.ts';
 
 const choiceSchema = z.object({
   names: z.array(z.string()).optional(),
@@ -20,11 +21,11 @@ export const migrationSchema = choiceSchema.extend({
   phase: z.enum(MIGRATION_PHASES),
   /** For `stopped`. */
   why: z.string().optional(),
-  startedMs: z.number(),
+  startedMs: storedMs,
   /** When it entered its phase. */
-  changedMs: z.number().optional(),
+  changedMs: storedMs.optional(),
   /** When the newest foreign Node was made, by the API server's clock, as of the start or the last resume. */
-  newestNodeMs: z.number(),
+  newestNodeMs: storedMs,
   /** How many nodes it has been given to empty. */
   nodes: z.number(),
   owners: z.array(z.object({ kind: z.string(), name: z.string() })),

@@ -4,6 +4,7 @@
  */
 import * as z from 'zod';
 import { readJson } from '../config/validation.ts';
+import { storedMs } from './time.ts';
 
 export const PROFILES_NAME = 'neap-profiles';
 export const PROFILES_KEY = 'profiles.json';
@@ -16,7 +17,7 @@ export const storedProfilesSchema = z.array(
     /** The object's, when it had that `spec`. */
     generation: z.number().optional(),
     /** When the object was found to be gone. */
-    deletedMs: z.number().optional(),
+    deletedMs: storedMs.optional(),
     /** Set once it has been gone for so long that it no longer keeps empty nodes. */
     released: z.boolean().optional(),
   }),

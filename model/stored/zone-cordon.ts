@@ -1,8 +1,7 @@
 /** A zone that is out of use for a stated time. Stored in the state ConfigMap and in snapshots, so fields are only added. */
 import * as z from 'zod';
 import { toTheSecond } from '../text/wording.ts';
-
-const time = z.number().min(0).max(8.64e15);
+import { storedMs } from './time.ts';
 
 export const zoneCordonsSchema = z.array(
   z.object({
@@ -10,7 +9,7 @@ export const zoneCordonsSchema = z.array(
     /** `neap`: its nodes failed together. A zone may have one cordon of each kind. */
     by: z.enum(['operator', 'neap']),
     reason: z.string().optional(),
-    untilMs: time,
+    untilMs: storedMs,
     /** An operator ended it at `untilMs`. The failures before then do not cordon the zone again. */
     uncordoned: z.boolean().optional(),
   }),

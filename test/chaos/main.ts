@@ -20,12 +20,14 @@ const {
   only,
   cloud,
   jobs,
+  target,
 } = new Command('./dev chaos')
   .option('--seed <n>', 'repeat an earlier run (default: a new seed)', wholeNumber(0))
   .option('--rounds <n>', 'how many rounds each section runs (default: its own number)', wholeNumber(1))
   .addOption(new Option('--only <section>', 'run one section').choices(Object.keys(SECTIONS)))
   .addOption(new Option('--cloud <name>', 'where faults strike (default: the seed decides)').choices(CLOUDS))
   .option('--jobs <n>', 'how many labs of faults run at once (default: one)', wholeNumber(1))
+  .option('--target <pattern>', 'fuzz only the parsers whose names match')
   .parse()
   .opts();
 
@@ -33,7 +35,7 @@ for (const [name, run] of Object.entries(SECTIONS)) {
   if (only && only !== name) continue;
   console.log(`== ${name}, seed ${seed}\n`);
   const startedMs = Date.now();
-  const passed = await run({ seed, rounds, cloud, jobs });
+  const passed = await run({ seed, rounds, cloud, jobs, target });
   console.log(
     `\n== ${name} ${passed ? 'passed' : 'FAILED'} in ${Math.round((Date.now() - startedMs) / 1000)} s, seed ${seed}`,
   );

@@ -12,6 +12,7 @@ import { ignoring, type KubeClient } from '../api/client.ts';
 import { configMapsPath } from '../api/config-maps.ts';
 import { retryOnConflict } from '../api/conflicts.ts';
 import { readList } from '../state.ts';
+import { storedMs } from '../../../model/stored/time.ts';
 
 /** A reserved pod counts as gone for this long, as one does that a PodDisruptionBudget has let go. */
 const RESERVED_MS = 120_000;
@@ -26,9 +27,9 @@ const recordsSchema = z.array(
   z.object({
     /** The uid of the controller. */
     workload: z.string(),
-    atMs: z.number(),
+    atMs: storedMs,
     shortfall: z.number(),
-    newestMs: z.number(),
+    newestMs: storedMs,
     broken: z.boolean(),
     /** The uids of the reserved pods. */
     pods: z.array(z.string()),

@@ -10,12 +10,13 @@ import { ignoring, type KubeClient } from '../api/client.ts';
 import { configMapsPath } from '../api/config-maps.ts';
 import { retryOnConflict } from '../api/conflicts.ts';
 import { readList } from '../state.ts';
+import { storedMs } from '../../../model/stored/time.ts';
 
 /** Keeps the ConfigMap far below its size limit. Those that were hot longest ago are forgotten first. */
 const MAX_REMEMBERED = 1000;
 
 const historiesSchema = z.array(
-  z.object({ workload: z.string(), evictions: z.number(), evictedMs: z.number(), hotMs: z.number() }),
+  z.object({ workload: z.string(), evictions: z.number(), evictedMs: storedMs, hotMs: storedMs }),
 );
 
 /**

@@ -10,6 +10,7 @@ import type { ProfileCatalog } from '../../snapshot.ts';
 import { profileIn, variantOfNode } from '../node-variant.ts';
 import { type Labels, typeNameOf } from '../offering.ts';
 import { expectedLabels } from './expected-labels.ts';
+import { storedMs } from '../../stored/time.ts';
 
 /** For each profile, type, zone and capacity type. */
 const SAMPLES_EACH = 3;
@@ -27,7 +28,7 @@ export const nodeSamplesSchema = z.array(
     instanceType: z.string(),
     zone: z.string(),
     capacityType: z.string(),
-    createdMs: z.number(),
+    createdMs: storedMs,
     /** It has had time to get all its labels and static pods, so what it lacks counts too. */
     settled: z.boolean(),
     labels: z.record(z.string(), z.string()),
@@ -36,7 +37,7 @@ export const nodeSamplesSchema = z.array(
     /** Their requests, by their names without the node's. */
     staticPods: z.record(z.string(), z.record(z.string(), z.number())),
     /** Set once the node has gone. */
-    untilMs: z.number().optional(),
+    untilMs: storedMs.optional(),
   }),
 );
 

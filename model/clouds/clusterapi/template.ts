@@ -1,6 +1,7 @@
 /** What a group's next node will be like, from its annotations and from the status of its machine template. */
 import type { Labels } from '../../catalog/offering.ts';
 import { taint as taintSchema } from '../../config/values.ts';
+import { MAX_DECLARED_DEVICES } from '../../kubernetes/devices.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import { parseQuantity, type Resources } from '../../kubernetes/quantity.ts';
 import { type Taint, uniqueTaints } from '../../kubernetes/taint.ts';
@@ -28,6 +29,11 @@ class CapacityAnnotations {
   /** 0 if it is not set. */
   amount(key: string, resource = key): number {
     return parseQuantity(resource, this.text(key) || 0) ?? this.#refuse(key, 'a Kubernetes quantity');
+  }
+
+  gpuCount(): number {
+    const count = this.amount('gpu-count');
+    return count <= MAX_DECLARED_DEVICES ? count : this.#refuse('gpu-count', `at most ${MAX_DECLARED_DEVICES}`);
   }
 
   list<T>(key: string, form: string, read: (item: string) => T | undefined): T[] {
@@ -77,7 +83,7 @@ export function templateOf(scalable: Scalable, infrastructure: Infrastructure): 
   const copied = Object.entries(scalable.spec.template.metadata?.labels ?? {}).filter(([key]) =>
     COPIED_LABEL.test(key),
   );
-  const [driver, count] = [annotations.text('dra-driver'), annotations.amount('gpu-count')];
+  const [driver, count] = [annotations.text('dra-driver'), annotations.gpuCount()];
   const limits = annotations.list('csi-driver', 'DRIVER=VOLUMES', (item) => pair(item, /^\d+$/));
   return {
     labels: {

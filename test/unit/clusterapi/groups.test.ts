@@ -193,6 +193,7 @@ describe('the capacity annotations', () => {
     ['taints', 'team=ml'],
     ['labels', 'team'],
     ['csi-driver', 'ebs=-1'],
+    ['gpu-count', '2G'],
   ])('are refused by name if %s is "%s"', async (key, value) => {
     const { api, read, annotate } = await startRig();
     annotate(prefixed({ [key]: value }));

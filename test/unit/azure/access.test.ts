@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { pino } from 'pino';
 import { createAksApi } from '../../../activities/azure/aks.ts';
 import { priceReader } from '../../../activities/azure/prices.ts';
-import { UserError } from '../../../model/text/errors.ts';
+import { messageOf, UserError } from '../../../model/text/errors.ts';
 import { startRig } from './rig.ts';
 
 test('check says in one line what to mend', async () => {
@@ -20,6 +20,22 @@ test('check says in one line what to mend', async () => {
   );
   await writeFile(config.azure.accessTokenFile, '{ "accessToken": "secret" }');
   expect(await check({})).toBe('no Azure credentials: azure.accessTokenFile must hold a token and nothing else');
+});
+
+test('AZURE_SUBSCRIPTION_ID stands in for azure.subscription', async () => {
+  const { config } = await startRig();
+  const { subscription, ...azure } = config.azure;
+  const check = async (id) => {
+    const env = jest.replaceProperty(process, 'env', { ...process.env, AZURE_SUBSCRIPTION_ID: id });
+    return createAksApi(() => ({ ...config, azure }), pino({ level: 'silent' }))
+      .check()
+      .then(() => 'ok', messageOf)
+      .finally(() => env.restore());
+  };
+  expect([await check(undefined), await check(subscription)]).toEqual([
+    expect.stringMatching(/^set azure.subscription/),
+    'ok',
+  ]);
 });
 
 test('the diagnosis names a write that is not permitted and a read that fails', async () => {

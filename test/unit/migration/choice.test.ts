@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { choiceOf } from '../../../cli/migrate/choice.ts';
 import { ownerOf } from '../../../model/clouds/node-owners.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
@@ -85,4 +86,12 @@ test("an old node follows its NodePool's profile, even if that has gained a labe
     'general',
     'general-x',
   ]);
+});
+
+test('--selector and --without-daemonset become the stored choice', () => {
+  expect(choiceOf([], { selector: `${POOL}=general`, withoutDaemonset: ['kube-system/agent'] })).toEqual({
+    selector: [{ key: POOL, operator: 'In', values: ['general'] }],
+    withoutDaemonSets: ['kube-system/agent'],
+  });
+  expect(() => choiceOf(['old'], { withoutDaemonset: ['agent'] })).toThrow('takes NAMESPACE/NAME, not "agent"');
 });

@@ -87,6 +87,10 @@ describe("Neap's own cordon", () => {
     expect([healed(kept[0].untilMs - 1), healed(kept[0].untilMs)]).toEqual([kept, []]);
   });
 
+  test('lasts for zones.cordonFor', () => {
+    expect(review(failing, { cordonFor: '7m' })).toMatchObject([{ zone: 'a', untilMs: NOW + 7 * MINUTE }]);
+  });
+
   test('stays when the failed Nodes are deleted', () => {
     expect(review(OTHERS, { stored })).toEqual(stored);
   });

@@ -215,6 +215,7 @@ describe('an interruption rate', () => {
       {},
       'A/a',
     ],
+    ['of its family', selling([A, B], { interruptionRates: [{ families: ['A'], percent: 20 }] }), {}, 'B/a'],
     ['that the configuration lowers', selling([shaky, B], { interruptionRates: [{ percent: 5 }] }), {}, 'A/a'],
     ['that Neap has seen', selling([A, B]), seen(10), 'B/a'],
     ['that has faded', selling([A, B]), seen(5), 'A/a'],

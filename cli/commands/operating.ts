@@ -3,11 +3,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { CordonOptions, UncordonOptions } from '../cordon.ts';
 import type { Action, OperateOptions } from '../operate.ts';
 import { LOCAL_TEMPORAL, durationWithin, neapNamespace, onCluster, onClusterAndTemporal, outputAs } from './options.ts';
-import { LONGEST_REASON, MARK_DURATION } from '../../model/stored/mark.ts';
+import { LONGEST_MARK_REASON, MARK_DURATION } from '../../model/stored/mark.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 
 function reason(text: string): string {
-  if (text.length > LONGEST_REASON) throw new InvalidArgumentError(`Give ${LONGEST_REASON} characters at most.`);
+  if (text.length > LONGEST_MARK_REASON)
+    throw new InvalidArgumentError(`Give ${LONGEST_MARK_REASON} characters at most.`);
   return text;
 }
 

@@ -30,7 +30,7 @@ export function wantedPods(spec: BufferSpec, requests: Resources, scaledReplicas
  * What one namespace's ResourceQuotas have left for its buffers, so that a buffer buys no more than real pods could.
  * A quota with scopes may not count the pods, and is let pass.
  */
-export class QuotaRoom {
+export class ResourceQuotaRoom {
   readonly #rooms: { quota: string; resource: string; left: number }[];
 
   constructor(quotas: readonly V1ResourceQuota[]) {

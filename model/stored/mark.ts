@@ -20,12 +20,12 @@ export interface MarkRequest {
   reason?: string;
 }
 
-export const LONGEST_REASON = 200;
+export const LONGEST_MARK_REASON = 200;
 export const MARK_DURATION = { leastMs: 1000, mostMs: 30 * 86_400_000 };
 
 /** Half of a surrogate pair is not valid JSON to every reader. */
 const asReason = (written: unknown): string | undefined =>
-  (typeof written === 'string' && printable(written.slice(0, LONGEST_REASON)).toWellFormed().trim()) || undefined;
+  (typeof written === 'string' && printable(written.slice(0, LONGEST_MARK_REASON)).toWellFormed().trim()) || undefined;
 
 const markOf = (untilMs: number | undefined, reason: string | undefined): Mark => ({
   ...(untilMs !== undefined && { untilMs }),

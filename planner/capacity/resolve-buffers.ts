@@ -1,7 +1,7 @@
 /** Turns CapacityBuffers into the pods that the planner keeps room for. A faulty one gets a fault, and no pods. */
 import type { V1ResourceQuota } from '@kubernetes/client-node';
 import type { BufferFault, BufferRecord, BufferSpec } from '../../model/buffers/buffer.ts';
-import { MAX_BUFFER_PODS, MAX_PODS_OF_ALL_BUFFERS, QuotaRoom, wantedPods } from '../../model/buffers/size.ts';
+import { MAX_BUFFER_PODS, MAX_PODS_OF_ALL_BUFFERS, ResourceQuotaRoom, wantedPods } from '../../model/buffers/size.ts';
 import type { ResolvedBuffer } from '../../model/buffers/status.ts';
 import type { BufferTarget } from '../../model/buffers/target.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
@@ -75,14 +75,14 @@ export function resolveBuffers(all: readonly ReadBuffer[], around: BufferSurroun
     resolutions.set(uid, 'reason' in spec ? spec : 'reason' in target ? target : resolve(buffer, spec, target, around));
   }
 
-  const rooms = new Map<string, QuotaRoom>();
+  const rooms = new Map<string, ResourceQuotaRoom>();
   let left = MAX_PODS_OF_ALL_BUFFERS;
   const sound = [...resolutions].flatMap(([uid, each]) => ('demand' in each ? { uid, ...each } : []));
   for (const { uid, demand, template } of sound.sort(
     (a, b) => a.demand.count - b.demand.count || (a.uid < b.uid ? -1 : 1),
   )) {
     const { namespace, shape } = demand.pod;
-    const room = getOrCreate(rooms, namespace, () => new QuotaRoom(around.quotas.get(namespace) ?? []));
+    const room = getOrCreate(rooms, namespace, () => new ResourceQuotaRoom(around.quotas.get(namespace) ?? []));
     const { count, limitedBy } = room.allow(demand.count, shape.requests);
     if (count > MAX_BUFFER_PODS) resolutions.set(uid, tooMany(count, `a buffer may have ${MAX_BUFFER_PODS}`));
     else if (count > left)

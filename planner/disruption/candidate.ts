@@ -8,6 +8,7 @@ import { defaultSurgeCheck } from '../../model/disruption/surge.ts';
 import type { Labels } from '../../model/catalog/offering.ts';
 import { wouldMove, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import { selects } from '../../model/kubernetes/selector.ts';
+import { formatTime } from '../../model/text/wording.ts';
 import { deviceShares } from '../devices/usage.ts';
 import { idleGpuNodes } from '../gpus/gpu-nodes.ts';
 import { policyForIdleGpus } from '../gpus/idle-policy.ts';
@@ -33,8 +34,6 @@ export interface Candidate extends ManagedNode {
 /** Exact, where `load.level` follows only large changes. */
 export const utilizationOf = ({ pods, daemonPods, node }: Candidate): number =>
   utilization(pods.concat(daemonPods), node.allocatable);
-
-export const formatTime = (timeMs: number): string => new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
 
 export function nodeBlockers({ node }: Pick<ManagedNode, 'node'>, nowMs: number): (Blocker | undefined | false)[] {
   return [

@@ -9,7 +9,7 @@ import type { PlannedDisruption } from '../../model/messages/disruption.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { hasStarted } from '../../model/kubernetes/node.ts';
 import type { Reason } from '../../model/disruption/reasons.ts';
-import { formatTime } from './candidate.ts';
+import { formatTime } from '../../model/text/wording.ts';
 import type { DisruptionInput, ManagedNode } from './input.ts';
 import { unhealthyConditionOf } from './health.ts';
 

@@ -3,7 +3,7 @@ import { coversReason, type Reason } from '../../model/disruption/reasons.ts';
 import type { Config } from '../../model/config/config.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import { endOfStretchMs, nextStartMs } from '../../model/config/schedule.ts';
-import { formatTime } from './candidate.ts';
+import { formatTime } from '../../model/text/wording.ts';
 
 const named = ({ schedule, timeZone }: Window) => `"${schedule}" (${timeZone})`;
 

@@ -12,16 +12,18 @@ import { beginMigration, releaseOldNodes, setMigrationPhase, surveyMigration } f
 import { evictHottest } from './kubernetes/hot-nodes/hot-eviction.ts';
 import { readPressure, recordHeatEvent, setHotTaint } from './kubernetes/hot-nodes/hot-node.ts';
 import { type NodeEvent, type NodeSync, syncNode } from './kubernetes/node-sync.ts';
-import { findNode, longestGraceOn, type NodeTarget, removeNode } from './kubernetes/nodes.ts';
+import { findNode, longestGraceOn, type NodeTarget } from './kubernetes/nodes.ts';
 import { answerRequest, requestStage, unusableNodes } from './kubernetes/provisioning-requests.ts';
 import { reattachStrays } from './kubernetes/drain/reattachment.ts';
-import { checkBeforeDrain, type RemovalTarget } from './kubernetes/drain/removal-check.ts';
+import type { RemovalTarget } from './kubernetes/drain/removal-check.ts';
 import { recordPause } from './kubernetes/fleet-pause.ts';
 import { type NodeHistory, recordNodeHistory } from './history/node-history.ts';
 import { reasonGroupKeeps } from './node-groups/minimum.ts';
 import { mayStillRun } from './unknown-machine.ts';
 import type { PauseScope } from '../model/messages/fleet.ts';
 import type { Mark } from '../model/stored/mark.ts';
+import { removeNode } from './kubernetes/drain/remove-node.ts';
+import { checkBeforeDrain } from './kubernetes/drain/before-drain-check.ts';
 
 export function kubernetesActivities(dependencies: Dependencies) {
   const { cloud, kube, config, log, history } = dependencies;

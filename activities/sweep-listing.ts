@@ -3,20 +3,20 @@ import pLimit from 'p-limit';
 import type { Machine } from '../model/clouds/provider.ts';
 import type { Config } from '../model/config/config.ts';
 import { isLeftToOthers, needsFinalizer } from '../model/kubernetes/finalizer.ts';
-import { STATE_NAME, TAG } from '../model/kubernetes/keys.ts';
+import { TAG } from '../model/kubernetes/keys.ts';
 import { machineIdOf } from '../model/clouds/machine-id.ts';
 import { machineRef, type MachineRef } from '../model/clouds/machine-ref.ts';
 import { claimedMachine } from '../model/clouds/claimed-machine.ts';
 import type { NodeRecord } from '../model/kubernetes/node.ts';
 import { counted, someOf } from '../model/text/wording.ts';
 import { launchWorkflowId, nodeWorkflowId, poolWorkflowId } from '../model/messages/names.ts';
-import { listNodes } from './binding/identity.ts';
 import type { Dependencies } from './dependencies.ts';
-import { recordEvent } from './kubernetes/events.ts';
+import { recordStateEvent } from './kubernetes/events.ts';
 import { hasDrainTaint } from './kubernetes/taints.ts';
 import { groupsInDoubt } from './node-groups/sizes.ts';
-import { isForeignNode } from './unknown-machine.ts';
+import { mustBeLeftAlone } from './unknown-machine.ts';
 import { hasEndedMark } from '../model/stored/node-marks.ts';
+import { listNodes } from './kubernetes/nodes.ts';
 
 /** Keeps one pass within Temporal's limits on children and signals. The next pass takes the rest. */
 const MAX_PER_PASS = 500;
@@ -100,14 +100,17 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
       : undefined;
   if (warning) {
     log.error({ event: 'UnclaimedMachines' }, warning);
-    const state = { kind: 'ConfigMap', namespace: config().namespace, name: STATE_NAME } as const;
-    await recordEvent({ kube, log }, state, { type: 'Warning', reason: 'UnclaimedMachines', message: warning });
+    await recordStateEvent({ kube, log }, config().namespace, {
+      type: 'Warning',
+      reason: 'UnclaimedMachines',
+      message: warning,
+    });
   }
 
   for (const node of nodes) {
     const machine = isLeftToOthers(node) ? undefined : claimedMachine(node);
     if (!machine || runningIds.has(machine.id) || open.has(nodeWorkflowId(machine.id))) continue;
-    if (strays.length < MAX_PER_PASS && !isForeignNode(node, machine, await cloud.look(machine), Date.now()))
+    if (strays.length < MAX_PER_PASS && !mustBeLeftAlone(node, machine, await cloud.look(machine), Date.now()))
       strays.push(machine);
   }
 

@@ -22,7 +22,7 @@ export function mayStillRun(node: NodeRecord, machine: MachineRef, nowMs: number
 }
 
 /** Whether a Node that has Neap's labels and no workflow must be left alone. */
-export const isForeignNode = (
+export const mustBeLeftAlone = (
   node: NodeRecord,
   machine: MachineRef,
   { state }: MachineLookup,

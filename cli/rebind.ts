@@ -1,7 +1,7 @@
 /** `neap rebind`: binds the fleet workflow and its machines to the kubeconfig's cluster, in place of an earlier one. */
 import type { Client } from '@temporalio/client';
 import { type BindingSources, matchesDescription, readLocalCluster } from '../activities/binding/check.ts';
-import { listNodes, managedMachineIds, readFleetIdentity } from '../activities/binding/identity.ts';
+import { managedMachineIds, readFleetIdentity } from '../activities/binding/identity.ts';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
 import { writeState } from '../activities/kubernetes/state.ts';
 import { type Binding, describeIdentity, hasSameName, isSameCluster } from '../model/stored/binding.ts';
@@ -15,6 +15,7 @@ import { openCloud } from './cloud.ts';
 import type { ClusterOptions } from './cluster.ts';
 import { printLines } from './output.ts';
 import { type TemporalOptions, withTemporal } from './temporal.ts';
+import { listNodes } from '../activities/kubernetes/nodes.ts';
 
 export interface RebindOptions extends ClusterOptions, TemporalOptions {
   config: string;

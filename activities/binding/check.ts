@@ -21,12 +21,12 @@ import type { Dependencies } from '../dependencies.ts';
 import { readState, type StoredState } from '../kubernetes/state.ts';
 import {
   type FleetIdentity,
-  listNodes,
   managedMachineIds,
   readClusterUid,
   readFleetIdentity,
   trustsAuthority,
 } from './identity.ts';
+import { listNodes } from '../kubernetes/nodes.ts';
 
 /** `cloud` is not filtered by `boundCloud`: it lists every machine that is tagged with the cluster's name. */
 export type BindingSources = Pick<Dependencies, 'kube' | 'cloud' | 'config'>;

@@ -1,11 +1,10 @@
 /** Reads what Kubernetes and Temporal say of the cluster that they serve. */
 import { X509Certificate } from 'node:crypto';
-import type { V1ConfigMap, V1Namespace, V1Node } from '@kubernetes/client-node';
+import type { V1ConfigMap, V1Namespace } from '@kubernetes/client-node';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { type Binding, bindingSchema } from '../../model/stored/binding.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { ROOT_CA_NAME } from '../../model/kubernetes/keys.ts';
-import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
 import { BINDING_MEMO, FLEET_ID, nodeWorkflowId } from '../../model/messages/names.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
 import { configMapsPath } from '../kubernetes/api/config-maps.ts';
@@ -44,12 +43,6 @@ export async function managedMachineIds(temporal: Client): Promise<string[]> {
   const ids: string[] = [];
   for await (const { workflowId } of running) ids.push(workflowId.slice(nodeWorkflowId('').length));
   return ids;
-}
-
-export async function listNodes(kube: KubeClient): Promise<NodeRecord[]> {
-  const nodes: NodeRecord[] = [];
-  for await (const page of kube.pages<V1Node>('/api/v1/nodes')) nodes.push(...page.items.map(nodeRecord));
-  return nodes;
 }
 
 /** A certificate that is renewed keeps its key, so keys are compared. */

@@ -2,7 +2,7 @@ import type { LiveConfig, Profile } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
 import { regionOf } from '../../model/clouds/gcp/machines.ts';
 import type { GkeCluster } from './cluster.ts';
-import { GcpFault } from './errors.ts';
+import { GcpFault, GcpUnreachable } from './errors.ts';
 
 function explain(error: unknown, { cluster, gcp }: LiveConfig): unknown {
   if (!(error instanceof GcpFault) || error.kind === 'passing') return error;
@@ -12,7 +12,7 @@ function explain(error: unknown, { cluster, gcp }: LiveConfig): unknown {
     );
   if (error.kind !== 'unknown') return new UserError(error.message);
   const where = gcp.endpoint ? ` at ${new URL(gcp.endpoint).origin}` : '';
-  return error.message.includes('got no answer') ? new UserError(`cannot reach GKE${where}: ${error.message}`) : error;
+  return error instanceof GcpUnreachable ? new UserError(`cannot reach GKE${where}: ${error.message}`) : error;
 }
 
 /** Throws a `UserError` if the cluster cannot be read, or is of a kind that Neap cannot scale. */

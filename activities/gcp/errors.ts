@@ -57,6 +57,9 @@ export class GcpFault extends Error {
   }
 }
 
+/** No response came at all. */
+export class GcpUnreachable extends GcpFault {}
+
 function oneLine(text: string): string {
   return text
     .replace(/(Bearer\s+|ya29\.)\S+/g, '[token]')
@@ -97,7 +100,7 @@ const KINDS: Record<number, FaultKind> = { 401: 'credentials', 404: 'missing' };
 
 export function gcpFaultOf(action: string, error: unknown): GcpFault {
   const { status, text } = refusalIn(error);
-  if (status === undefined) return new GcpFault('unknown', `${action} got no answer: ${messageOf(error)}`);
+  if (status === undefined) return new GcpUnreachable('unknown', `${action} got no answer: ${messageOf(error)}`);
   // A response that is not Google's comes from a proxy, which may have forwarded the call.
   if (text === undefined) return new GcpFault('unknown', `${action} got status ${status}, and no reason`);
   const message = `${action}: ${text}`;

@@ -1,6 +1,7 @@
 import { messageOf } from '../../model/text/errors.ts';
 import { briefly } from '../briefly.ts';
 import type { KubeTools } from '../dependencies.ts';
+import { STATE_NAME } from '../../model/kubernetes/keys.ts';
 
 export interface EventText {
   type: 'Normal' | 'Warning';
@@ -52,3 +53,18 @@ export const recordPodEvent = (tools: KubeTools, { namespace, name, uid }: Named
 
 export const recordNodeEvent = (tools: KubeTools, { name, uid }: Named, event: EventText): Promise<void> =>
   recordEvent(tools, { kind: 'Node', name, uid }, event);
+
+/** For what concerns Neap as a whole. */
+export const recordStateEvent = (tools: KubeTools, namespace: string, event: EventText): Promise<void> =>
+  recordEvent(tools, { kind: 'ConfigMap', namespace, name: STATE_NAME }, event);
+
+/** Writes the Event to the log, under its reason. */
+export function logEvent({ log }: Pick<KubeTools, 'log'>, { type, reason, message }: EventText, fields = {}): void {
+  log[type === 'Normal' ? 'info' : 'warn']({ event: reason, ...fields }, message);
+}
+
+/** Says it in the log, and in an Event on the Node. */
+export function announceOnNode(tools: KubeTools, node: Named, event: EventText, fields = {}): Promise<void> {
+  logEvent(tools, event, { node: node.name, ...fields });
+  return recordNodeEvent(tools, node, event);
+}

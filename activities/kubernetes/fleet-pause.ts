@@ -4,7 +4,7 @@ import { STATE_NAME } from '../../model/kubernetes/keys.ts';
 import { describeMark, type Mark, markAfter, markValue } from '../../model/stored/mark.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { writeKeys } from './api/config-maps.ts';
-import { recordEvent } from './events.ts';
+import { logEvent, recordStateEvent } from './events.ts';
 import { PAUSE_KEYS, readState } from './state.ts';
 import { FLEET_ID } from '../../model/messages/names.ts';
 
@@ -26,12 +26,16 @@ export async function recordPause(
   if (describeMark(after) === describeMark(before) && !after === !before) return { inForce: before };
 
   const keys = PAUSE_KEYS[scope];
-  const configMap = { kind: 'ConfigMap', namespace, name: STATE_NAME } as const;
-  await writeKeys(tools.kube, configMap, {
-    [keys.value]: after ? markValue(after) : 'false',
-    [keys.reason]: after?.reason ?? '',
-    ...(!(before && after) && { [keys.since]: new Date().toISOString() }),
-  });
+
+  await writeKeys(
+    tools.kube,
+    { namespace, name: STATE_NAME },
+    {
+      [keys.value]: after ? markValue(after) : 'false',
+      [keys.reason]: after?.reason ?? '',
+      ...(!(before && after) && { [keys.since]: new Date().toISOString() }),
+    },
+  );
 
   const { subject, paused, resumed } = WORDING[scope];
   const what = after
@@ -43,9 +47,9 @@ export async function recordPause(
     reason: after ? paused : resumed,
     message: `${what}${describeMark({ reason })}.`,
   } as const;
-  tools.log.info({ event: event.reason }, event.message);
+  logEvent(tools, event);
   await Promise.all([
-    recordEvent(tools, configMap, event),
+    recordStateEvent(tools, namespace, event),
     tools.history.record({ kind: 'pause', what, reason, workflowId: FLEET_ID }),
   ]);
   return { inForce: after };

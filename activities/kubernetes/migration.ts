@@ -1,7 +1,6 @@
 /** The steps of the `migration` workflow. The state ConfigMap is its record, so each step reads that first. */
 import pLimit from 'p-limit';
 import { ownerOf } from '../../model/clouds/node-owners.ts';
-import { STATE_NAME } from '../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../model/kubernetes/node.ts';
 import { podRecord } from '../../model/kubernetes/pods/pod.ts';
 import { foreignIdOf } from '../../model/migration/foreign-machine.ts';
@@ -11,13 +10,13 @@ import { describeProgress } from '../../model/migration/progress-text.ts';
 import { progressOf } from '../../model/migration/progress.ts';
 import type { MigrationPhase } from '../../model/migration/phases.ts';
 import type { MigrationProgress, NodeChoice, StoredMigration } from '../../model/stored/migration.ts';
-import { listNodes } from '../binding/identity.ts';
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';
-import { recordEvent } from './events.ts';
+import { logEvent, recordStateEvent } from './events.ts';
 import { clearMigrationMarks, hasMigrationMarks } from './foreign-nodes.ts';
 import { podsOn } from './pods.ts';
 import { readState, type StoredState, writeState } from './state.ts';
+import { listNodes } from './nodes.ts';
 
 const WRITES_AT_ONCE = 16;
 
@@ -42,8 +41,8 @@ async function save(tools: KubeTools, namespace: string, migration: StoredMigrat
   await writeState(tools.kube, namespace, { migration });
   const [reason, message] = [EVENTS[migration.phase], describeProgress(progressOf(migration, nodes))];
   const type = migration.phase === 'stopped' ? 'Warning' : 'Normal';
-  tools.log[type === 'Normal' ? 'info' : 'warn']({ event: reason }, message);
-  await recordEvent(tools, { kind: 'ConfigMap', namespace, name: STATE_NAME }, { type, reason, message });
+  logEvent(tools, { type, reason, message });
+  await recordStateEvent(tools, namespace, { type, reason, message });
 }
 
 /** Accepts the foreign nodes that there are now. Those that its choice matches are added to the ones to empty. */

@@ -6,8 +6,9 @@ import { nodeRecord } from '../../model/kubernetes/node.ts';
 import { costPatchFor, deletionCostOf } from '../../model/kubernetes/pods/deletion-cost.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
-import { nodePath } from './nodes.ts';
+import { editNode } from './nodes.ts';
 import { podPath } from './pods.ts';
+import { taintsWithout } from './taints.ts';
 
 const UNDONE = 'the change was accepted but not stored, as when a mutating webhook undoes it';
 
@@ -34,24 +35,19 @@ export function setDeletionCost(
 }
 
 /** Makes the Node a deletion candidate for this reason or, without one, ends that. Returns it as it was, if changed. */
-export function setDeletionCandidate(
+export async function setDeletionCandidate(
   kube: KubeClient,
   { name, uid }: { name: string; uid: string },
   reason?: string,
 ): Promise<V1Node | undefined> {
-  return retryOnConflict<V1Node | undefined>(`node ${name}`, async () => {
-    const found = await kube.get<V1Node>(nodePath(name));
-    if (found?.metadata?.uid !== uid || isCandidateAs(nodeRecord(found), reason)) return undefined;
-    const others = (found.spec?.taints ?? []).filter(({ key }) => key !== DELETION_CANDIDATE_TAINT.key);
-    const patch = {
-      metadata: {
-        resourceVersion: found.metadata.resourceVersion,
-        annotations: { [ANNOTATION.deletionCandidate]: reason ?? null },
-      },
+  const edited = await editNode(kube, name, (node) => {
+    if (node.metadata?.uid !== uid || isCandidateAs(nodeRecord(node), reason)) return undefined;
+    const others = taintsWithout(node, DELETION_CANDIDATE_TAINT.key);
+    return {
+      metadata: { annotations: { [ANNOTATION.deletionCandidate]: reason ?? null } },
       spec: { taints: reason === undefined ? others : [...others, DELETION_CANDIDATE_TAINT] },
     };
-    const stored = await kube.patch<V1Node>(nodePath(name), patch).catch(ignoring(404, 409));
-    if (stored && !isCandidateAs(nodeRecord(stored), reason)) throw new Error(UNDONE);
-    return stored ? found : 'conflict';
   });
+  if (edited && !isCandidateAs(nodeRecord(edited.after), reason)) throw new Error(UNDONE);
+  return edited?.before;
 }

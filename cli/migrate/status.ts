@@ -1,6 +1,5 @@
 /** `neap migrate status`: read from the state ConfigMap and the Nodes, so it needs neither Temporal nor a dispatcher. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listNodes } from '../../activities/binding/identity.ts';
 import { readState } from '../../activities/kubernetes/state.ts';
 import { progressParagraphs } from '../../model/migration/progress-text.ts';
 import { progressOf } from '../../model/migration/progress.ts';
@@ -10,6 +9,7 @@ import { paragraphs } from '../../model/text/wording.ts';
 import { type ClusterOptions, withCluster } from '../cluster.ts';
 import { findNamespace } from '../namespace.ts';
 import { print } from '../output.ts';
+import { listNodes } from '../../activities/kubernetes/nodes.ts';
 
 /** The worker's role may list Nodes and not watch them. A long listing is followed by a long rest. */
 const LEAST_REST_MS = 2000;

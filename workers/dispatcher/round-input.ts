@@ -36,7 +36,7 @@ export interface RoundSources {
 
 export interface PreparedRound {
   input: WithHeader<RoundInput>;
-  /** In the order of `input.departures`. */
+  /** In the order of `input.leavingGroups`. */
   leavingGroups: LeavingGroup[];
   gangDemands: GangDemands;
 }

@@ -2,7 +2,7 @@
 import type { LiveConfig, Profile } from '../../../model/config/config.ts';
 import type { EksCluster } from '../cluster.ts';
 import type { Subnet } from '../network.ts';
-import type { Member, RouteOf } from './survey.ts';
+import type { NodeInstance, RouteOf } from './survey.ts';
 
 type Aws = Profile['aws'];
 
@@ -13,16 +13,19 @@ export const usesDefaultGroups = ({ securityGroups, securityGroupTags }: Aws): b
  * Neap's machines of the profiles that `uses` holds for. What one profile was given must not spread to the others, and
  * a held one may no longer say what it was given.
  */
-export const ownMembers = (members: readonly Member[], { profiles }: LiveConfig, uses: (aws: Aws) => boolean) =>
-  members.filter(({ profile }) => profiles.some(({ name, held, aws }) => name === profile && !held && uses(aws)));
+export const ownInstances = (
+  instances: readonly NodeInstance[],
+  { profiles }: LiveConfig,
+  uses: (aws: Aws) => boolean,
+) => instances.filter(({ profile }) => profiles.some(({ name, held, aws }) => name === profile && !held && uses(aws)));
 
 /** Neap ends a machine that does not join in time, so one that is much older has joined. */
-export const hasJoined = ({ launchedAtMs }: Member, { launch }: LiveConfig): boolean =>
+export const hasJoined = ({ launchedAtMs }: NodeInstance, { launch }: LiveConfig): boolean =>
   Date.now() - launchedAtMs > 2 * launch.registrationTimeout;
 
-/** The largest set of members that agree on `key`. Of equal ones, that of a node group, and then the oldest. */
-function majority(members: readonly Member[], key: (member: Member) => string): Member[] {
-  const inOrder = members.toSorted(
+/** The largest set of instances that agree on `key`. Of equal ones, that of a node group, and then the oldest. */
+function majority(instances: readonly NodeInstance[], key: (instance: NodeInstance) => string): NodeInstance[] {
+  const inOrder = instances.toSorted(
     (a, b) =>
       Number(!a.nodeGroup) - Number(!b.nodeGroup) || a.launchedAtMs - b.launchedAtMs || a.id.localeCompare(b.id),
   );
@@ -30,11 +33,11 @@ function majority(members: readonly Member[], key: (member: Member) => string): 
 }
 
 /**
- * The members with the commonest set of security groups. A whole set is known to work. A part of one may not, and the
+ * The instances with the commonest set of security groups. A whole set is known to work. A part of one may not, and the
  * load balancer controller refuses a node with two groups that carry the cluster's tag.
  */
-export const withCommonestGroups = (members: readonly Member[]): Member[] =>
-  majority(members, ({ securityGroups }) => securityGroups.join());
+export const withCommonestGroups = (instances: readonly NodeInstance[]): NodeInstance[] =>
+  majority(instances, ({ securityGroups }) => securityGroups.join());
 
 interface SubnetEvidence {
   /** The subnets in which nodes or Fargate pods are known to work. */
@@ -81,11 +84,11 @@ export function generatorOf(instanceProfile: string, cluster: string): 'Karpente
  * ones get it too, since they would not start with one that nobody has made.
  */
 export function borrowedProfile(
-  members: readonly Member[],
+  instances: readonly NodeInstance[],
   config: LiveConfig,
   { earlier, ownProfile }: { earlier: string | undefined; ownProfile: string },
 ): string | undefined {
-  const own = ownMembers(members, config, ({ instanceProfile }) => instanceProfile === undefined);
+  const own = ownInstances(instances, config, ({ instanceProfile }) => instanceProfile === undefined);
   if (own.some(({ instanceProfile }) => nameOf(instanceProfile) === ownProfile)) return undefined;
   return majority(own, ({ instanceProfile }) => instanceProfile)[0]?.instanceProfile ?? earlier;
 }

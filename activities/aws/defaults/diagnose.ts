@@ -11,9 +11,9 @@ import { readSecurityGroups, securityGroupsOf, usableSubnets } from '../network.
 import type { Tools } from '../tools.ts';
 import { hasJoined, withCommonestGroups, worksIsolated } from './choice.ts';
 import {
-  type Member,
+  type NodeInstance,
   readFargateSubnets,
-  readMembers,
+  readNodeInstances,
   readNodeGroupSubnets,
   readRoutes,
   type RouteOf,
@@ -25,7 +25,7 @@ type Verdict = Omit<Finding, 'what'>;
 
 interface Survey {
   cluster: EksCluster;
-  members: Member[];
+  instances: NodeInstance[];
   /** Those of most other nodes, or else those of Fargate's pods. CoreDNS is taken to be behind them. */
   peerGroups: string[];
   rules: SecurityGroup[] | undefined;
@@ -49,7 +49,7 @@ function reachesDns(groups: readonly string[], { peerGroups, rules = [] }: Surve
 
 async function judgeGroups(tools: Tools, { name, aws }: Profile, survey: Survey): Promise<Verdict> {
   const groups = await securityGroupsOf(tools, aws, survey.cluster.vpc);
-  const { members, peerGroups, rules } = survey;
+  const { instances, peerGroups, rules } = survey;
   const [detail, peers] = [groups.join(', '), peerGroups.join(', ')];
   if (!rules) return { outcome: 'unknown', detail: `the rules for ${detail} cannot be read` };
   // Nodes with the same groups as the others are no worse off than those.
@@ -59,7 +59,7 @@ async function judgeGroups(tools: Tools, { name, aws }: Profile, survey: Survey)
       outcome: 'failed',
       detail: `the other nodes (${peers}) admit no DNS from ${detail}; set aws.securityGroups to theirs`,
     };
-  const cutOff = members.filter(({ profile, securityGroups }) => profile === name && !works(securityGroups));
+  const cutOff = instances.filter(({ profile, securityGroups }) => profile === name && !works(securityGroups));
   if (cutOff.length === 0) return { outcome: 'ok', detail };
   const ids = firstFew(cutOff, ({ id }) => id, ', ');
   return {
@@ -68,7 +68,7 @@ async function judgeGroups(tools: Tools, { name, aws }: Profile, survey: Survey)
   };
 }
 
-async function judgeSubnets(tools: Tools, { aws }: Profile, { members, routeOf }: Survey): Promise<Verdict> {
+async function judgeSubnets(tools: Tools, { aws }: Profile, { instances, routeOf }: Survey): Promise<Verdict> {
   const subnets = (await usableSubnets(tools, aws)).sort((a, b) => a.id.localeCompare(b.id));
   const named = (some: typeof subnets) => some.map(({ id, zone }) => `${id} in ${zone}`).join(', ');
   if (!routeOf) return { outcome: 'unknown', detail: `the routes of ${named(subnets)} cannot be read` };
@@ -78,7 +78,7 @@ async function judgeSubnets(tools: Tools, { aws }: Profile, { members, routeOf }
     const problem = `nodes in ${named(unaddressed)} would have an internet gateway and no public address`;
     return { outcome: 'failed', detail: `${problem}; ${advice}, or set aws.publicIp` };
   }
-  const proven = members.filter((each) => each.profile === undefined || hasJoined(each, tools.config()));
+  const proven = instances.filter((each) => each.profile === undefined || hasJoined(each, tools.config()));
   const working = new Set([...(await tools.nodeDefaults()).workingSubnets, ...proven.map(({ subnet }) => subnet)]);
   const isolated = worksIsolated({ working, routeOf }) ? [] : subnets.filter(({ id }) => routeOf(id) === 'none');
   if (isolated.length === 0) return { outcome: 'ok', detail: named(subnets) };
@@ -102,9 +102,9 @@ export async function diagnoseNodeSettings(tools: Tools): Promise<Finding[]> {
   const { clients, discovery, config } = tools;
   const unread = () => undefined;
   const { eks: cluster } = (await discovery.cluster().catch(unread)) ?? {};
-  const members = cluster && (await readMembers(clients.ec2, cluster).catch(unread));
-  if (!members) return [];
-  const others = withCommonestGroups(members.filter(({ profile }) => profile === undefined));
+  const instances = cluster && (await readNodeInstances(clients.ec2, cluster).catch(unread));
+  if (!instances) return [];
+  const others = withCommonestGroups(instances.filter(({ profile }) => profile === undefined));
   const routes = readRoutes(clients.ec2, cluster.vpc);
   const rules = readSecurityGroups(clients.ec2, cluster.vpc);
   const fargate = readFargateSubnets(clients.eks, cluster.name);
@@ -118,7 +118,7 @@ export async function diagnoseNodeSettings(tools: Tools): Promise<Finding[]> {
   const peerGroups = others[0]?.securityGroups ?? ofFargate;
   const survey = {
     cluster,
-    members,
+    instances,
     peerGroups,
     rules: await rules.catch(unread),
     routeOf: await routes.catch(unread),

@@ -13,11 +13,11 @@ import {
   borrowedProfile,
   chooseSubnets,
   hasJoined,
-  ownMembers,
+  ownInstances,
   usesDefaultGroups,
   withCommonestGroups,
 } from './choice.ts';
-import { readFargateSubnets, readMembers, readNodeGroupSubnets, readRoutes } from './survey.ts';
+import { readFargateSubnets, readNodeInstances, readNodeGroupSubnets, readRoutes } from './survey.ts';
 import { MINUTE_MS } from '../../../model/text/duration.ts';
 
 const defaultsSchema = z.object({
@@ -50,13 +50,13 @@ const unlessDenied = (error: unknown): undefined => {
 async function readDefaults({ clients, discovery, config }: Reads, earlier: NodeDefaults[]): Promise<NodeDefaults> {
   const { eks: cluster } = await discovery.cluster();
   if (!cluster) return NONE;
-  const [members, subnets, routeOf] = await Promise.all([
-    readMembers(clients.ec2, cluster),
+  const [instances, subnets, routeOf] = await Promise.all([
+    readNodeInstances(clients.ec2, cluster),
     discovery.subnets(),
     readRoutes(clients.ec2, cluster.vpc).catch(unlessDenied),
   ]);
   const [last = NONE] = earlier;
-  const others = withCommonestGroups(members.filter(({ profile }) => profile === undefined));
+  const others = withCommonestGroups(instances.filter(({ profile }) => profile === undefined));
   const configured = await (
     others.length > 0
       ? readNodeGroupSubnets(clients.eks, cluster.name, others)
@@ -67,7 +67,7 @@ async function readDefaults({ clients, discovery, config }: Reads, earlier: Node
     ...others.map(({ subnet }) => subnet),
     ...(configured ?? []),
   ]);
-  const joined = ownMembers(members, config(), usesDefaultSubnets).filter((each) => hasJoined(each, config()));
+  const joined = ownInstances(instances, config(), usesDefaultSubnets).filter((each) => hasJoined(each, config()));
   const working = seen.union(new Set(joined.map(({ subnet }) => subnet)));
 
   async function rememberedGroups(vpc: string): Promise<string[]> {
@@ -75,9 +75,10 @@ async function readDefaults({ clients, discovery, config }: Reads, earlier: Node
     const existing = await discovery.securityGroups(vpc).latest().catch(unlessDenied);
     return last.securityGroups.filter((id) => existing?.some((group) => group.id === id) ?? true);
   }
-  const [model] = others.length > 0 ? others : withCommonestGroups(ownMembers(members, config(), usesDefaultGroups));
+  const [model] =
+    others.length > 0 ? others : withCommonestGroups(ownInstances(instances, config(), usesDefaultGroups));
   const ownProfile = ownInstanceProfile(config().cluster, await discovery.region());
-  const borrowed = borrowedProfile(members, config(), { earlier: last.borrowedProfile, ownProfile });
+  const borrowed = borrowedProfile(instances, config(), { earlier: last.borrowedProfile, ownProfile });
   return {
     subnets: chooseSubnets(subnets, cluster, { working, routeOf }),
     securityGroups: model?.securityGroups ?? (await rememberedGroups(cluster.vpc)),

@@ -12,7 +12,7 @@ import { callAws, callAwsPaged, ignoringAwsCodes } from '../errors.ts';
 import { describeInstances } from '../inventory.ts';
 import { ec2TagOf, memberTag } from '../tags.ts';
 
-export interface Member {
+export interface NodeInstance {
   id: string;
   subnet: string;
   /** Sorted. */
@@ -31,7 +31,7 @@ export type DefaultRoute = 'gateway' | 'internet' | 'none';
 export type RouteOf = (subnet: string) => DefaultRoute;
 
 /** An instance with no instance profile cannot be a node, whatever its tags say. */
-function memberOf(instance: Instance): Member[] {
+function nodeInstanceOf(instance: Instance): NodeInstance[] {
   const { InstanceId: id, SubnetId: subnet, IamInstanceProfile, SecurityGroups = [], LaunchTime } = instance;
   const securityGroups = SecurityGroups.flatMap(({ GroupId }) => GroupId ?? []).sort();
   if (!id || !subnet || !IamInstanceProfile?.Arn || securityGroups.length === 0) return [];
@@ -49,16 +49,16 @@ function memberOf(instance: Instance): Member[] {
   ];
 }
 
-export async function readMembers(ec2: EC2Client, { name, vpc }: EksCluster): Promise<Member[]> {
-  const instances = await describeInstances(ec2, { 'tag-key': memberTag(name), 'instance-state-name': 'running' });
-  return instances.filter(({ VpcId }) => VpcId === vpc).flatMap(memberOf);
+export async function readNodeInstances(ec2: EC2Client, { name, vpc }: EksCluster): Promise<NodeInstance[]> {
+  const tagged = await describeInstances(ec2, { 'tag-key': memberTag(name), 'instance-state-name': 'running' });
+  return tagged.filter(({ VpcId }) => VpcId === vpc).flatMap(nodeInstanceOf);
 }
 
 const ignoringDeleted = ignoringAwsCodes('ResourceNotFoundException');
 
 /** A group with two nodes shows only two of its zones by them. */
-export async function readNodeGroupSubnets(eks: EKSClient, clusterName: string, members: readonly Member[]) {
-  const names = new Set(members.flatMap(({ nodeGroup }) => nodeGroup ?? []));
+export async function readNodeGroupSubnets(eks: EKSClient, clusterName: string, instances: readonly NodeInstance[]) {
+  const names = new Set(instances.flatMap(({ nodeGroup }) => nodeGroup ?? []));
   const subnets: string[] = [];
   for (const nodegroupName of names) {
     const command = new DescribeNodegroupCommand({ clusterName, nodegroupName });

@@ -1,4 +1,4 @@
-import type { V1PersistentVolumeClaim, V1VolumeAttachment } from '@kubernetes/client-node';
+import type { V1VolumeAttachment } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { type Config, policyOf } from '../../../model/config/config.ts';
 import { isEssential } from '../../../model/disruption/essential-pods.ts';
@@ -20,6 +20,7 @@ import { checkRemoval, type RemovalBlocker, type PodOnNode, type RemovalTarget }
 import { SurgeChecks } from './surge-checks.ts';
 import { lastMomentMs, surgeBeforeEviction } from './surge.ts';
 import { awaitDrainHooks } from '../hooks/before-drain.ts';
+import { readClaim } from '../pods.ts';
 
 /** The priority of `system-cluster-critical`; `system-node-critical` is just above it. */
 const CRITICAL_PRIORITY = 2_000_000_000;
@@ -210,12 +211,12 @@ async function volumesToDetach(kube: KubeClient, nodeName: string, staying: PodO
     .flatMap(({ spec }) => spec.source.persistentVolumeName ?? []);
   if (attached.length === 0) return [];
 
-  const claimPaths = staying.flatMap(({ pod, record }) =>
+  const reads = staying.flatMap(({ pod, record }) =>
     (pod.spec?.volumes ?? []).flatMap(({ name, persistentVolumeClaim, ephemeral }) => {
       const claim = ephemeral ? `${record.name}-${name}` : persistentVolumeClaim?.claimName;
-      return claim ? [`/api/v1/namespaces/${record.namespace}/persistentvolumeclaims/${claim}`] : [];
+      return claim ? [readClaim(kube, record.namespace, claim)] : [];
     }),
   );
-  const claims = await Promise.all(claimPaths.map((path) => kube.get<V1PersistentVolumeClaim>(path)));
+  const claims = await Promise.all(reads);
   return attached.filter((volume) => !claims.some((claim) => claim?.spec?.volumeName === volume));
 }

@@ -9,7 +9,7 @@ import { ApiError } from '../api/client.ts';
 import { type EventText, recordEvent, recordPodEvent } from '../events.ts';
 import { podPath } from '../pods.ts';
 import { detachedFrom } from './detachment.ts';
-import { appsPath, ownerOf } from './workloads.ts';
+import { appsPath, controllerRefOf } from './workloads.ts';
 
 const EVENTS_AT_ONCE = 4;
 
@@ -129,9 +129,9 @@ async function recordEvents(
 /** What the pod's owner would look at: its controller, or that of its ReplicaSet. */
 async function workloadOf(reads: Reads, pod: V1Pod): Promise<V1OwnerReference | undefined> {
   const { namespace, ownerReferences } = pod.metadata ?? {};
-  const owner = ownerOf(pod);
+  const owner = controllerRefOf(pod);
   if (!owner) return ownerReferences?.find(({ kind, name }) => kind === 'Deployment' && name === detachedFrom(pod));
   if (owner.kind !== 'ReplicaSet') return owner;
   const set = await reads.get<V1ReplicaSet>(appsPath(namespace, 'replicasets', owner.name)).catch(() => undefined);
-  return (set && ownerOf(set)) ?? owner;
+  return (set && controllerRefOf(set)) ?? owner;
 }

@@ -1,9 +1,8 @@
-import type { V1Node } from '@kubernetes/client-node';
 import { otherFinalizers } from '../../../model/kubernetes/finalizer.ts';
 import { ANNOTATION, NODE_FINALIZER } from '../../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
-import { ignoring, type KubeClient } from '../api/client.ts';
-import { retryOnConflict } from '../api/conflicts.ts';
+import type { KubeClient } from '../api/client.ts';
+import { editNode } from '../nodes.ts';
 
 /**
  * Removes only Neap's finalizer. With `phase`, it also writes that annotation, in case another finalizer keeps the
@@ -14,19 +13,12 @@ export async function releaseFinalizer(
   { name, uid }: Pick<NodeRecord, 'name' | 'uid'>,
   phase?: 'terminating',
 ): Promise<void> {
-  const path = `/api/v1/nodes/${encodeURIComponent(name)}`;
-  await retryOnConflict(`node ${name}`, async () => {
-    const { metadata } = (await kube.get<V1Node>(path)) ?? {};
-    if (metadata?.uid !== uid) return 'done';
+  await editNode(kube, name, ({ metadata }) => {
+    if (metadata?.uid !== uid) return undefined;
     const hasPhase = phase === undefined || metadata.annotations?.[ANNOTATION.phase] === phase;
-    if (hasPhase && !metadata.finalizers?.includes(NODE_FINALIZER)) return 'done';
-    const patch = {
-      metadata: {
-        resourceVersion: metadata.resourceVersion,
-        finalizers: otherFinalizers(metadata.finalizers),
-        annotations: { [ANNOTATION.phase]: phase },
-      },
+    if (hasPhase && !metadata.finalizers?.includes(NODE_FINALIZER)) return undefined;
+    return {
+      metadata: { finalizers: otherFinalizers(metadata.finalizers), annotations: { [ANNOTATION.phase]: phase } },
     };
-    return (await kube.patch(path, patch).catch(ignoring(404, 409))) ? 'done' : 'conflict';
   });
 }

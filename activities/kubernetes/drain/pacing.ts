@@ -1,16 +1,15 @@
 /** Evicts the pods of workloads that have no PodDisruptionBudget no faster than their own rollouts would. */
-import type { V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { getOrCreate } from '../../../model/collections/get-or-create.ts';
 import { type Config, policyOf } from '../../../model/config/config.ts';
 import { isRecent, type Pace, type PacedDrain, paceOf } from '../../../model/disruption/pace.ts';
 import { ANNOTATION, switchOf } from '../../../model/kubernetes/keys.ts';
-import { pdbRecord, pdbsPath } from '../../../model/kubernetes/pdb.ts';
 import { podId, type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { selects } from '../../../model/kubernetes/selector.ts';
 import { cachedReads, type Reads } from '../api/cached-reads.ts';
 import type { KubeClient } from '../api/client.ts';
-import { podPath } from '../pods.ts';
+import { pdbsIn, podPath } from '../pods.ts';
 import type { Evictor, LeavingPod } from './evictor.ts';
 import {
   readReservations,
@@ -137,8 +136,8 @@ async function pacedWorkloads(pacing: Pacing, leaving: readonly LeavingPod[]): P
     if (!controller || (controller.object.spec?.replicas ?? 1) <= 1) return;
     const { metadata } = controller.object;
     if (!(switchOf(pod.metadata, ANNOTATION.pacing) ?? switchOf(metadata, ANNOTATION.pacing) ?? policy.pacing)) return;
-    const budgets = await reads.list<V1PodDisruptionBudget>(pdbsPath(record.namespace));
-    if (budgets.some((budget) => selects(pdbRecord(budget).selector, record.labels))) return;
+    const budgets = await pdbsIn(reads, record.namespace);
+    if (budgets.some(({ selector }) => selects(selector, record.labels))) return;
     const { uid = '', name = '' } = metadata ?? {};
     const title = `${controller.kind} ${podId({ namespace: record.namespace, name })}`;
     getOrCreate(workloads, uid, () => ({ uid, name: title, controller, pods: [] })).pods.push(record);

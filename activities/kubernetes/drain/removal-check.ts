@@ -1,6 +1,5 @@
-import type { V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { V1Node, V1Pod } from '@kubernetes/client-node';
 import { type Config, policyOf } from '../../../model/config/config.ts';
-import { pdbEvictionCheck, pdbRecord, pdbsPath } from '../../../model/kubernetes/pdb.ts';
 import { DRAIN_TAINT } from '../../../model/kubernetes/keys.ts';
 import { type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
 import {
@@ -8,16 +7,13 @@ import {
   causeBlocker,
   EVICTIONS_PAUSED,
   outranksDeadline,
-  pdbBlocker,
   podBlocker,
   unmanagedBlocker,
 } from '../../../model/disruption/blockers.ts';
-import { isOptional } from '../../../model/disruption/jobs.ts';
 import { podId, type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import {
   evictsPods,
   isUnstoppable,
-  isVoluntary,
   keepsNode,
   type RemovalCause,
   stopsWithEvictions,
@@ -28,13 +24,10 @@ import { tolerates } from '../../../model/kubernetes/taint.ts';
 import { isForeignId } from '../../../model/migration/foreign-machine.ts';
 import { reasonNotToEmpty } from '../../../model/migration/old-nodes.ts';
 import { reasonNotToMigrate } from '../../../model/migration/phases.ts';
-import { cachedReads } from '../api/cached-reads.ts';
 import type { KubeClient } from '../api/client.ts';
 import { findNode, type NodeTarget } from '../nodes.ts';
-import { isKilled, isPastGrace, podsOn } from '../pods.ts';
+import { isKilled, isPastGrace, pdbsIn, podsOn } from '../pods.ts';
 import { readAwaited } from '../readiness.ts';
-import { reasonDrainWouldStick } from './pacing.ts';
-import { SurgeChecks } from './surge-checks.ts';
 import { readState, type StoredState } from '../state.ts';
 import { hasDrainTaint } from '../taints.ts';
 
@@ -151,7 +144,7 @@ async function returnedAfterDeletion(
       new Date(pod.metadata?.creationTimestamp ?? 0).getTime() > deletedMs,
   );
   for (const [namespace, some] of Map.groupBy(candidates, ({ record }) => record.namespace)) {
-    const budgets = (await kube.list<V1PodDisruptionBudget>(pdbsPath(namespace))).map(pdbRecord);
+    const budgets = await pdbsIn(kube, namespace);
     for (const pod of some)
       if (!budgets.some(({ selector }) => selects(selector, pod.record.labels))) returned.add(pod);
   }
@@ -178,46 +171,6 @@ export async function checkEmpty(
   const check = await checkRemoval(kube, config, target);
   if (check.kind !== 'allowed') return check;
   return check.node && (!check.tainted || check.leaving.length > 0) ? { kind: 'changed' } : undefined;
-}
-
-/**
- * `checkRemoval`, plus three checks: that the surge pods that are needed can start, that no workload is stuck after an
- * earlier eviction and, for a voluntary drain, that no PodDisruptionBudget would block it for ever.
- */
-export async function checkBeforeDrain(
-  kube: KubeClient,
-  config: Config,
-  target: RemovalTarget,
-): Promise<{ kind: 'allowed' } | RemovalBlocker> {
-  const check = await checkRemoval(kube, config, target);
-  if (check.kind !== 'allowed') return check;
-  const { profile } = target.machine;
-  const policy = policyOf(config, profile);
-  const reads = cachedReads(kube);
-  const surgeChecks = check.node && new SurgeChecks(reads, check.node, policy);
-  if (isVoluntary(target.cause) && target.forceAtMs === undefined) {
-    for (const [namespace, pods] of Map.groupBy(check.leaving, ({ record }) => record.namespace)) {
-      const budgets = (await reads.list<V1PodDisruptionBudget>(pdbsPath(namespace))).map(pdbRecord);
-      const blockers = await Promise.all(
-        pods.map(async ({ record }) => {
-          const need = pdbEvictionCheck(record, budgets) && (await surgeChecks?.needOf(record));
-          return pdbBlocker(record, budgets, policy, () => need?.byDefault === true);
-        }),
-      );
-      const lasting = blockers.find((blocker) => blocker && !blocker.passing);
-      if (lasting) return { kind: 'blocked', reason: lasting.detail };
-    }
-  }
-  if (check.node && !check.node.deleting && !isUnstoppable(target.cause) && target.forceAtMs === undefined) {
-    const pods = check.leaving.map(({ record }) => record);
-    const drain = { sinceMs: Date.now(), saving: isOptional(target.cause) };
-    const reason =
-      (await surgeChecks?.reasonNotToDrain(pods, { voluntary: isVoluntary(target.cause) })) ??
-      (await reasonDrainWouldStick({ kube, reads, config, profile, drain }, check.leaving));
-    if (reason) return { kind: 'blocked', reason };
-  }
-  // Pods hold environment values, which must stay out of history.
-  return { kind: 'allowed' };
 }
 
 function policyFor(config: Config, { machine, overrides }: RemovalTarget) {

@@ -1,15 +1,7 @@
 /** Live checks of whether the pods of one node need a surge pod before their eviction, and whether one can start. */
-import type {
-  V1Deployment,
-  V1NetworkPolicy,
-  V1PersistentVolumeClaim,
-  V1Pod,
-  V1PodDisruptionBudget,
-  V1ResourceQuota,
-  V1Service,
-} from '@kubernetes/client-node';
+import type { V1Deployment, V1NetworkPolicy, V1Pod, V1ResourceQuota, V1Service } from '@kubernetes/client-node';
 import type { Policy } from '../../../model/config/disruption.ts';
-import { type PdbRecord, pdbRecord, pdbsPath, pdbEvictionCheck } from '../../../model/kubernetes/pdb.ts';
+import { type PdbRecord, pdbEvictionCheck } from '../../../model/kubernetes/pdb.ts';
 import { ANNOTATION, LABEL, switchOf } from '../../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import { podId, type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
@@ -26,6 +18,7 @@ import type { Reads } from '../api/cached-reads.ts';
 import { podsOfDeployment } from './detachment.ts';
 import { isFullFor } from './quotas.ts';
 import { allowsSurge, appsPath } from './workloads.ts';
+import { pdbsIn, readClaim } from '../pods.ts';
 
 interface SurgeNeed {
   deployment: V1Deployment;
@@ -59,7 +52,7 @@ export class SurgeChecks {
     const pod = { ...record, surge: record.surge ?? switchOf(deployment?.metadata, ANNOTATION.surge) };
     if (!deployment?.spec?.replicas || !wantsSurge(pod, this.#policy, deployment.spec.replicas === 1)) return undefined;
 
-    const budgets = await this.#budgets(pod.namespace);
+    const budgets = await pdbsIn(this.#kube, pod.namespace);
     const verdict = pdbEvictionCheck(pod, budgets);
     const stuck = verdict?.kind === 'never';
     if (!stuck && deployment.spec.replicas > 1 && (await this.#servesElsewhere(deployment))) return undefined;
@@ -135,14 +128,9 @@ export class SurgeChecks {
     return pods.some(({ ready, detached, nodeName }) => ready && !detached && nodeName !== this.#node.name);
   }
 
-  async #budgets(namespace: string): Promise<PdbRecord[]> {
-    return (await this.#kube.list<V1PodDisruptionBudget>(pdbsPath(namespace))).map(pdbRecord);
-  }
-
   async #volumeObstacle({ namespace, shape }: PodRecord): Promise<string | undefined> {
     for (const name of shape.claims ?? []) {
-      const path = `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${name}`;
-      const claim = await this.#kube.get<V1PersistentVolumeClaim>(path);
+      const claim = await readClaim(this.#kube, namespace, name);
       const modes = claim?.spec?.accessModes;
       if (!modes) return `its claim ${name} is missing`;
       if (isForOneNode(modes)) return `its claim ${name} is ${modes.join(' and ')}`;

@@ -1,11 +1,5 @@
 /** Reads the controller of a pod, and counts its replicas. */
-import type {
-  V1Deployment,
-  V1PersistentVolumeClaim,
-  V1Pod,
-  V1ReplicaSet,
-  V1StatefulSet,
-} from '@kubernetes/client-node';
+import type { V1Deployment, V1Pod, V1ReplicaSet, V1StatefulSet } from '@kubernetes/client-node';
 import type { Replica, ReplicaCount } from '../../../model/disruption/pace.ts';
 import { isForOneNode } from '../../../model/disruption/surge.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
@@ -13,6 +7,7 @@ import { type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts
 import { selectorOf, selects } from '../../../model/kubernetes/selector.ts';
 import type { Millis } from '../../../model/text/duration.ts';
 import type { Reads } from '../api/cached-reads.ts';
+import { readClaim } from '../pods.ts';
 
 export type Controller =
   | { kind: 'Deployment'; object: V1Deployment }
@@ -27,7 +22,7 @@ const UNTELLING_DEADLINES = [600, 2 ** 31 - 1];
 export const appsPath = (namespace: string | undefined, resource: string, name: string): string =>
   `/apis/apps/v1/namespaces/${namespace}/${resource}/${encodeURIComponent(name)}`;
 
-export const ownerOf = ({ metadata }: Pick<V1Pod, 'metadata'>) =>
+export const controllerRefOf = ({ metadata }: Pick<V1Pod, 'metadata'>) =>
   metadata?.ownerReferences?.find(({ controller }) => controller);
 const timeOf = (time: Date | undefined) => new Date(time ?? 0).getTime();
 const readiness = ({ status }: V1Pod) => status?.conditions?.find(({ type }) => type === 'Ready');
@@ -42,7 +37,7 @@ export async function controllerOf(
     const object = await kube.get<Controller['object']>(appsPath(namespace, `${kind.toLowerCase()}s`, name));
     return object && !object.metadata?.deletionTimestamp ? ({ kind, object } as Controller) : undefined;
   };
-  const owner = ownerOf(pod);
+  const owner = controllerRefOf(pod);
   if (owner?.kind !== 'StatefulSet' && owner?.kind !== 'ReplicaSet') return undefined;
   // Other controllers name their ReplicaSets as a Deployment does.
   const deployed =
@@ -105,7 +100,7 @@ export async function countReplicas(kube: Reads, controller: Controller, timeout
   const own = (await podsSelectedBy(kube, object)).filter((pod) => {
     const workload = podRecord(pod)?.workload;
     if (!workload) return false;
-    return kind === 'Deployment' ? workload.id === `${namespace}/${kind}/${name}` : ownerOf(pod)?.uid === uid;
+    return kind === 'Deployment' ? workload.id === `${namespace}/${kind}/${name}` : controllerRefOf(pod)?.uid === uid;
   });
   const staying = own.filter(({ metadata }) => !metadata?.deletionTimestamp);
   const limits = limitsOfRollout(controller, timeout);
@@ -134,8 +129,7 @@ export async function tieToOneNode(
   for (const { persistentVolumeClaim } of object.spec?.template?.spec?.volumes ?? []) {
     if (!persistentVolumeClaim) continue;
     const { claimName } = persistentVolumeClaim;
-    const path = `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claimName}`;
-    const claim = await kube.get<V1PersistentVolumeClaim>(path);
+    const claim = await readClaim(kube, namespace, claimName);
     if (isForOneNode(claim?.spec?.accessModes ?? [])) return `they share the ReadWriteOnce claim ${claimName}`;
   }
   return undefined;

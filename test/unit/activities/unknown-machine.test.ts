@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
-import { isForeignNode } from '../../../activities/unknown-machine.ts';
+import { mustBeLeftAlone } from '../../../activities/unknown-machine.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
 
 const NOW = Date.parse('2026-03-04T12:00:00Z');
 
 function isLeftAlone(status, minutes, { state = 'missing', pool = undefined } = {}) {
   const conditions = [{ type: 'Ready', status, lastTransitionTime: new Date(NOW - minutes * 60_000) }];
-  return isForeignNode(nodeRecord({ status: { conditions } }), { id: 'i-1', pool }, { state }, NOW);
+  return mustBeLeftAlone(nodeRecord({ status: { conditions } }), { id: 'i-1', pool }, { state }, NOW);
 }
 
 test('the Node of an instance that the cloud does not know is left alone until it has been silent for an hour', () => {

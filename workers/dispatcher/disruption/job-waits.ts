@@ -1,7 +1,7 @@
 /** Writes on each Node what the last search has decided about its wait for Jobs. The Node is the only record of it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeTools } from '../../../activities/dependencies.ts';
-import { recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { markJobWait } from '../../../activities/kubernetes/job-wait.ts';
 import { isMarkedAs, jobTaintEffectOf, type JobWaitMarks } from '../../../model/disruption/jobs.ts';
 import { JOB_TAINT_KEY } from '../../../model/kubernetes/keys.ts';
@@ -30,9 +30,7 @@ async function mark(tools: Tools, node: NodeRecord, marks: JobWaitMarks): Promis
   if (isMarkedAs(node, marks)) return;
   try {
     if (!(await markJobWait(tools.kube, node, marks))) return;
-    const event = eventFor(marks);
-    tools.log.info({ event: event.reason, node: node.name }, event.message);
-    await recordNodeEvent(tools, node, { type: 'Normal', ...event });
+    await announceOnNode(tools, node, { type: 'Normal', ...eventFor(marks) });
   } catch (error) {
     tools.log.warn({ node: node.name }, `Could not update ${JOB_TAINT_KEY} on the node: ${messageOf(error)}`);
   }

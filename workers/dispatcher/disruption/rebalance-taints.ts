@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeTools } from '../../../activities/dependencies.ts';
-import { recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/taints.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
 import { keepsNode } from '../../../model/disruption/reasons.ts';
@@ -26,8 +26,7 @@ async function removeTaint(tools: Tools, node: NodeRecord): Promise<void> {
   if (!machine || !(await setTaint(tools.kube, { machineId: machine.id, nodeName: node.name }, DRAIN_TAINT, false)))
     return;
   const message = `Removed the taint ${DRAIN_TAINT.key}: the node stays, and no pod is moved while scaling is stopped.`;
-  tools.log.info({ event: 'TaintLifted', node: node.name }, message);
-  await recordNodeEvent(tools, node, { type: 'Normal', reason: 'TaintLifted', message });
+  await announceOnNode(tools, node, { type: 'Normal', reason: 'TaintLifted', message });
 }
 
 /**

@@ -9,7 +9,7 @@ import type { ClusterState } from '../../../planner/snapshot/cluster-state.ts';
 import type { TermContext } from '../context.ts';
 import type { LaunchTracker } from '../state/launch-tracker.ts';
 import { type AdmittedGang, type AdmittedGangs, isGathering } from './admitted-gangs.ts';
-import type { ProvisioningRequests } from './provisioning-requests.ts';
+import { type ProvisioningRequests, requestIdOf } from './provisioning-requests.ts';
 import type { PlaceholderSwaps } from './placeholder-swaps.ts';
 import { awaitsUseHooks } from '../../../model/kubernetes/readiness.ts';
 
@@ -58,8 +58,6 @@ export interface GangSources {
   swaps: PlaceholderSwaps;
   memos: ReadonlyMap<string, Memo>;
 }
-
-export const requestIdOf = ({ namespace, consumes }: PodRecord): string => `${namespace}/${consumes}`;
 
 function heldBy(
   { gang, result }: AdmittedGang,

@@ -14,8 +14,8 @@ import { PATIENCE_MS } from '../provisioning/pending-pods.ts';
 import type { PodEvents } from '../reporting/pod-events.ts';
 import { type AdmittedGang, isGathering } from './admitted-gangs.ts';
 import { gangFor, type GangOrder, gangPurchases } from './gang-orders.ts';
-import { ProvisioningRequests } from './provisioning-requests.ts';
-import { type GangEntry, requestIdOf, type GangSources, type GangDemands, gangDemandsOf } from './gang-demand.ts';
+import { ProvisioningRequests, requestIdOf } from './provisioning-requests.ts';
+import { type GangEntry, type GangSources, type GangDemands, gangDemandsOf } from './gang-demand.ts';
 import { PlaceholderSwaps } from './placeholder-swaps.ts';
 
 const TICK_MS = 500;

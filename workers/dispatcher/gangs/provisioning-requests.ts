@@ -28,6 +28,8 @@ const ANSWER_GAP_MS = 5000;
 
 type Context = Pick<TermContext, 'cache' | 'config' | 'kube' | 'log' | 'now' | 'signal' | 'temporal'>;
 
+export const requestIdOf = ({ namespace, consumes }: PodRecord): string => `${namespace}/${consumes}`;
+
 export class ProvisioningRequests {
   readonly #context: Context;
   /** Watched separately from `ClusterCache`, so that a missing permission or a broken CRD stops no other scaling. */
@@ -94,7 +96,7 @@ export class ProvisioningRequests {
   #reviewAll(consumers: readonly PodRecord[]) {
     const { cache, config } = this.#context;
     if (this.#requests.items.size === 0) return [];
-    const byRequest = Map.groupBy(consumers, ({ namespace, consumes }) => `${namespace}/${consumes}`);
+    const byRequest = Map.groupBy(consumers, requestIdOf);
     const templates = this.#templates.items;
     const around = {
       settings: config().gangs,

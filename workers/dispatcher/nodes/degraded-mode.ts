@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
-import { recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { moveHold } from '../../../activities/kubernetes/hold.ts';
 import { findNode } from '../../../activities/kubernetes/nodes.ts';
 import { messageOf } from '../../../model/text/errors.ts';
@@ -103,7 +103,7 @@ export class DegradedMode {
   }
 
   async #removeHold(node: NodeRecord, signal: AbortSignal): Promise<void> {
-    const { kube, config, log } = this.#parts;
+    const { kube, config } = this.#parts;
     const machine = claimedMachine(node);
     if (!machine || signal.aborted) return;
     const live = await findNode(kube, { machine, nodeName: node.name }, { search: false });
@@ -112,8 +112,7 @@ export class DegradedMode {
     if (!live || !nodeRecord(live).hold || !(await moveHold(kube, live, undefined))) return;
     const message =
       'Removed the hold (the taint neap.sh/hold or its cordon): no pod can be steered to the node while scaling is stopped.';
-    log.info({ event: 'HoldLifted', node: node.name }, message);
-    await recordNodeEvent(this.#parts, node, { type: 'Normal', reason: 'HoldLifted', message });
+    await announceOnNode(this.#parts, node, { type: 'Normal', reason: 'HoldLifted', message });
   }
 
   /** On the other clouds a notice is a condition of the Node already. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
-import { recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { evictPods } from '../../../activities/kubernetes/drain/eviction.ts';
 import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/taints.ts';
 import { messageOf } from '../../../model/text/errors.ts';
@@ -47,7 +47,7 @@ export async function drainInterruptedNodes(parts: Parts, isDegraded: () => bool
 }
 
 async function drainOnce(parts: Parts, node: NodeRecord, machine: MachineRef, sinceMs: number): Promise<void> {
-  const { kube, cache, config, log } = parts;
+  const { kube, cache, config } = parts;
   const why = interruptionOf(node);
   const target = { machine, nodeName: node.name, nodeUid: node.uid, cause: 'interruption', why } as const;
   if (
@@ -55,8 +55,7 @@ async function drainOnce(parts: Parts, node: NodeRecord, machine: MachineRef, si
     (await setTaint(kube, { machineId: machine.id, nodeName: node.name }, DRAIN_TAINT, true))
   ) {
     const message = `Evicting the pods without waiting for the node's workflow: ${why}.`;
-    log.warn({ event: 'DrainingWithoutWorkflow', node: node.name }, message);
-    await recordNodeEvent(parts, node, { type: 'Warning', reason: 'DrainingWithoutWorkflow', message });
+    await announceOnNode(parts, node, { type: 'Warning', reason: 'DrainingWithoutWorkflow', message });
   }
   const hasPods = [...cache.podsOn(node.name)].some((pod) => !pod.nodeBound && !pod.terminating);
   if (hasPods) await evictPods(parts, config(), target, sinceMs);

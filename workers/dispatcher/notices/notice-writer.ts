@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { recordEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { reviseNotice } from '../../../activities/kubernetes/notice.ts';
 import { machineIdOf } from '../../../model/clouds/machine-id.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
@@ -41,7 +41,7 @@ export class NoticeWriter {
     { name, uid }: NodeRecord,
     revise: (current: Notice | undefined) => Notice | undefined,
   ): Promise<boolean> {
-    const { kube, log, metrics } = this.#context;
+    const { kube, metrics } = this.#context;
     const revision = await this.inTurn(() => reviseNotice(kube, { machine, nodeName: name }, revise));
     if (revision.kind !== 'changed') return revision.kind === 'unchanged';
 
@@ -52,12 +52,8 @@ export class NoticeWriter {
     const message = after
       ? `Notice (${after.kind}): ${after.detail}.`
       : `The cloud has withdrawn its notice: ${before?.detail}.`;
-    log[after ? 'warn' : 'info']({ event: reason, node: name, machine: machine.id }, message);
-    void recordEvent(
-      this.#context,
-      { kind: 'Node', name, uid },
-      { type: after ? 'Warning' : 'Normal', reason, message },
-    );
+    const event = { type: after ? 'Warning' : 'Normal', reason, message } as const;
+    void announceOnNode(this.#context, { name, uid }, event, { machine: machine.id });
     return true;
   }
 }

@@ -2,7 +2,7 @@
  * Keeps the Nodes of reserved machines in step with the cloud's listing: their labels once a reservation has ended, and
  * their notices as a Capacity Block nears its end. It keeps no state, so a new leader carries on from its own listing.
  */
-import { recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { nodeOf, nodePath } from '../../../activities/kubernetes/nodes.ts';
 import { definitionOf } from '../../../model/clouds/names.ts';
 import type { Notice } from '../../../model/clouds/notice.ts';
@@ -21,7 +21,7 @@ function isMislabelled({ capacityType }: KnownMachine, { labels }: NodeRecord): 
 }
 
 async function relabel(context: NoticeContext, machine: KnownMachine, node: NodeRecord): Promise<void> {
-  const { kube, log } = context;
+  const { kube } = context;
   const { id, capacityType, reservationId = null } = machine;
   const { metadata } = (await nodeOf(kube, { machineId: id, nodeName: node.name })) ?? {};
   if (!metadata || metadata.labels?.[LABEL.capacityType] === capacityType) return;
@@ -29,8 +29,7 @@ async function relabel(context: NoticeContext, machine: KnownMachine, node: Node
   await kube.patch(nodePath(node.name), { metadata: { uid: metadata.uid, labels } });
   if (capacityType === 'reserved') return;
   const message = `The machine is no longer in capacity reservation ${node.labels[LABEL.reservation]}, and runs on at the on-demand price.`;
-  log.info({ event: 'ReservationEnded', node: node.name, machine: id }, message);
-  await recordNodeEvent(context, node, { type: 'Normal', reason: 'ReservationEnded', message });
+  await announceOnNode(context, node, { type: 'Normal', reason: 'ReservationEnded', message }, { machine: id });
 }
 
 /** Returns the writes that it has started. */

@@ -1,9 +1,8 @@
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
-import { type EventText, recordEvent } from '../../../activities/kubernetes/events.ts';
+import { type EventText, recordPodEvent, recordStateEvent } from '../../../activities/kubernetes/events.ts';
 import { readStatus, writeStatus } from '../../../activities/kubernetes/status.ts';
 import { messageOf } from '../../../model/text/errors.ts';
-import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
 import type { ClusterCache } from '../state/cluster-cache.ts';
 import type { Metrics } from './metrics.ts';
 import { EVENT_REPEAT_MS } from './pod-events.ts';
@@ -37,9 +36,9 @@ export class Outage {
     }
     const { pods } = this.#told;
     const untold = cache.pending.values().filter(({ uid }) => !pods.has(uid));
-    void pLimit(2).map([...untold.take(PODS_PER_TRY)], ({ namespace, name, uid }) => {
-      pods.add(uid);
-      return recordEvent(this.#dependencies, { kind: 'Pod', namespace, name, uid }, event);
+    void pLimit(2).map([...untold.take(PODS_PER_TRY)], (pod) => {
+      pods.add(pod.uid);
+      return recordPodEvent(this.#dependencies, pod, event);
     });
   }
 
@@ -73,7 +72,7 @@ export class Outage {
 
   #record(event: EventText): void {
     const { namespace } = this.#dependencies.config();
-    void recordEvent(this.#dependencies, { kind: 'ConfigMap', namespace, name: STATE_NAME }, event);
+    void recordStateEvent(this.#dependencies, namespace, event);
     void this.#dependencies.history.record({ kind: 'pause', what: event.message, cause: 'outage' });
   }
 }

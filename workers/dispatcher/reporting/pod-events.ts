@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type EventText, recordEvent, recordNodeEvent } from '../../../activities/kubernetes/events.ts';
+import { type EventText, recordNodeEvent, recordPodEvent } from '../../../activities/kubernetes/events.ts';
 import { ANNOTATION } from '../../../model/kubernetes/keys.ts';
 import { truncated } from '../../../model/text/message-length.ts';
 import type { PodId, UnschedulableCause } from '../../../model/snapshot.ts';
@@ -56,7 +56,7 @@ export class PodEvents {
     const last = this.#lastTold.get(uid);
     if (last?.message === event.message && this.#context.now() < last.atMs + EVENT_REPEAT_MS) return false;
     this.#lastTold.set(uid, { message: event.message, atMs: this.#context.now() });
-    void this.#limit(() => recordEvent(this.#context, { kind: 'Pod', namespace, name, uid }, event));
+    void this.#limit(() => recordPodEvent(this.#context, { namespace, name, uid }, event));
     const node = this.#context.cache.nodes.items.get(nodeName ?? '');
     if (node) void this.#limit(() => recordNodeEvent(this.#context, node, event));
     return true;

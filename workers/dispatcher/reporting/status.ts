@@ -1,13 +1,12 @@
 /** Publishes the dispatcher's state in the metrics and in the status ConfigMap. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { recordEvent } from '../../../activities/kubernetes/events.ts';
+import { recordStateEvent } from '../../../activities/kubernetes/events.ts';
 import { writeStatus } from '../../../activities/kubernetes/status.ts';
 import { summaryOf } from '../../../model/commitments/summary.ts';
 import { limitsOf } from '../../../model/config/config.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { OpenLaunch } from '../../../model/messages/fleet.ts';
 import { describeSubject } from '../../../model/messages/gang.ts';
-import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
 import { limitsInUse, type Scoped, type Usage } from '../../../model/catalog/limits.ts';
 import { actionOf } from '../../../model/disruption/reasons.ts';
 import { priceNoteOf } from '../../../model/catalog/estimated-prices.ts';
@@ -36,6 +35,7 @@ import type { PlanSummary } from '../state/plan-summary.ts';
 import type { QuotaFollower } from '../state/quotas.ts';
 import type { Mark } from '../../../model/stored/mark.ts';
 import { nodeRow, withAge } from './node-rows.ts';
+import { setRoundMetrics } from './round-metrics.ts';
 
 /** These keep the ConfigMap under its limit of 1 MiB, with names at their longest. */
 const MAX_NODES = 500;
@@ -87,21 +87,19 @@ export class StatusPublisher {
     this.#latest = { state, used };
     this.#catalogs = catalogs;
     this.#noteDisabled(catalogs);
-    this.#noteCommitments(state);
-    metrics.paused.set(Number(cache.paused));
-    metrics.evictionsPaused.set(Number(cache.evictionPause !== undefined));
-    metrics.pendingPods.set(cache.pending.size);
-    metrics.backoffs.set(this.#parts.backoffs.inForce().length);
-    for (const gauge of [metrics.machines, metrics.dollarsPerHour, metrics.limitUse, metrics.limitReached])
-      gauge.reset();
-    for (const [profile, { nodes, priceMicros }] of Object.entries(used.profiles)) {
-      metrics.machines.set({ profile }, nodes);
-      metrics.dollarsPerHour.set({ profile }, toDollars(priceMicros));
-    }
-    for (const { limit, profile = '', share, reached } of this.#limits(used)) {
-      metrics.limitUse.set({ limit, profile }, share);
-      metrics.limitReached.set({ limit, profile }, Number(reached));
-    }
+    const { commitments } = state;
+    const bill =
+      commitments &&
+      billOf({ commitments, catalogs: state.catalogs, nodes: state.snapshotNodes(), lapsedNodes: state.lapsedNodes() });
+    this.#commitments = bill && summaryOf(bill);
+    setRoundMetrics(metrics, {
+      cache,
+      catalogs,
+      used,
+      bill,
+      limits: this.#limits(used),
+      backoffs: this.#parts.backoffs.inForce().length,
+    });
   }
 
   async run(): Promise<void> {
@@ -125,36 +123,16 @@ export class StatusPublisher {
     }
   }
 
-  #noteCommitments(state: ClusterState): void {
-    const { commitments, catalogs } = state;
-    const bill =
-      commitments && billOf({ commitments, catalogs, nodes: state.snapshotNodes(), lapsedNodes: state.lapsedNodes() });
-    this.#commitments = bill && summaryOf(bill);
-    const { clusterDollarsPerHour, commitmentDollarsPerHour } = this.#context.metrics;
-    clusterDollarsPerHour.reset();
-    commitmentDollarsPerHour.reset();
-    if (!bill) return;
-    clusterDollarsPerHour.set({ cost: 'list' }, toDollars(bill.listMicros));
-    clusterDollarsPerHour.set({ cost: 'effective' }, toDollars(bill.effectiveMicros));
-    for (const { name: commitment, feeMicros, unusedMicros } of bill.uses) {
-      commitmentDollarsPerHour.set({ commitment, state: 'used' }, toDollars(feeMicros - unusedMicros));
-      commitmentDollarsPerHour.set({ commitment, state: 'unused' }, toDollars(unusedMicros));
-    }
-  }
-
   #noteDisabled(catalogs: readonly ProfileCatalog[]): void {
-    const { config, history, metrics, log } = this.#context;
+    const { config, history, log } = this.#context;
     this.#disabled = catalogs.flatMap(({ profile, disabled }) =>
       disabled
         ? { profile: profile.name, cause: disabled.cause, message: disabled.message.slice(0, LONGEST_MESSAGE) }
         : [],
     );
-    metrics.profileDisabled.reset();
-    for (const { profile, disabled } of catalogs)
-      metrics.profileDisabled.set({ profile: profile.name }, Number(disabled !== undefined));
     for (const event of this.#disabledNews.news(catalogs, this.#context.now())) {
       log[event.type === 'Warning' ? 'error' : 'info']({ event: event.reason }, event.message);
-      void recordEvent(this.#context, { kind: 'ConfigMap', namespace: config().namespace, name: STATE_NAME }, event);
+      void recordStateEvent(this.#context, config().namespace, event);
       void history.record({ kind: 'refusal', what: event.message, cause: 'disabled' });
     }
   }

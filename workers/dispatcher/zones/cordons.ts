@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import { evictFromFailedNode, restartsElsewhere } from '../../../activities/kubernetes/drain/failed-node.ts';
-import { type EventText, recordEvent } from '../../../activities/kubernetes/events.ts';
+import { type EventText, logEvent, recordStateEvent } from '../../../activities/kubernetes/events.ts';
 import { setZoneTaint, updateCordons } from '../../../activities/kubernetes/zone-cordons.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
 import { hasFailed, reviewCordons } from '../../../model/disruption/zone-failures.ts';
-import { LABEL, STATE_NAME, ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
+import { LABEL, ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import { hasStarted, type NodeRecord } from '../../../model/kubernetes/node.ts';
 import { describeTaint, type Taint } from '../../../model/kubernetes/taint.ts';
 import { cordonsInForce, describeCordon, type ZoneCordon } from '../../../model/stored/zone-cordon.ts';
@@ -82,12 +82,12 @@ export class ZoneCordons {
   }
 
   #announce(cordons: readonly ZoneCordon[]): void {
-    const { config, history, log, metrics } = this.#parts;
+    const { config, history, metrics } = this.#parts;
     metrics.zoneCordoned.reset();
     for (const { zone, by } of cordons) metrics.zoneCordoned.set({ zone, by }, 1);
     for (const event of eventsFor(this.#announced, cordons)) {
-      log[event.type === 'Warning' ? 'warn' : 'info']({ event: event.reason }, event.message);
-      void recordEvent(this.#parts, { kind: 'ConfigMap', namespace: config().namespace, name: STATE_NAME }, event);
+      logEvent(this.#parts, event);
+      void recordStateEvent(this.#parts, config().namespace, event);
       void history.record({ kind: 'pause', what: event.message, cause: 'zone-cordon' });
     }
     this.#announced = cordons;

@@ -11,7 +11,7 @@ import { cordonEmptyNode } from './kubernetes/foreign-nodes.ts';
 import { beginMigration, releaseOldNodes, setMigrationPhase, surveyMigration } from './kubernetes/migration.ts';
 import { evictHottest } from './kubernetes/hot-nodes/hot-eviction.ts';
 import { readPressure, recordHeatEvent, setHotTaint } from './kubernetes/hot-nodes/hot-node.ts';
-import { type NodeEvent, type NodeSync, syncNode } from './kubernetes/node-sync.ts';
+import { type NodeSync, syncNode } from './kubernetes/node-sync.ts';
 import { findNode, longestGraceOn, type NodeTarget } from './kubernetes/nodes.ts';
 import { answerRequest, requestStage, unusableNodes } from './kubernetes/provisioning-requests.ts';
 import { reattachStrays } from './kubernetes/drain/reattachment.ts';
@@ -72,7 +72,7 @@ export function kubernetesActivities(dependencies: Dependencies) {
 
     longestGraceOn: (nodeName: string) => longestGraceOn(kube, nodeName),
 
-    async removeNode(target: NodeTarget, events?: NodeEvent[], news?: NodeHistory, motive?: RemovalMotive) {
+    async removeNode(target: NodeTarget, events?: EventText[], news?: NodeHistory, motive?: RemovalMotive) {
       await recordNodeHistory(dependencies, target.machine, news);
       await removeNode(tools, target, events, motive);
     },

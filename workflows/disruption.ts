@@ -42,15 +42,15 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
   const someStay = hasNodesThatStay(input);
   const others = (someStay && input.alsoTainted) || [];
   const nodes: NodeProgress[] = carried ?? [
-    ...input.members.map((member): NodeProgress => ({ ...member, stage: 'open' })),
+    ...input.members.map((node): NodeProgress => ({ ...node, stage: 'open' })),
     ...others.map((other): NodeProgress => ({ ...other, stage: 'open', taintOnly: true })),
   ];
-  const members = nodes.filter(({ taintOnly }) => !taintOnly);
+  const toDrain = nodes.filter(({ taintOnly }) => !taintOnly);
   const among =
     (group: NodeProgress[]) =>
     (...stages: Stage[]) =>
       group.filter(({ stage }) => stages.includes(stage));
-  const [at, membersAt, othersAt] = [among(nodes), among(members), among(nodes.filter(({ taintOnly }) => taintOnly))];
+  const [at, toDrainAt, othersAt] = [among(nodes), among(toDrain), among(nodes.filter(({ taintOnly }) => taintOnly))];
   const instruct = (step: DisruptionInstruction['step'], group: NodeProgress[]) =>
     Promise.all(group.map((node) => send(input, step, node)));
   let reports = 0;
@@ -77,16 +77,16 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
       // Empty nodes need no replacement, and do not depend on each other.
       if (!evictsPods(input.reason)) await instruct('drain', at('open'));
       else if (
-        membersAt('kept', 'release').length > 0 ||
-        (membersAt('close').length > 0 && Date.now() > input.notAfterMs)
+        toDrainAt('kept', 'release').length > 0 ||
+        (toDrainAt('close').length > 0 && Date.now() > input.notAfterMs)
       )
         await instruct('release', at('close', 'closed'));
-      else if (membersAt('removed', 'rebalanced').length === members.length)
+      else if (toDrainAt('removed', 'rebalanced').length === toDrain.length)
         await instruct('release', othersAt('close', 'closed'));
       else if (at('open', 'close').length > 0) await instruct('close', at('open'));
-      else await instruct('drain', membersAt('closed').slice(0, Math.max(input.atOnce - at('drain').length, 0)));
+      else await instruct('drain', toDrainAt('closed').slice(0, Math.max(input.atOnce - at('drain').length, 0)));
 
-      show(input, members);
+      show(input, toDrain);
       const waitMs = othersAt('closed').length > 0 ? Math.min(reminderMs, ALSO_TAINTED_MS / 5) : reminderMs;
       if (
         await condition(() => reports + at('kept').length > seen, waitMs, {
@@ -107,11 +107,11 @@ export async function disruption(input: Disruption, carried?: NodeProgress[]): P
     throw error;
   }
 
-  show(input, members);
+  show(input, toDrain);
   return {
-    removed: membersAt('removed').map(({ nodeName }) => nodeName),
-    ...(keepsNode(input.reason) && { rebalanced: membersAt('rebalanced').map(({ nodeName }) => nodeName) }),
-    kept: Object.fromEntries(membersAt('kept').map(({ nodeName, detail = '' }) => [nodeName, detail])),
+    removed: toDrainAt('removed').map(({ nodeName }) => nodeName),
+    ...(keepsNode(input.reason) && { rebalanced: toDrainAt('rebalanced').map(({ nodeName }) => nodeName) }),
+    kept: Object.fromEntries(toDrainAt('kept').map(({ nodeName, detail = '' }) => [nodeName, detail])),
   };
 }
 

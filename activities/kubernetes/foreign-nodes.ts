@@ -10,7 +10,7 @@ import { ignoring, type KubeClient } from './api/client.ts';
 import { checkEmpty, type RemovalBlocker, type RemovalTarget } from './drain/removal-check.ts';
 import { nodePath } from './nodes.ts';
 import { setTaint } from './taints.ts';
-import { OUR_EXCLUSION } from './node-sync.ts';
+import { OUR_EXCLUSION } from './node-patch.ts';
 
 export const setMigrationTaint = (kube: KubeClient, { name, uid }: NodeRecord, on: boolean) =>
   setTaint(kube, { machineId: foreignIdOf(uid), nodeName: name }, MIGRATION_TAINT, on);

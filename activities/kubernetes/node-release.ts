@@ -24,10 +24,10 @@ import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
 import { WAIT_ANNOTATIONS } from './foreign-nodes.ts';
 import { moveHold } from './hold.ts';
-import { OUR_EXCLUSION } from './node-sync.ts';
 import { nodePath } from './nodes.ts';
 import { reattachOn } from './drain/reattachment.ts';
 import { hasDrainTaint } from './taints.ts';
+import { OUR_EXCLUSION } from './node-patch.ts';
 
 /** A dedicated node's taint is not removed: it is only `PreferNoSchedule`, and nothing would put it back. */
 const TAINTS: readonly string[] = [

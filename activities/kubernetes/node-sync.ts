@@ -4,16 +4,8 @@ import { predatesNeap } from '../../model/clouds/node-groups/adoption.ts';
 import type { Config } from '../../model/config/config.ts';
 import type { Millis } from '../../model/text/duration.ts';
 import { needsFinalizer } from '../../model/kubernetes/finalizer.ts';
-import { ANNOTATION, DRAIN_TAINT, LABEL, NODE_FINALIZER } from '../../model/kubernetes/keys.ts';
-import {
-  type DrainStep,
-  hasStarted,
-  interruptionOf,
-  type NodePhase,
-  type NodeRecord,
-  nodeRecord,
-} from '../../model/kubernetes/node.ts';
-import { keepsNode, type RemovalCause } from '../../model/disruption/reasons.ts';
+import { LABEL, NODE_FINALIZER } from '../../model/kubernetes/keys.ts';
+import { hasStarted, interruptionOf, type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
 import { isForeignId } from '../../model/migration/foreign-machine.ts';
 import { foreignMachineOf, isEmptied } from '../../model/migration/old-nodes.ts';
 import type { KubeTools } from '../dependencies.ts';
@@ -25,36 +17,25 @@ import { findNode, nodePath, type NodeTarget } from './nodes.ts';
 import { readAwaited } from './readiness.ts';
 import { reattachOn } from './drain/reattachment.ts';
 import { hasDrainTaint } from './taints.ts';
-import type { Mark } from '../../model/stored/mark.ts';
-import { markEdits, type MarkKind, type NodeMarks, nodeMarksOf } from '../../model/stored/node-marks.ts';
+import { type NodeMarks, nodeMarksOf } from '../../model/stored/node-marks.ts';
 import { readState } from './state.ts';
 import { hasHooksLeft, hookWaitOf } from '../../model/stored/hooks.ts';
-import { answering, updateHooks, withdrawal } from './hooks/annotations.ts';
+import { answering, updateHooks } from './hooks/annotations.ts';
 import { holdForHooks } from './hooks/before-use.ts';
-
-/** Marks the load balancer exclusion as ours, so that one set by someone else is never lifted. */
-export const OUR_EXCLUSION = 'neap';
-
-export type NodeEvent = EventText;
+import { patchFor, type WantedMarks } from './node-patch.ts';
 
 /** How a workflow wants its Node to be. */
-export interface NodeSync extends NodeTarget {
+export interface NodeSync extends NodeTarget, WantedMarks {
   search: boolean;
   /** Of the last Node that the workflow knew. If it is empty, any Node is a new one. */
   knownUid?: string;
-  leaving?: DrainStep | 'terminating';
-  cause?: RemovalCause;
   /** If the workflow does not know, the Node's own record of its phase is believed. */
   started?: boolean;
-  wishes: { protect?: boolean; pause?: boolean };
-  /** The end and the reason of each wish that has one. */
-  marks?: Partial<Record<MarkKind, Mark>>;
-  gaveUp?: { cause: RemovalCause; retryAtMs: number };
   /** Remove the hold taint, which the dispatcher should have done by now. */
   release: boolean;
   /** The names of the hooks that signals have answered. */
   answers?: string[];
-  events: NodeEvent[];
+  events: EventText[];
 }
 
 export interface NodeView extends NodeMarks {
@@ -188,7 +169,7 @@ async function write(
   tools: KubeTools,
   found: V1Node,
   patch: object | undefined,
-  events: readonly NodeEvent[],
+  events: readonly EventText[],
 ): Promise<Omit<NodeView, 'started'> | 'conflict'> {
   const path = nodePath(found.metadata?.name ?? '');
   const written = patch ? await tools.kube.patch<V1Node>(path, patch).catch(ignoring(404, 409)) : found;
@@ -212,15 +193,6 @@ async function write(
   };
 }
 
-type Edits = Record<string, string | null | undefined>;
-
-/** Null removes a key, and undefined leaves it alone. */
-function effective(edits: Edits, current: Record<string, string> = {}): Edits {
-  return Object.fromEntries(
-    Object.entries(edits).filter(([key, value]) => value !== undefined && value !== (current[key] ?? null)),
-  );
-}
-
 /** A deleted Node that has to wait for one of its pods takes no new ones, or it might wait for ever. */
 const isTaintedForDeletion = ({ deleting, protectedBy, paused }: NodeRecord, { wishes }: NodeSync): boolean =>
   deleting && !(wishes.protect ?? protectedBy !== undefined) && !(wishes.pause ?? paused);
@@ -233,66 +205,3 @@ const lostProfileOf = ({ labels }: NodeRecord, { machine, started }: NodeSync, {
   started && !(LABEL.profile in labels) && !hasNodeGroups(cloud) ? machine.profile : undefined;
 
 const withFinalizer = ({ metadata }: V1Node) => [...(metadata?.finalizers ?? []), NODE_FINALIZER];
-
-function annotationsFor(
-  { metadata = {} }: V1Node,
-  { cause, wishes, marks, gaveUp }: NodeSync,
-  phase: NodePhase | null,
-  draining: boolean,
-): Edits {
-  const mark = (kind: MarkKind) => markEdits(metadata, kind, wishes[kind] && (marks?.[kind] ?? {}), Date.now());
-  return effective(
-    {
-      [ANNOTATION.phase]: phase,
-      [ANNOTATION.leaving]: cause ?? null,
-      ...mark('protect'),
-      ...mark('pause'),
-      ...(!draining && withdrawal({ metadata })),
-      [ANNOTATION.noDrainBefore]: gaveUp && new Date(gaveUp.retryAtMs).toISOString(),
-      [ANNOTATION.gaveUp]: gaveUp?.cause,
-    },
-    metadata.annotations,
-  );
-}
-
-interface PatchOptions {
-  tainted: boolean;
-  /** A deleted Node may be `tainted` while it is not `draining`. */
-  draining?: boolean;
-  /** A foreign node that is cordoned and empty. Its owner may end it at any time, so it must get no traffic. */
-  emptied?: boolean;
-  finalizers?: string[];
-  lostProfile?: string;
-}
-
-function patchFor(
-  node: V1Node,
-  wanted: NodeSync,
-  phase: NodePhase | null,
-  { tainted, draining = tainted, emptied, finalizers, lostProfile }: PatchOptions,
-) {
-  const [{ metadata, spec }, { leaving, cause, wishes }] = [node, wanted];
-  const unmark = (value: boolean | undefined) => (value === false ? null : undefined);
-  const annotations = annotationsFor(node, wanted, phase, draining);
-  const exclusion = metadata?.labels?.[LABEL.excludeFromLoadBalancers] ?? OUR_EXCLUSION;
-  const isExcluded = leaving ? !keepsNode(cause) : emptied;
-  const labels = effective(
-    {
-      [ANNOTATION.doNotRemove]: unmark(wishes.protect),
-      [ANNOTATION.paused]: unmark(wishes.pause),
-      [LABEL.excludeFromLoadBalancers]: isExcluded || exclusion !== OUR_EXCLUSION ? exclusion : null,
-      [LABEL.profile]: lostProfile,
-    },
-    metadata?.labels,
-  );
-
-  const present = spec?.taints ?? [];
-  const taints = [...present.filter(({ key }) => key !== DRAIN_TAINT.key), ...(tainted ? [DRAIN_TAINT] : [])];
-  const retaint = taints.length !== present.length;
-  if (!retaint && !finalizers && Object.keys({ ...annotations, ...labels }).length === 0) return undefined;
-  // The version makes the patch fail if either list has changed, or if this is no longer the same Node.
-  return {
-    metadata: { resourceVersion: metadata?.resourceVersion, annotations, labels, finalizers },
-    spec: retaint ? { taints } : {},
-  };
-}

@@ -1,8 +1,8 @@
 /** The ConfigMap that holds the daily totals of what was spent and saved. No decision depends on it. */
 import type { V1ConfigMap } from '@kubernetes/client-node';
 import { SPENDING_NAME, type SpendingData } from '../../model/spending/format.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
-import { configMapsPath } from './api/config-maps.ts';
+import type { KubeClient } from './api/client.ts';
+import { configMapsPath, writeKeysIfUnchanged } from './api/config-maps.ts';
 
 export interface StoredSpending {
   data: SpendingData;
@@ -22,8 +22,6 @@ export async function writeSpending(
   { resourceVersion }: StoredSpending,
   data: Record<string, string | null>,
 ): Promise<boolean> {
-  const write = resourceVersion
-    ? kube.patch(`${configMapsPath(namespace)}/${SPENDING_NAME}`, { metadata: { resourceVersion }, data })
-    : kube.create(configMapsPath(namespace), { metadata: { name: SPENDING_NAME }, data });
-  return (await write.catch(ignoring(409))) !== undefined;
+  const read = resourceVersion ? { metadata: { resourceVersion } } : undefined;
+  return (await writeKeysIfUnchanged(kube, { namespace, name: SPENDING_NAME }, read, data)) !== undefined;
 }

@@ -18,8 +18,8 @@ import { type LearnedDevices, learnedDevicesSchema } from '../../model/catalog/l
 import { type NodeSample, nodeSamplesSchema } from '../../model/catalog/nodes/node-samples.ts';
 import { readJson } from '../../model/config/validation.ts';
 import { migrationSchema, type StoredMigration } from '../../model/stored/migration.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
-import { configMapsPath, writeKeys } from './api/config-maps.ts';
+import type { KubeClient } from './api/client.ts';
+import { configMapsPath, writeKeys, writeKeysIfUnchanged } from './api/config-maps.ts';
 import { retryOnConflict } from './api/conflicts.ts';
 import { type Mark, readMark } from '../../model/stored/mark.ts';
 
@@ -183,11 +183,8 @@ export function updateState<Key extends keyof StoredState>(
     const before = storedState(found)[key];
     const after = change(before);
     if (isDeepStrictEqual(after, before)) return { before, after };
-    const data = asData({ [key]: after });
-    const write = found
-      ? kube.patch(path, { metadata: { resourceVersion: found.metadata?.resourceVersion }, data })
-      : kube.create(configMapsPath(namespace), { metadata: { name: STATE_NAME }, data });
-    return (await write.catch(ignoring(409))) ? { before, after } : 'conflict';
+    const written = await writeKeysIfUnchanged(kube, { namespace, name: STATE_NAME }, found, asData({ [key]: after }));
+    return written ? { before, after } : 'conflict';
   });
 }
 
@@ -203,10 +200,7 @@ export function writeStateInTerm(
   return retryOnConflict<StoredState | 'fenced'>(STATE_NAME, async () => {
     const found = await kube.get<V1ConfigMap>(path);
     if (storedState(found).term > term) return 'fenced';
-    const write = found
-      ? kube.patch<V1ConfigMap>(path, { metadata: { resourceVersion: found.metadata?.resourceVersion }, data })
-      : kube.create<V1ConfigMap>(configMapsPath(namespace), { metadata: { name: STATE_NAME }, data });
-    const written = await write.catch(ignoring(409));
+    const written = await writeKeysIfUnchanged(kube, { namespace, name: STATE_NAME }, found, data);
     return written ? storedState(written) : 'conflict';
   });
 }

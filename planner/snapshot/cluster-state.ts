@@ -207,11 +207,11 @@ export class ClusterState {
     const podsOfMachine = new Map<string, PlannedPods | undefined>();
     const variants = new Map<string, NodeVariant | undefined>();
     const upcoming: (SnapshotNode | undefined)[] = [];
-    for (const { reservation, machineIds, bookings, awaited } of this.#launches) {
-      machineIds.forEach((id, index) => podsOfMachine.set(id, bookings[index]));
+    for (const { reservation, machineIds, plannedPods, awaited } of this.#launches) {
+      machineIds.forEach((id, index) => podsOfMachine.set(id, plannedPods[index]));
       for (const id of machineIds) variants.set(id, reservation.lane);
       for (let index = machineIds.length; index < machineIds.length + awaited; index++) {
-        const expected = this.#expected(`${reservation.id}/${index}`, reservation, bookings[index]);
+        const expected = this.#expected(`${reservation.id}/${index}`, reservation, plannedPods[index]);
         const { alternatives } = reservation;
         upcoming.push(expected && alternatives ? { ...expected, alternatives } : expected);
       }

@@ -25,9 +25,9 @@ export interface Unfilled {
 /** How far a launch has come that still has a reservation in the fleet workflow. */
 export interface ReservedLaunch {
   readonly reservation: OpenLaunch;
-  /** In the order in which they became known. The nth machine is for the nth entry of `bookings`. */
+  /** In the order in which they became known. The nth machine is for the nth entry of `plannedPods`. */
   readonly machineIds: readonly string[];
-  readonly bookings: readonly PlannedPods[];
+  readonly plannedPods: readonly PlannedPods[];
   /** Machines that have become usable, or have been given up on. */
   readonly resolved: ReadonlySet<string>;
   /** Whether an earlier leader ordered it. */

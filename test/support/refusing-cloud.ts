@@ -143,7 +143,10 @@ export class RefusingCloud {
         ? []
         : nodes.filter((node) => poolKey(node) === poolKey(reservation)).slice(0, request.count);
       this.asked.push({ ...asked, shortfall });
-      this.backoffs.noteLaunch({ reservation, bookings }, { machines: sold, shortfall, finishedAtMs: this.nowMs });
+      this.backoffs.noteLaunch(
+        { reservation, plannedPods: bookings },
+        { machines: sold, shortfall, finishedAtMs: this.nowMs },
+      );
       return sold;
     });
   }

@@ -1,5 +1,5 @@
-import { condition, log, patched, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { NodeEvent, NodePolicy, NodeView } from '../../activities/kubernetes/node-sync.ts';
+import { condition, log, patched } from '@temporalio/workflow';
+import type { NodePolicy, NodeView } from '../../activities/kubernetes/node-sync.ts';
 import type { NodeTarget } from '../../activities/kubernetes/nodes.ts';
 import type { RemovalTarget } from '../../activities/kubernetes/drain/removal-check.ts';
 import type { MachineRef } from '../../model/clouds/machine-ref.ts';
@@ -9,7 +9,6 @@ import type { HistoryEntry } from '../../model/history/entry.ts';
 import type { NodeReport } from '../../model/messages/disruption.ts';
 import type { NodeInput, NodeStatus } from '../../model/messages/node.ts';
 import type { NodePhase } from '../../model/kubernetes/node.ts';
-import { SEARCH_ATTRIBUTE } from '../../model/messages/names.ts';
 import { isForeignId } from '../../model/migration/foreign-machine.ts';
 import { kubernetes, shouldContinueAsNew, pollDelay } from '../calls.ts';
 import { showDetails, timerFor } from '../details.ts';
@@ -18,6 +17,8 @@ import { describeMark } from '../../model/stored/mark.ts';
 import { timeUntil } from '../marks.ts';
 import { dropEndedWishes, forgetWritten, keepMarksOf, markEndMs, marksInForce } from './marks.ts';
 import { startOverWithNewNode } from './new-node.ts';
+import type { EventText } from '../../activities/kubernetes/events.ts';
+import { indexNode } from './search-attributes.ts';
 
 const syncActivity = ({ drain }: NodeState) => (keepsNode(drain?.cause) ? 'syncStayingNode' : 'syncNode');
 
@@ -207,7 +208,7 @@ export class NodeContext {
   }
 
   /** Writes a log line, and queues an Event on the Node. */
-  report(reason: string, message: string, type: NodeEvent['type'] = 'Normal'): void {
+  report(reason: string, message: string, type: EventText['type'] = 'Normal'): void {
     this.log(reason, message, type === 'Normal' ? 'info' : 'warn');
     this.state.events.push({ type, reason, message });
     this.state.woken = true;
@@ -248,7 +249,11 @@ export class NodeContext {
       'Last drain': state.lastRefusal,
       Signals: state.machine === 'running' ? 'protect, unprotect, pause, resume, drain, hookDone' : undefined,
     });
-    this.#index();
+    indexNode(input.machine, {
+      nodeName: state.nodeName,
+      phase: this.phase,
+      isProtected: this.protectedBy !== undefined,
+    });
   }
 
   end(outcome: string): string {
@@ -287,21 +292,5 @@ export class NodeContext {
       awaitedSinceMs: Date.now(),
       woken: state.woken || state.node !== undefined,
     });
-  }
-
-  #index(): void {
-    const { profile, instanceType, zone, capacityType } = this.input.machine;
-    const known = workflowInfo().typedSearchAttributes;
-    const changed = [
-      { key: SEARCH_ATTRIBUTE.node, value: this.state.nodeName ?? '' },
-      { key: SEARCH_ATTRIBUTE.phase, value: this.phase },
-      { key: SEARCH_ATTRIBUTE.profile, value: profile },
-      { key: SEARCH_ATTRIBUTE.instanceType, value: instanceType },
-      { key: SEARCH_ATTRIBUTE.zone, value: zone },
-      { key: SEARCH_ATTRIBUTE.capacityType, value: capacityType },
-    ].filter(({ key, value }) => value !== '' && known.get(key) !== value);
-    const protection = { key: SEARCH_ATTRIBUTE.protected, value: this.protectedBy !== undefined };
-    if (changed.length > 0 || known.get(protection.key) !== protection.value)
-      upsertSearchAttributes([...changed, protection]);
   }
 }

@@ -1,5 +1,5 @@
 import type { DrainProgress } from '../../activities/kubernetes/drain/eviction.ts';
-import type { NodeEvent, NodePolicy, NodeSync, NodeView } from '../../activities/kubernetes/node-sync.ts';
+import type { NodePolicy, NodeSync, NodeView } from '../../activities/kubernetes/node-sync.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import type { MachineState } from '../../model/clouds/provider.ts';
 import type { HistoryEntry } from '../../model/history/entry.ts';
@@ -8,6 +8,7 @@ import type { NodeReport, ReplacementStatus } from '../../model/messages/disrupt
 import type { DrainOverrides } from '../../model/messages/node.ts';
 import type { DrainStep } from '../../model/kubernetes/node.ts';
 import type { RemovalCause } from '../../model/disruption/reasons.ts';
+import type { EventText } from '../../activities/kubernetes/events.ts';
 
 export interface DrainRequest {
   cause: RemovalCause;
@@ -99,7 +100,7 @@ export interface NodeState {
   /** The names of the hooks that signals have answered, until that is written to the Node. */
   answers?: string[];
   /** Events not yet written to the Node. */
-  events: NodeEvent[];
+  events: EventText[];
   /** Entries for the history, which the next read of the Node records. */
   entries?: HistoryEntry[];
   hasRemovalEntry?: boolean;

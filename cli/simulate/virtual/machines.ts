@@ -66,7 +66,7 @@ export class Machines {
       // Any form that Neap can read a machine's id from would do.
       providerId: `aws:///${planned.zone}/${id}`,
       launchedAtMs: nowMs,
-      launch: { ...progress, reservation, machineIds: [id], bookings: [plannedPods] },
+      launch: { ...progress, reservation, machineIds: [id], plannedPods: [plannedPods] },
       bill: { ...offering, name, startMs: nowMs, endMs: durationMs },
     };
     this.running.set(id, machine);

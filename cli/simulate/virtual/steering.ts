@@ -36,7 +36,7 @@ export class Steering {
     const { cluster, machines, plannedPods } = this.#parts;
     if (cluster.pending.size === 0) return;
     const { id, launch } = machines.of(node);
-    const vacant = { ...(plannedPods().get(node.name) ?? plannedPods().get(id) ?? launch.bookings[0]) };
+    const vacant = { ...(plannedPods().get(node.name) ?? plannedPods().get(id) ?? launch.plannedPods[0]) };
     for (const { shape } of node.pods) if (vacant[shape.key]) vacant[shape.key]!--;
     for (const pod of cluster.pending) {
       if (!vacant[pod.shape.key] || !fitsOn(pod.shape, node)) continue;

@@ -91,7 +91,7 @@ test.each([
   const config = configWith({ profiles: [{ name: 'broken', ...broken }, { name: 'sound' }] });
   const cloud = await provider(config);
   await cloud.check({ buys: false });
-  const [bad, good] = await new CatalogLoader(cloud).supplies(config, []);
+  const [bad, good] = await new CatalogLoader(cloud).catalogs(config, []);
   expect([bad.disabled?.message, good.disabled]).toEqual([expect.stringContaining(text), undefined]);
   expect(typeIn(bad, good.instanceTypes[0].name)).toBeDefined();
 });

@@ -21,7 +21,7 @@ function start(patienceMs?) {
   const cloud = { instanceTypes: () => (state.reads++, state.read()), checkProfile: () => state.check() };
   const catalogs = new CatalogLoader(cloud, () => state.nowMs, patienceMs);
   const config = configOf({ name: 'a' });
-  const round = async () => causesIn(await catalogs.supplies(config, []))[0];
+  const round = async () => causesIn(await catalogs.catalogs(config, []))[0];
   /** The first round asks the cloud again, and the second sees its answer. */
   const later = async () => {
     state.nowMs += 10_000;

@@ -63,7 +63,7 @@ describe('a shape that does not run on its nodes', () => {
     const launch = { trackedSinceMs: Date.now() };
     jest.advanceTimersByTime(1);
     const nodes = Array.from({ length: count }, () => ({ name: `node-${++serial}`, uid: `${serial}` }));
-    fruitless.watch(nodes.map((node) => ({ launch, node, booking: { web: 1 } })));
+    fruitless.watch(nodes.map((node) => ({ launch, node, plannedPods: { web: 1 } })));
     const podsOn = () => found.map((key) => ({ shape: { key } }));
     fruitless.judge({ podsOn, pending: shape, buying: shape, refused: new Set(), expects: () => expects }, MINUTE);
     return fruitless.isBackedOff('web');

@@ -114,9 +114,9 @@ function bind(each) {
 }
 
 /** A launch whose one machine has no Node yet. */
-const starting = (booking, zone = 'b') => ({
+const starting = (plannedPods, zone = 'b') => ({
   reservation: { zone },
-  bookings: [booking],
+  plannedPods: [plannedPods],
   machineIds: ['i-9'],
   awaited: 0,
   resolved: new Set(),
@@ -221,9 +221,9 @@ test.each([
   ['steering is off', 'false', {}],
   ['no pod is planned for it', 'true', {}],
   ['its pods are waiting', 'true', undefined],
-])('a new node stays cordoned until its hooks have answered, also if %s', async (_name, enabled, booking) => {
+])('a new node stays cordoned until its hooks have answered, also if %s', async (_name, enabled, plannedPods) => {
   cluster.configure(`steering: {enabled: ${enabled}}\nprofiles: [{name: default, hooks: {beforeUse: [{name: a}]}}]`);
-  if (booking) tracker.bookingOf = () => booking;
+  if (plannedPods) tracker.bookingOf = () => plannedPods;
   Object.assign(node, { hold: 'cordoned', phase: 'initializing' });
   expect(await writesAfter(0)).toEqual([]);
   node.hooks = { point: 'before-use', awaited: [{ name: 'a', untilMs: Infinity }] };

@@ -37,7 +37,7 @@ test('a pod that twice did not run on its new node is not bought for until backo
   const buyingAgain = { nodes: [{ pods: [podId(web)] }], placements: [], unschedulable: [] };
   for (const name of ['a', 'b']) {
     const launch = { reservation: {}, trackedSinceMs: Date.now() };
-    pending.noteArrivals([{ launch, node: { name, uid: name }, booking: { [web.shape.key]: 1 } }]);
+    pending.noteArrivals([{ launch, node: { name, uid: name }, plannedPods: { [web.shape.key]: 1 } }]);
     pending.review(buyingAgain, { pending: [web], nodes: [] });
   }
   expect(around(42, () => pending.eligible)).toEqual([[], [web]]);

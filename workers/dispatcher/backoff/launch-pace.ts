@@ -16,8 +16,8 @@ type Bought = Pick<ProfileOffering, 'profile' | 'capacityType' | 'reservationId'
 /**
  * One key for each pod shape. A node bought for `replicas` or `minNodes` has no planned pods, and gets the empty shape.
  */
-function keysOf({ profile, capacityType, reservationId }: Bought, bookings: readonly PlannedPods[]): string[] {
-  const shapes = new Set(bookings.flatMap((booking) => Object.keys(booking)));
+function keysOf({ profile, capacityType, reservationId }: Bought, plannedPods: readonly PlannedPods[]): string[] {
+  const shapes = new Set(plannedPods.flatMap((ofMachine) => Object.keys(ofMachine)));
   return [...(shapes.size > 0 ? shapes : [''])].map((shape) => `${profile} ${reservationId ?? capacityType} ${shape}`);
 }
 
@@ -28,17 +28,17 @@ function keysOf({ profile, capacityType, reservationId }: Bought, bookings: read
 export class LaunchPace {
   readonly #failures = new Map<string, { count: number; firstMs: number; lastMs: number }>();
 
-  note(bought: Bought, bookings: readonly PlannedPods[], made: number, atMs: number): void {
+  note(bought: Bought, plannedPods: readonly PlannedPods[], made: number, atMs: number): void {
     for (const [key, { lastMs }] of this.#failures) if (lastMs + FORGET_MS < atMs) this.#failures.delete(key);
-    for (const key of keysOf(bought, bookings)) {
+    for (const key of keysOf(bought, plannedPods)) {
       const { count = 0, firstMs = atMs } = this.#failures.get(key) ?? {};
       if (made > 0) this.#failures.delete(key);
       else this.#failures.set(key, { count: count + 1, firstMs, lastMs: atMs });
     }
   }
 
-  isDue(bought: Bought, bookings: readonly PlannedPods[], nowMs: number, longestPause: Millis): boolean {
-    return keysOf(bought, bookings).some((key) => {
+  isDue(bought: Bought, plannedPods: readonly PlannedPods[], nowMs: number, longestPause: Millis): boolean {
+    return keysOf(bought, plannedPods).some((key) => {
       const { count = 0, firstMs = 0, lastMs = 0 } = this.#failures.get(key) ?? {};
       return count < FREE.failures || lastMs - firstMs < FREE.ms || nowMs >= lastMs + Math.min(PAUSE_MS, longestPause);
     });

@@ -78,12 +78,12 @@ export class OfferingBackoffs {
   }
 
   noteLaunch(
-    { reservation: offering, bookings }: Pick<TrackedLaunch, 'reservation' | 'bookings'>,
+    { reservation: offering, plannedPods }: Pick<TrackedLaunch, 'reservation' | 'plannedPods'>,
     { machines, shortfall, refusals = [], finishedAtMs: atMs }: LaunchResult,
   ): void {
     const { cloud, backoff } = this.#hooks.config();
     const type = this.#hooks.typeOf(offering.instanceType);
-    this.#pace.note(offering, bookings, machines.length, atMs);
+    this.#pace.note(offering, plannedPods, machines.length, atMs);
     for (const refusal of refusals) this.#ruleOut(offering, refusal, atMs);
     if (!shortfall) {
       // That a reservation has delivered does not show that the cloud has other machines to sell.

@@ -37,7 +37,7 @@ export class PodShapeBackoffs {
    */
   readonly #watched = new Map<
     string,
-    { booking: PlannedPods; open: Set<string>; missed: Set<string>; orderedMs: number }
+    { plannedPods: PlannedPods; open: Set<string>; missed: Set<string>; orderedMs: number }
   >();
   readonly #seen = new WeakMap<object, Set<string>>();
   readonly #save: (list: PodShapeBackoff[]) => void;
@@ -54,12 +54,12 @@ export class PodShapeBackoffs {
   }
 
   watch(arrivals: readonly Arrival[]): void {
-    for (const { launch, node, booking } of arrivals) {
+    for (const { launch, node, plannedPods } of arrivals) {
       const seen = this.#seen.get(launch) ?? new Set();
       if (!seen.has(node.uid))
         this.#watched.set(node.name, {
-          booking,
-          open: new Set(Object.keys(booking)),
+          plannedPods,
+          open: new Set(Object.keys(plannedPods)),
           missed: new Set(),
           orderedMs: launch.trackedSinceMs,
         });
@@ -71,11 +71,11 @@ export class PodShapeBackoffs {
   judge(evidence: Evidence, firstBackoffMs: Millis): boolean {
     const before = JSON.stringify([...this.#shapes.values()]);
     let backedOff = false;
-    for (const [name, { booking, open, missed, orderedMs }] of this.#watched) {
+    for (const [name, { plannedPods, open, missed, orderedMs }] of this.#watched) {
       const pods = evidence.podsOn(name);
       const here = new Set([...(pods ?? [])].filter(({ nodeBound }) => !nodeBound).map(({ shape }) => shape.key));
       // Other pods may have taken the node's capacity, which is no fault of the pods that it was bought for.
-      const taken = [...here].some((shape) => !(shape in booking));
+      const taken = [...here].some((shape) => !(shape in plannedPods));
       for (const shape of missed)
         if (here.has(shape) && missed.delete(shape)) this.#shapes.delete(shapeFamilyOf(shape));
       for (const shape of open) {

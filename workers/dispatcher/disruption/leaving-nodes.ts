@@ -62,10 +62,10 @@ export function leavingGroupsOf(
         { machineId: machine.id, profile: machine.profile, node },
       ]),
   );
-  const members = new Set(disruptions.flatMap(({ members }) => members.map(({ machineId }) => machineId)));
+  const inDisruptions = new Set(disruptions.flatMap(({ members }) => members.map(({ machineId }) => machineId)));
   for (const node of state.foreign()) {
     const machineId = foreignIdOf(node.uid);
-    if (node.phase !== undefined || (members.has(machineId) && !isEmptied(node)))
+    if (node.phase !== undefined || (inDisruptions.has(machineId) && !isEmptied(node)))
       ungrouped.set(machineId, { machineId, profile: foreignMachineOf(node, state.config.profiles).profile, node });
   }
   const take = (leavingNodes: Iterable<LeavingNode>) =>

@@ -19,7 +19,7 @@ export interface AdmittedGang {
   gang: Gang;
   /** Once its workflow has ended. */
   result?: GangResult;
-  verdict?: GangReadiness;
+  readiness?: GangReadiness;
   sending?: boolean;
 }
 
@@ -57,7 +57,7 @@ export class AdmittedGangs {
   isGivenUp(gangId: string | undefined): boolean {
     const attempt = this.#byId.get(gangId ?? '');
     if (!attempt || attempt.result) return attempt?.result?.outcome === 'given-up';
-    return !isGathering(attempt, this.#context.now()) || attempt.verdict?.kind === 'withdrawn';
+    return !isGathering(attempt, this.#context.now()) || attempt.readiness?.kind === 'withdrawn';
   }
 
   track(gang: Gang): AdmittedGang {
@@ -96,9 +96,10 @@ export class AdmittedGangs {
    * Sends the gang's readiness to its workflow. `whole` and `withdrawn` are sent even if unchanged, because the
    * workflow checks them against the cluster and may disagree.
    */
-  tell(attempt: AdmittedGang, verdict: GangReadiness): void {
-    if ((verdict.kind === 'coming' || verdict.kind === 'short') && isDeepStrictEqual(verdict, attempt.verdict)) return;
-    attempt.verdict = verdict;
+  tell(attempt: AdmittedGang, readiness: GangReadiness): void {
+    if ((readiness.kind === 'coming' || readiness.kind === 'short') && isDeepStrictEqual(readiness, attempt.readiness))
+      return;
+    attempt.readiness = readiness;
     if (!attempt.sending) void this.#send(attempt);
   }
 
@@ -108,12 +109,12 @@ export class AdmittedGangs {
     attempt.sending = true;
     for (
       let sent: GangReadiness | undefined;
-      attempt.verdict !== sent && isGathering(attempt, this.#context.now()) && !signal.aborted;
+      attempt.readiness !== sent && isGathering(attempt, this.#context.now()) && !signal.aborted;
     ) {
-      const { verdict } = attempt;
+      const { readiness } = attempt;
       try {
-        if (verdict) await askTemporal(temporal, signal, () => handle.signal(gangReadinessSignal, verdict));
-        sent = verdict;
+        if (readiness) await askTemporal(temporal, signal, () => handle.signal(gangReadinessSignal, readiness));
+        sent = readiness;
       } catch {
         // The fleet starts the workflow just after it has answered.
         await sleep(RESEND_MS);

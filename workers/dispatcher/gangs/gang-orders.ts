@@ -18,7 +18,7 @@ export interface GangOrder {
   gang: Gang;
   claim: GangRequest;
   purchases: Purchase[];
-  verdict: GangReadiness;
+  readiness: GangReadiness;
 }
 
 export function gangFor(

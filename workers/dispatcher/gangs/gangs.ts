@@ -106,11 +106,11 @@ export class Gangs {
   }
 
   /** After the order's commit. */
-  noteCommit({ gang, claim, verdict }: GangOrder, refusedBy: string | undefined): void {
+  noteCommit({ gang, claim, readiness }: GangOrder, refusedBy: string | undefined): void {
     const { admittedGangs, memos } = this.#sources;
     const isNew = !admittedGangs.all.has(subjectKey(gang.subject));
     if (refusedBy) return this.#explain(claim, `room for all its machines: they were held back by ${refusedBy}`);
-    admittedGangs.tell(admittedGangs.track(gang), verdict);
+    admittedGangs.tell(admittedGangs.track(gang), readiness);
     if (!isNew) return;
     const memo = memos.get(subjectKey(gang.subject));
     if (memo) memo.attempts = (memo.attempts ?? 0) + 1;
@@ -128,14 +128,14 @@ export class Gangs {
     if (!plan || kind === 'booked') return undefined;
     memo.plannedMs = this.#context.now();
 
-    const verdict = gangReadinessOf(claim, plan, snapshot.nodes);
-    const fittingSinceMs = verdict.kind === 'whole' ? (memo.fittingSinceMs ?? this.#context.now()) : undefined;
+    const readiness = gangReadinessOf(claim, plan, snapshot.nodes);
+    const fittingSinceMs = readiness.kind === 'whole' ? (memo.fittingSinceMs ?? this.#context.now()) : undefined;
     memo.fittingSinceMs = fittingSinceMs;
-    if (verdict.kind === 'short') return void this.#explain(claim, verdict.detail, noRetry);
+    if (readiness.kind === 'short') return void this.#explain(claim, readiness.detail, noRetry);
     if (plan.nodes.length > 0 && cache.paused) return void this.#explain(claim, PAUSED.detail);
-    if (plan.nodes.length > 0 || (subject.kind === 'ProvisioningRequest' && verdict.kind === 'whole')) {
+    if (plan.nodes.length > 0 || (subject.kind === 'ProvisioningRequest' && readiness.kind === 'whole')) {
       const gang = gangFor(claim, plan.nodes.length, memo.attempts ?? 0, config().gangs, this.#context.now());
-      return { gang, claim, verdict, purchases: gangPurchases(gang, plan.nodes, catalogs, this.#context) };
+      return { gang, claim, readiness, purchases: gangPurchases(gang, plan.nodes, catalogs, this.#context) };
     }
     if (subject.kind === 'ProvisioningRequest') return void this.#explain(claim, 'nodes that are starting');
     // Nodes are not kept for ever for pods that their scheduler will not put there.
@@ -160,16 +160,16 @@ export class Gangs {
       this.#explain(claim, `its next attempt. ${result.detail.replace(/\.$/, '')}`);
     if (!isGathering(attempt, this.#context.now())) return undefined;
 
-    const verdict = this.#verdictOn(entry, attempt, planned);
+    const readiness = this.#readinessOf(entry, attempt, planned);
     const { nodes = [] } = planned.plans.get(key) ?? {};
-    if (claim && verdict.kind === 'coming' && nodes.length > 0)
-      return { gang, claim, verdict, purchases: gangPurchases(gang, nodes, planned.catalogs, this.#context) };
-    if (verdict.kind === 'short' && ofPods) this.#explain(claim, verdict.detail);
-    this.#sources.admittedGangs.tell(attempt, verdict);
+    if (claim && readiness.kind === 'coming' && nodes.length > 0)
+      return { gang, claim, readiness, purchases: gangPurchases(gang, nodes, planned.catalogs, this.#context) };
+    if (readiness.kind === 'short' && ofPods) this.#explain(claim, readiness.detail);
+    this.#sources.admittedGangs.tell(attempt, readiness);
     return undefined;
   }
 
-  #verdictOn(
+  #readinessOf(
     { key, claim, held }: GangEntry,
     { gang }: AdmittedGang,
     { gangDemands, plans, snapshot }: Planned,
@@ -184,10 +184,10 @@ export class Gangs {
         : { kind: 'withdrawn', detail: 'its pods need no nodes any more' };
     }
     if (claim.awaits) return { kind: 'short', detail: claim.awaits };
-    const verdict = gangReadinessOf(claim, plan, snapshot.nodes, { held, machines: gang.machines });
-    if (gang.machines === 0 && verdict.kind !== 'whole')
+    const readiness = gangReadinessOf(claim, plan, snapshot.nodes, { held, machines: gang.machines });
+    if (gang.machines === 0 && readiness.kind !== 'whole')
       return { kind: 'withdrawn', detail: 'other pods took the capacity that it was to use' };
-    return verdict.kind === 'coming' && plan.nodes.length > 0 && this.#context.cache.paused ? PAUSED : verdict;
+    return readiness.kind === 'coming' && plan.nodes.length > 0 && this.#context.cache.paused ? PAUSED : readiness;
   }
 
   /**

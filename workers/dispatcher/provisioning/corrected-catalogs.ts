@@ -47,7 +47,7 @@ export class CorrectedCatalogs {
     const { tracker, backoffs, templatePods } = this.#parts;
     if (config !== this.#config) this.#followConfig(config);
     const pods = [cache.pods.items.values(), templatePods()].values().flatMap((some) => some);
-    const estimated = await this.#loader.supplies(config, pods);
+    const estimated = await this.#loader.catalogs(config, pods);
     this.#allocatable.learn(tracker.hasLaunches ? tracker.arrivals(tracker.snapshot()) : [], config);
     this.#devices.learn(cache, config);
     this.#nodes.learn(cache, estimated, config);

@@ -119,8 +119,8 @@ export class LaunchTracker {
     await pLimit(8).map(fleet.takeover.inherited, async (reservation) => {
       const handle = temporal.workflow.getHandle(launchWorkflowId(reservation.id));
       // Without its planned pods a launch still counts as capacity. Its nodes are only packed less tightly.
-      const bookings = await askTemporal(temporal, signal, () => handle.query(plannedPodsQuery)).catch(() => []);
-      this.track(new TrackedLaunch(reservation, bookings, undefined, this.#context.now()));
+      const plannedPods = await askTemporal(temporal, signal, () => handle.query(plannedPodsQuery)).catch(() => []);
+      this.track(new TrackedLaunch(reservation, plannedPods, undefined, this.#context.now()));
     });
   }
 
@@ -196,7 +196,14 @@ export class LaunchTracker {
       launch.machineIds.flatMap((id, index) => {
         const node = state.nodeOf(id);
         return node
-          ? [{ launch, node, instanceType: launch.offeringOf(id).instanceType, booking: launch.bookings[index] ?? {} }]
+          ? [
+              {
+                launch,
+                node,
+                instanceType: launch.offeringOf(id).instanceType,
+                plannedPods: launch.plannedPods[index] ?? {},
+              },
+            ]
           : [];
       }),
     );
@@ -208,7 +215,7 @@ export class LaunchTracker {
    */
   bookingOf(machineId: string): PlannedPods | undefined {
     const launch = this.#launchOf(machineId);
-    if (launch) return launch.bookings[launch.machineIds.indexOf(machineId)] ?? {};
+    if (launch) return launch.plannedPods[launch.machineIds.indexOf(machineId)] ?? {};
     // A node that the cloud has added by itself, for an upgrade or a repair, waits for no launch of another pool.
     const machine = this.machines.get(machineId);
     return (machine?.pool ? this.mayDeliver(machine) : this.awaitsAnswer) ? undefined : {};

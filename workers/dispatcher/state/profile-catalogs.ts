@@ -64,7 +64,7 @@ export class CatalogLoader {
   }
 
   /** One for each profile. Does not throw. */
-  async supplies(config: Config, pods: Iterable<PodRecord>): Promise<ProfileCatalog[]> {
+  async catalogs(config: Config, pods: Iterable<PodRecord>): Promise<ProfileCatalog[]> {
     const faults = new Map<string, Disablement>();
     const typesOf = async (profile: Profile, variant: NodeVariant | undefined) => {
       const { types, checkFault, readFault } = await this.#look(profile);

@@ -9,14 +9,14 @@ export interface Arrival {
   node: NodeRecord;
   /** The machine's own, which may be one of the launch's alternatives. */
   instanceType: string;
-  booking: PlannedPods;
+  plannedPods: PlannedPods;
 }
 
 /** What a leader knows of a launch that holds a reservation in the fleet. */
 export class TrackedLaunch {
   /** As the fleet has it; `count` falls with each commit that releases some of it. */
   readonly reservation: OpenLaunch;
-  /** In the order in which they became known. The nth machine is for the nth entry of `bookings`. */
+  /** In the order in which they became known. The nth machine is for the nth entry of `plannedPods`. */
   readonly machineIds: string[] = [];
   /** Machines that have been usable, or have been given up on. */
   readonly resolved = new Set<string>();
@@ -24,7 +24,7 @@ export class TrackedLaunch {
    * The names of the pods planned for each machine. They stay out of Temporal, so a later leader does not have them.
    */
   readonly pods: readonly PodId[][];
-  readonly bookings: readonly PlannedPods[];
+  readonly plannedPods: readonly PlannedPods[];
   readonly inherited: boolean;
   readonly settingsKey: string | undefined;
   readonly effectiveMicros: number | undefined;
@@ -39,12 +39,12 @@ export class TrackedLaunch {
   /** `own` is absent for a launch that an earlier term ordered. */
   constructor(
     reservation: OpenLaunch,
-    bookings: readonly PlannedPods[],
+    plannedPods: readonly PlannedPods[],
     own?: { pods: readonly PodId[][]; settingsKey: string; effectiveMicros?: number; byExpander?: boolean },
     nowMs = Date.now(),
   ) {
     this.reservation = { ...reservation };
-    this.bookings = bookings;
+    this.plannedPods = plannedPods;
     this.trackedSinceMs = nowMs;
     this.inherited = own === undefined;
     this.pods = own?.pods ?? [];

@@ -18,15 +18,18 @@ interface Plans {
   isUsable: (machineId: string) => boolean;
 }
 
-/** The bookings of the launch's machines that are yet to become usable. */
-function startingBookings({ bookings, machineIds, awaited, resolved }: TrackedLaunch, isUsable: Plans['isUsable']) {
-  return bookings.slice(0, machineIds.length + awaited).filter((_booking, index) => {
+/** The planned pods of the launch's machines that are yet to become usable. */
+function podsOfStartingMachines(
+  { plannedPods, machineIds, awaited, resolved }: TrackedLaunch,
+  isUsable: Plans['isUsable'],
+) {
+  return plannedPods.slice(0, machineIds.length + awaited).filter((_pods, index) => {
     const id = machineIds[index];
     return id === undefined || !(resolved.has(id) || isUsable(id));
   });
 }
 
-const shapesIn = (bookings: readonly PlannedPods[]) => new Set(bookings.flatMap(Object.keys));
+const shapesIn = (plannedPods: readonly PlannedPods[]) => new Set(plannedPods.flatMap(Object.keys));
 
 /** Whether more than the rule of half decides where it should run. */
 function hasOwnPlace(pod: PodRecord): boolean {
@@ -51,7 +54,7 @@ export class WaitingPods {
   constructor(context: Context, { plannedPods, launches, isUsable }: Plans) {
     this.#context = context;
     this.#launchZones = new Set(launches.map(({ reservation }) => reservation.zone));
-    const starting = shapesIn(launches.flatMap((launch) => startingBookings(launch, isUsable)));
+    const starting = shapesIn(launches.flatMap((launch) => podsOfStartingMachines(launch, isUsable)));
     const planned = shapesIn([...plannedPods]).union(starting);
     const pending = [...context.cache.pending.values().filter(({ shape }) => planned.has(shape.key))];
     this.#replicas = [...Map.groupBy(pending.filter(isReplica), ({ workload }) => workload?.id).values()].map(
@@ -94,15 +97,15 @@ export class WaitingPods {
   }
 
   /**
-   * The pods of `booking` that may be unable to bind until another new node is usable: their spread over hostnames lets
+   * The pods of `ofNode` that may be unable to bind until another new node is usable: their spread over hostnames lets
    * this node have more than `maxSkew` of them only if that node keeps up. One of each shape.
    */
-  awaitingOtherNodes(booking: PlannedPods): PodRecord[] {
-    const booked = Object.entries(booking).flatMap(([shape, count]) => {
+  awaitingOtherNodes(ofNode: PlannedPods): PodRecord[] {
+    const spreading = Object.entries(ofNode).flatMap(([shape, count]) => {
       const entry = this.#spreadOverHosts.get(shape);
       return entry && this.#startingSpreads.has(entry.spreadKey) ? { ...entry, count } : [];
     });
-    return [...Map.groupBy(booked, ({ spreadKey }) => spreadKey).values()].flatMap((alike) => {
+    return [...Map.groupBy(spreading, ({ spreadKey }) => spreadKey).values()].flatMap((alike) => {
       const count = alike.reduce((sum, each) => sum + each.count, 0);
       return alike.filter(({ maxSkew }) => count > maxSkew).map(({ pod }) => pod);
     });

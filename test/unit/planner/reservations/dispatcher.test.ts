@@ -94,7 +94,7 @@ test.each(['eks', 'gke'])('on %s, refusals of a reservation back off nothing els
   const backoffs = new OfferingBackoffs({ backoffs: [], widenedBackoffs: [] }, { ...hooks, ...saving });
   for (const shortfall of [{ cause: 'capacity' }, { cause: 'capacity' }, { cause: 'quota', extent: 'region' }]) {
     const result = { machines: [], shortfall: { ...shortfall, message: 'no' }, finishedAtMs: 5 };
-    backoffs.noteLaunch({ reservation: { ...RESERVED, count: 1, notAfterMs: 10 * MINUTE }, bookings: [] }, result);
+    backoffs.noteLaunch({ reservation: { ...RESERVED, count: 1, notAfterMs: 10 * MINUTE }, plannedPods: [] }, result);
   }
   expect(backoffs.inForce().map(({ scope }) => describeScope(scope))).toEqual([
     'M, a, reserved, capacity reservation cr-1',

@@ -5,7 +5,7 @@ import '../support/loopback.ts';
 import { daysIn, listsDays, ownDays, writeDays } from './day/days.ts';
 import { problemsIn } from './problems.ts';
 
-/** Each is given `{ problems, days, seed, chart }` and says whether its targets were met. It is loaded only if it runs. */
+/** Each is given `{ problems, days, seed, chart, minutes }` and says whether its targets were met. It is loaded only if it runs. */
 const SECTIONS = {
   planning: async (given) => (await import('./planning.ts')).planning(given),
   scaling: async (given) => (await import('./scaling.ts')).scaling(given),
@@ -25,6 +25,7 @@ const SECTIONS = {
   history: async () => (await import('./history.ts')).historyTime(),
   start: async () => (await import('./start.ts')).helpTime(),
   'single-replica': async () => (await import('./single-replica.ts')).singleReplica(),
+  soak: async (given) => (await import('./soak/soak.ts')).soak(given),
 };
 
 const command = new Command('./dev bench')
@@ -32,10 +33,12 @@ const command = new Command('./dev bench')
   .option('--only <name...>', `sections (${Object.keys(SECTIONS).join(', ')}), problems or traces`)
   .option('--chart <file>', "write an SVG chart of the costs against the folder's reference figures")
   .option('--seed <seed>', "the seed of Neap's own days", '1')
+  .option('--minutes <minutes>', 'the length of the soak, which runs only if --only names it', Number, 60)
   .option('--write-days <folder>', "write Neap's own days to a folder, and measure nothing")
   .parse();
 const [folder] = command.args;
-const { only = [], chart, seed, writeDays: daysFolder } = command.opts();
+const { only = [], chart, seed, minutes, writeDays: daysFolder } = command.opts();
+if (!Number.isInteger(minutes) || minutes < 3) command.error('--minutes takes a whole number, at least 3');
 if (chart && !folder) command.error('--chart needs a folder with reference figures');
 if (daysFolder) {
   writeDays(daysFolder, seed);
@@ -59,8 +62,15 @@ const known = [...sections, ...listed.map(({ name }) => name)];
 for (const name of only) if (!known.includes(name)) command.error(`--only takes ${known.join(', ')}; not ${name}`);
 
 const named = listed.filter(({ name }) => only.includes(name));
-const given = { problems, days, seed, chart, ...(named.length > 0 && { [ofTraces ? 'days' : 'problems']: named }) };
-const asked = sections.filter((name) => only.includes(name) || (only.length === 0 && !ofTraces));
+const given = {
+  problems,
+  days,
+  seed,
+  chart,
+  minutes,
+  ...(named.length > 0 && { [ofTraces ? 'days' : 'problems']: named }),
+};
+const asked = sections.filter((name) => only.includes(name) || (only.length === 0 && !ofTraces && name !== 'soak'));
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}\n`);
 for (const name of asked.length > 0 ? asked : [ofTraces ? 'day' : 'planning']) {

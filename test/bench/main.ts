@@ -75,5 +75,9 @@ const asked = sections.filter((name) => only.includes(name) || (only.length === 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}\n`);
 for (const name of asked.length > 0 ? asked : [ofTraces ? 'day' : 'planning']) {
   console.log(`## ${name}\n`);
-  if (!(await SECTIONS[name](given))) process.exitCode = 1;
+  const startMs = Date.now();
+  // A section that fails costs only its own figures.
+  const met = await SECTIONS[name](given).catch((error) => console.log(`FAILED: ${error.stack}\n`));
+  if (!met) process.exitCode = 1;
+  console.error(`${name} took ${Math.round((Date.now() - startMs) / 1000)} s`);
 }

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Watch } from '../../activities/kubernetes/api/watch.ts';
 import { waitFor } from '../../lab/wait.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
+import { ROOM_IS_NEEDED } from '../../planner/consolidation/blockers.ts';
 import { SETTINGS, withLiveProblem } from './live.ts';
 import { figure, printTable, printTargets } from './markdown.ts';
 import { measurePlan } from './measure-plan.ts';
@@ -12,7 +13,7 @@ import { measurePlan } from './measure-plan.ts';
 const PROBLEMS = ['micro-1000', 'spread-1000'];
 const TARGET = 1.1;
 const QUIET_ROUNDS = 10;
-const PATIENCE = { timeoutMs: 1_500_000 };
+const SETTLES_WITHIN_MS = 900_000;
 const SOON = { ...SETTINGS, disruption: { ...SETTINGS.disruption, consolidateAfter: '10s' } };
 
 const mayBeDown = (replicas) => Math.ceil(replicas / 4);
@@ -73,15 +74,18 @@ async function quiet({ world, neap }) {
     Number(/^neap_search_seconds_count (\d+)/m.exec(await (await fetch(`${neap.url}/metrics`)).text())[1]);
   const judged = ({ metadata }) =>
     JSON.parse(metadata.annotations['neap.sh/why'] ?? '{"blockers":[{"kind":"waiting"}]}').blockers.every(
-      ({ kind }) => kind !== 'waiting',
+      // Room for further pods is kept for half an hour after the last changes, so it counts in the settled cost.
+      ({ kind, detail }) => kind !== 'waiting' || detail === ROOM_IS_NEEDED.detail,
     );
   const atRest = async () =>
     world.logged('MoveStarted').length === world.logged('MoveEnded').length && (await world.lab.nodes()).every(judged);
+  const endMs = Date.now() + SETTLES_WITHIN_MS;
+  const until = (what, probe) => waitFor(what, probe, { timeoutMs: Math.max(1, endMs - Date.now()) });
   for (;;) {
-    await waitFor('the moves to end', atRest, PATIENCE);
+    await until('the moves to end', atRest);
     const [moves, from, restedMs] = [world.logged('MoveStarted').length, await searches(), Date.now()];
     const moved = () => world.logged('MoveStarted').length > moves;
-    await waitFor('ten searches', async () => moved() || (await searches()) >= from + QUIET_ROUNDS, PATIENCE);
+    await until('ten searches', async () => moved() || (await searches()) >= from + QUIET_ROUNDS);
     if (!moved()) return restedMs;
   }
 }

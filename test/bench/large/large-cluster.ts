@@ -165,7 +165,7 @@ export async function largeCluster() {
     };
   };
   return printTargets([
-    under('Resident memory', 1024, 'MiB', ({ peakMiB }) => peakMiB),
+    under('Resident memory', 800, 'MiB', ({ peakMiB }) => peakMiB),
     under('Event-loop delay, p99', 100, 'ms', ({ p99Ms }) => p99Ms),
     under('Longest plan for 1,000 pods', 2000, 'ms', ({ plans }) => longest(plans)),
     under('Longest consolidation pass', 15_000, 'ms', ({ searches }) => longest(searches)),

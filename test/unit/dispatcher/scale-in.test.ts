@@ -201,6 +201,15 @@ describe('following a plan', () => {
     expect(await cluster.writes()).toEqual({ 'pod written': 1, 'node written': 1 });
   });
 
+  test("between two plans, a copy of Neap's cost that a pod comes with is removed within half a minute", async () => {
+    const cluster = await steered();
+    cluster.planned = undefined;
+    cluster.addPods('a', 'clone-1');
+    cluster.annotate('clone-1', { [ANNOTATION.deletionCost]: '-5' });
+    expect(await cluster.run(31)).toEqual(['clone-1']);
+    expect(cluster.annotationsOf('clone-1')).toEqual({});
+  });
+
   test("a leader's searches reach the follower", async () => {
     const cluster = new FakeCluster();
     cluster.addNode(S);

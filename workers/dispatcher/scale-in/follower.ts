@@ -29,6 +29,9 @@ const REASON_REST_MS = 300_000;
 /** If the searches keep failing, nothing will remove the nodes that have run empty. */
 const TRUSTED_FOR_MS = 300_000;
 
+/** Between two plans, a pod gets a cost only from someone else. All pods are looked at this often for those. */
+const SCAN_MS = 30_000;
+
 const TAINT = describeTaint(DELETION_CANDIDATE_TAINT);
 
 type Context = Pick<TermContext, 'cache' | 'config' | 'kube' | 'log' | 'metrics' | 'now' | 'signal'>;
@@ -51,6 +54,8 @@ export class ScaleInFollower {
   /** Until a new leader's first search has ended, the objects keep what they have. */
   #plan: ScaleInPlan | undefined;
   #trustedUntilMs: number;
+  /** The cache's keys of the pods that have a cost or are to get one, and when all pods are next looked at. */
+  #costed = { keys: [] as string[], staleAtMs: 0 };
 
   constructor(context: Context) {
     this.#context = context;
@@ -61,6 +66,7 @@ export class ScaleInFollower {
 
   note(plan: ScaleInPlan): void {
     this.#plan = plan;
+    this.#costed.staleAtMs = 0;
     this.#trustedUntilMs = this.#context.now() + TRUSTED_FOR_MS;
   }
 
@@ -89,7 +95,7 @@ export class ScaleInFollower {
         this.#plan?.deletionCosts.get(pod.uid) ?? (this.#plan && !isBeingRemoved(node) ? undefined : ownCostOf(pod))
       );
     };
-    const writes = costChanges(cache.pods.items.values(), wantedFor).map(({ pod, cost }): Write => ({
+    const writes = costChanges(this.#podsWithCosts(), wantedFor).map(({ pod, cost }): Write => ({
       uid: pod.uid,
       what: `the deletion cost of pod ${podId(pod)}`,
       scope: pod.workload?.id ?? pod.uid,
@@ -114,6 +120,16 @@ export class ScaleInFollower {
       return node?.phase === 'ready' && !isCandidateAs(node, reason) ? this.#nodeWrite(node, reason) : [];
     });
     return this.#nodes.pass([...removals, ...marks.sort((a, b) => (a.restMs ?? 0) - (b.restMs ?? 0))]);
+  }
+
+  #podsWithCosts(): PodRecord[] {
+    const { cache, now } = this.#context;
+    if (now() >= this.#costed.staleAtMs) {
+      this.#costed = { keys: [], staleAtMs: now() + SCAN_MS };
+      for (const [key, { uid, deletionCost, hasStaleCostCopy }] of cache.pods.items)
+        if (deletionCost || hasStaleCostCopy || this.#plan?.deletionCosts.has(uid)) this.#costed.keys.push(key);
+    }
+    return this.#costed.keys.flatMap((key) => cache.pods.items.get(key) ?? []);
   }
 
   /** By name: the nodes that may have the taint, and whose pods may have costs. It does not wait for a search. */

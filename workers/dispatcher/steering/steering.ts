@@ -162,7 +162,7 @@ export class Steering {
           after.hold !== before?.hold && { busyUntilMs: 0 },
         ),
       );
-    if (this.#held.size === 0) this.#sent.clear();
+    if (held && !after?.hold) for (const [uid, id] of this.#sent) if (!this.#held.has(id)) this.#sent.delete(uid);
   }
 
   #holdOnArrival(machine: MachineRef, node: NodeRecord): void {

@@ -2,6 +2,7 @@ import type { V1Container, V1DaemonSet, V1ObjectMeta, V1Pod, V1PodSpec, V1PodSta
 import { admitted } from './defaults.ts';
 import { deletionCostOf, type PodDeletionCost } from './deletion-cost.ts';
 import { Interner } from '../../collections/interner.ts';
+import { memoized } from '../../collections/memo.ts';
 import { type OnDemandRequest, onDemandRequestOf } from '../../config/spot.ts';
 import { ANNOTATION, isSafeToEvict, LABEL, switchOf } from '../keys.ts';
 import type { Labels } from '../../catalog/offering.ts';
@@ -53,7 +54,7 @@ export interface PodRecord extends PodProtection, LocalStorage, PodDeletionCost 
   daemonSet: string | undefined;
   terminating: boolean;
   /** The scheduler's message, while it finds the pod `Unschedulable`. */
-  unschedulable: string | undefined;
+  unschedulable?: string;
   /** The id of the machine whose hold it was last told to tolerate. */
   steeredTo: string | undefined;
   /** The node on which the scheduler is preempting other pods for it. */
@@ -123,6 +124,11 @@ const labelSets = new Interner<Labels>();
 
 const workloads = new Interner<Workload>();
 
+const MAX_NAMES = 20_000;
+
+/** One instance of a name that many pods have. V8 also compares equal strings in constant time only if they are one. */
+export const sharedName = memoized(MAX_NAMES, (name) => name);
+
 const shared = (labels: Labels) => labelSets.get(JSON.stringify(labels), () => ({ ...labels }));
 
 function schedulerRefusal(status: V1PodStatus | undefined): string | undefined {
@@ -158,33 +164,34 @@ function malformedSwitchesOf(metadata: V1ObjectMeta): PodRecord['malformedSwitch
   return malformed.length > 0 ? malformed : undefined;
 }
 
-/** What bears on moving the pod. */
-const mobility = (metadata: V1ObjectMeta, spec: V1PodSpec, status: V1PodStatus | undefined) => ({
-  workload: workloadOf(metadata),
-  createdMs: metadata.creationTimestamp ? new Date(metadata.creationTimestamp).getTime() : undefined,
-  running: (status?.phase ?? 'Pending') !== 'Pending',
-  ready: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
-  ...localStorageOf(metadata, spec),
-  safeToEvict: isSafeToEvict(metadata),
+/** The fields that most pods that have a node leave undefined. */
+const rareFieldsOf = (metadata: V1ObjectMeta, spec: V1PodSpec, status: V1PodStatus | undefined) => ({
+  unschedulable: spec.nodeName ? undefined : schedulerRefusal(status),
+  nominatedNode: nominatedNode(spec, status),
+  gates: gatesOf(spec),
+  consumes: consumedRequest(metadata),
+  yunikorn: membershipOf(metadata),
   resizable: spec.nodeName && mayBeResized(metadata) ? podSizesOf(spec) : undefined,
   surge: switchOf(metadata, ANNOTATION.surge),
-  ...deletionCostOf(metadata),
   spread: switchOf(metadata, ANNOTATION.spread),
   onDemand: onDemandRequestOf(metadata.annotations?.[ANNOTATION.onDemand] ?? metadata.labels?.[ANNOTATION.onDemand]),
   malformedSwitches: malformedSwitchesOf(metadata),
-  runsToCompletion: (spec.restartPolicy ?? 'Always') === 'Always' ? undefined : true,
   detached: metadata.labels?.[LABEL.detached] === undefined ? undefined : true,
+  ...protectionOf(metadata, status),
 });
 
 /** Undefined for a pod that has finished, since it holds nothing. */
 export function podRecord({ metadata = {}, spec = NO_SPEC, status }: V1Pod): PodRecord | undefined {
   if (status?.phase === 'Succeeded' || status?.phase === 'Failed') return undefined;
-  const namespace = metadata.namespace ?? 'default';
-  const nodeName = spec.nodeName || undefined;
+  const namespace = sharedName(metadata.namespace ?? 'default');
+  const nodeName = spec.nodeName ? sharedName(spec.nodeName) : undefined;
   const labels = shared(metadata.labels ?? {});
   const { annotations } = metadata;
   const owner = metadata.ownerReferences?.find(({ kind, controller }) => controller && kind === 'DaemonSet');
-  return {
+  const { localVolume, dataVolume } = localStorageOf(metadata, spec);
+  const { deletionCost, hasStaleCostCopy } = deletionCostOf(metadata);
+  // The dispatcher holds each record in three threads. A field takes memory even if it is undefined, and so does a spread.
+  const record: PodRecord = {
     namespace,
     name: metadata.name ?? '',
     uid: metadata.uid ?? '',
@@ -192,17 +199,22 @@ export function podRecord({ metadata = {}, spec = NO_SPEC, status }: V1Pod): Pod
     shape: podShape(owner && nodeName ? unpinned(spec) : spec, { namespace, labels, annotations }, status),
     nodeName,
     nodeBound: owner !== undefined || annotations?.[MIRROR_ANNOTATION] !== undefined,
-    daemonSet: owner && podId({ namespace, name: owner.name }),
+    daemonSet: owner && sharedName(podId({ namespace, name: owner.name })),
     terminating: Boolean(metadata.deletionTimestamp),
-    ...protectionOf(metadata, status),
-    unschedulable: nodeName ? undefined : schedulerRefusal(status),
     steeredTo: steeredTo(spec),
-    nominatedNode: nominatedNode(spec, status),
-    gates: gatesOf(spec),
-    consumes: consumedRequest(metadata),
-    yunikorn: membershipOf(metadata),
-    ...mobility(metadata, spec, status),
+    workload: workloadOf(metadata),
+    createdMs: metadata.creationTimestamp ? new Date(metadata.creationTimestamp).getTime() : undefined,
+    running: (status?.phase ?? 'Pending') !== 'Pending',
+    ready: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
+    safeToEvict: isSafeToEvict(metadata),
+    runsToCompletion: (spec.restartPolicy ?? 'Always') === 'Always' ? undefined : true,
+    localVolume,
+    deletionCost,
+    hasStaleCostCopy,
   };
+  // All or none, because V8 reads a field more slowly from objects of many layouts.
+  const rare = { dataVolume, ...rareFieldsOf(metadata, spec, status) };
+  return Object.values(rare).some((value) => value !== undefined) ? { ...record, ...rare } : record;
 }
 
 /** A DaemonSet pins each pod to its node by affinity. Kept after binding, that would make a shape for every node. */

@@ -5,7 +5,7 @@ import { DO_NOT_DISRUPT, marksOn } from '../keys.ts';
 
 export interface PodProtection {
   /** The key of the annotation or label that forbids its eviction. Ask `isProtected` whether it still does. */
-  protectedBy: string | undefined;
+  protectedBy?: string;
   /** Absent if the protection has no end. */
   protectedUntilMs?: number;
 }

@@ -1,7 +1,10 @@
+import { Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import { daemonSet, pod } from '../../../lab/workloads.ts';
+import { parseConfig } from '../../../model/config/document.ts';
 import { daemonSetRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { compactHeader, bodyOf, PlannerReplica } from '../../../workers/dispatcher/clients/planner-replica.ts';
+import { ClusterCache } from '../../../workers/dispatcher/state/cluster-cache.ts';
 import { node, S, snapshot } from '../planner/builders.ts';
 
 const SECRET = 'marker-51b0e2';
@@ -9,7 +12,7 @@ const secretive = {
   annotations: { note: SECRET },
   spec: { nodeName: 'a', containers: [{ name: 'main', args: [SECRET], env: [{ name: 'KEY', value: SECRET }] }] },
 };
-const bound = (name) => ({ ...podRecord(pod('web', secretive)), name });
+const bound = (name) => ({ ...podRecord(pod('web', secretive)), name, uid: name });
 
 function mirrorOf(...changes) {
   const mirror = new PlannerReplica();
@@ -32,6 +35,25 @@ test("a thread's snapshot is the one that the dispatcher would have sent whole",
   expect(mirror.complete(sent)).toEqual(
     snapshot({ nodes, bound: [one, two], objects: { Namespace: [{ name: 'default' }] } }),
   );
+});
+
+test('a pod that takes the name of another takes its place, and one that is as it was is not sent again', async () => {
+  const version = (uid, nodeName) => ({ metadata: { name: 'db-0', uid }, spec: { nodeName, containers: [] } });
+  const versions = [version('1', 'a'), version('1', 'a'), version('2', 'b'), version('3'), version('3', 'c')];
+  const kube = {
+    pages: () => [{ items: [], metadata: { resourceVersion: '1' } }],
+    open: async () => Readable.from(versions.map((object) => `${JSON.stringify({ type: 'MODIFIED', object })}\n`)),
+  };
+  const cache = new ClusterCache({ kube, config: () => parseConfig('', 'test'), log: console });
+  const [stop, mirror, seen] = [new AbortController(), new PlannerReplica(), []];
+  cache.on('mirrored', (change) => {
+    mirror.apply(structuredClone([change]));
+    seen.push(mirror.complete({ nodes: [] }).bound.map(({ uid, nodeName }) => `${uid} on ${nodeName}`));
+    if (change[2]?.nodeName === 'c') stop.abort();
+  });
+  await cache.pods.run(stop.signal);
+  expect(seen).toEqual([['1 on a'], [], ['2 on b'], [], ['3 on c']]);
+  expect(mirrorOf(...cache.mirrored()).complete({ nodes: [] })).toEqual(mirror.complete({ nodes: [] }));
 });
 
 test('pods that came in different messages share their shape and labels', () => {

@@ -2,15 +2,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Interner } from '../../../model/collections/interner.ts';
 import { withoutOwnCost } from '../../../model/kubernetes/pods/deletion-cost.ts';
-import type { PodRecord } from '../../../model/kubernetes/pods/pod.ts';
+import { type PodRecord, sharedName } from '../../../model/kubernetes/pods/pod.ts';
 import type { Snapshot, SnapshotHeader, SnapshotNode } from '../../../model/snapshot.ts';
 import type { SupportingKind } from '../../../model/kubernetes/supporting-objects.ts';
 
-const MAX_NAMES = 100_000;
-
 type MirroredKind = 'Pod' | 'Node' | SupportingKind;
 
-/** A change without a record means that the object was deleted. */
+/** A change without a record means that the object was deleted. A pod's key is its uid. */
 export type Change = [kind: MirroredKind, key: string, record?: unknown];
 
 export type WithHeader<Input> = Omit<Input, 'snapshot'> & { snapshot: SnapshotHeader };
@@ -50,7 +48,6 @@ export class PlannerReplica {
   readonly #pods = new Map<string, PodRecord>();
   readonly #nodes = new Map<string, NodeBody>();
   readonly #objects = new Map<SupportingKind, Map<string, unknown>>();
-  readonly #nodeNames = new Map<string | undefined, string | undefined>();
   readonly #shape = sharer<PodRecord['shape']>(({ key }) => key);
   readonly #labels = sharer<PodRecord['labels']>((labels) => JSON.stringify(labels));
   readonly #workload = sharer<NonNullable<PodRecord['workload']>>(({ id }) => id);
@@ -63,8 +60,8 @@ export class PlannerReplica {
   apply(changes: readonly Change[]): void {
     for (const [kind, key, sent] of changes) {
       const store = this.#storeOf(kind);
-      const record = kind === 'Pod' && sent ? this.#shared(sent as PodRecord) : sent;
       const before = store.get(key);
+      const record = kind === 'Pod' && sent ? this.#shared(sent as PodRecord, key) : sent;
       if (isDeepStrictEqual(record, before)) continue;
       if (kind !== 'Pod' || !differOnlyInOwnCost(record as PodRecord, before as PodRecord)) this.#version++;
       if (record === undefined) store.delete(key);
@@ -84,11 +81,12 @@ export class PlannerReplica {
     return this.#objects.get(kind)!;
   }
 
-  #shared(pod: PodRecord): PodRecord {
-    // V8 compares equal strings in constant time only if they are the same instance.
-    if (this.#nodeNames.size > MAX_NAMES) this.#nodeNames.clear();
-    if (!this.#nodeNames.has(pod.nodeName)) this.#nodeNames.set(pod.nodeName, pod.nodeName);
-    pod.nodeName = this.#nodeNames.get(pod.nodeName);
+  #shared(pod: PodRecord, uid: string): PodRecord {
+    // The instance that is, or is about to be, the key in the store.
+    pod.uid = this.#pods.get(uid)?.uid ?? uid;
+    pod.namespace = sharedName(pod.namespace);
+    pod.nodeName &&= sharedName(pod.nodeName);
+    pod.daemonSet &&= sharedName(pod.daemonSet);
     pod.shape = this.#shape(pod.shape);
     pod.labels = this.#labels(pod.labels);
     pod.workload &&= this.#workload(pod.workload);

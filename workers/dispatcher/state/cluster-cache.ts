@@ -164,7 +164,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   /** The current state of every object that `mirrored` events report, for a planner thread that has been restarted. */
   *mirrored(): Generator<Change> {
     for (const [key, node] of this.nodes.items) yield ['Node', key, bodyOf(node)];
-    for (const [key, pod] of this.pods.items) if (pod.nodeName) yield ['Pod', key, pod];
+    for (const pod of this.pods.items.values()) if (pod.nodeName) yield ['Pod', pod.uid, pod];
     for (const [kind, { items }] of this.#supporting) for (const [key, record] of items) yield [kind, key, record];
   }
 
@@ -271,7 +271,9 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   }
 
   #onPod(after: CachedPod | undefined, before: CachedPod | undefined, key: string): void {
-    if (after?.nodeName ?? before?.nodeName) this.emit('mirrored', ['Pod', key, after?.nodeName && after]);
+    if (before?.nodeName && (before.uid !== after?.uid || !after.nodeName)) this.emit('mirrored', ['Pod', before.uid]);
+    // A listing reports every pod again, and their copies would pile up in front of a thread that is busy.
+    if (after?.nodeName && !isDeepStrictEqual(after, before)) this.emit('mirrored', ['Pod', after.uid, after]);
     if (after?.consumes ?? after?.yunikorn) this.gangPods.set(key, after);
     else this.gangPods.delete(key);
     if (after?.daemonSet && after.unschedulable !== undefined) this.refusedDaemonPods.set(key, after);

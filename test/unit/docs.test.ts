@@ -1,6 +1,9 @@
 import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { configSchema } from '../../model/config/config.ts';
+import { parseDocument } from '../../model/config/document.ts';
+import { check } from '../../model/config/validation.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
 const PAGES = globSync(['*.md', 'docs/**/*.md']);
@@ -35,4 +38,19 @@ test('the README leads to every page', () => {
 test('the manual names the metrics that exist, and no others', () => {
   const manual = PAGES.map(read).join('\n');
   expect(found(manual, /`(neap_\w+)/g).sort()).toEqual(found(SOURCE, /'(neap_\w+)'/g).sort());
+});
+
+test('every example of a configuration is valid', () => {
+  const keys = Object.keys(configSchema.in.shape);
+  const examples = PAGES.flatMap((page) =>
+    found(read(page), /^```yaml\n(.*?)^```/gms)
+      .filter((text) => keys.includes(/^\w+/.exec(text)?.[0]))
+      .map((text) => ({ page, text })),
+  );
+  const mistakes = examples.flatMap(({ page, text }) => {
+    const { problems } = check(configSchema, parseDocument(text, page));
+    return problems.map(({ path, message }) => `${page}: ${path.join('.')} ${message}`);
+  });
+  expect(examples.length).toBeGreaterThan(20);
+  expect(mistakes).toEqual([]);
 });

@@ -221,6 +221,7 @@ export async function watchInvariants(world, { limits = {}, secrets = [] } = {})
     },
     /** The pods, Nodes and replicated workloads, as last seen. */
     cluster,
+    secrets,
     /**
      * Call it before ending the machine, or deleting its Node, from outside. With `isReplaced` the cloud may make one
      * more machine than was decided on, as a node group does for one that has ended.

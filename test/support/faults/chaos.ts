@@ -23,6 +23,8 @@ const GROUPS = GROUP_ZONES.flatMap((zone) => [
 ]);
 /** Most of the time that a machine has to register. */
 const SLOWEST_BOOT_MS = 15_000;
+/** Between a change of the load and the fault that follows it. */
+const LONGEST_PAUSE_MS = 4000;
 
 /** AKS and OKE taint their spot nodes. */
 const ON_SPOT = { spec: { tolerations: [SPOT_TAINT.key, PREEMPTIBLE].map((key) => ({ key, operator: 'Exists' })) } };
@@ -95,14 +97,19 @@ export async function runChaos(seed, { steps = 10, tell = () => undefined, cloud
     for (let step = 0; step < steps; step++) {
       // At times more than the limit allows.
       const replicas = random.between(0, MAX_NODES);
-      const [name, pauseMs, n] = [random.pick(...Object.keys(kinds)), random.between(0, 4000), random.between(0, 1e6)];
+      const [name, pauseMs, n] = [
+        random.pick(...Object.keys(kinds)),
+        random.between(0, LONGEST_PAUSE_MS),
+        random.between(0, 1e6),
+      ];
       await lab.apply(service('web', replicas, SLOW_START));
       await sleep(pauseMs);
       note(`${replicas} replicas, ${name}`);
       drawn.push(name);
       strikes.push(await kinds[name](n));
     }
-    await Promise.all(outages);
+    // The last fault gets as long to strike as the others.
+    await Promise.all([...outages, sleep(LONGEST_PAUSE_MS)]);
     struck = drawn.filter((_, step) =>
       typeof strikes[step] === 'function' ? strikes[step]() : strikes[step] !== false,
     );

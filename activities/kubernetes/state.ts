@@ -22,6 +22,7 @@ import type { KubeClient } from './api/client.ts';
 import { configMapsPath, writeKeys, writeKeysIfUnchanged } from './api/config-maps.ts';
 import { retryOnConflict } from './api/conflicts.ts';
 import { type Mark, readMark } from '../../model/stored/mark.ts';
+import { storedMs } from '../../model/stored/time.ts';
 
 export interface StoredState {
   /** The last term of leadership that wrote here. */
@@ -72,18 +73,18 @@ const joinsSchema = z.array(
   z.object({
     profile: z.string(),
     version: z.string(),
-    sinceMs: z.number(),
-    lastUsableMs: z.number(),
+    sinceMs: storedMs,
+    lastUsableMs: storedMs,
     failures: z
       .object({
         count: z.number(),
-        lastMs: z.number(),
+        lastMs: storedMs,
         message: z.string(),
         /** When the newest of the machines was ordered. */
-        orderedMs: z.number(),
+        orderedMs: storedMs,
         machines: z.array(z.string()),
         /** When probe mode began. */
-        trippedMs: z.number().optional(),
+        trippedMs: storedMs.optional(),
         /** How many probe launches have failed. */
         probes: z.number(),
         /** All of the machines had GPUs. */
@@ -94,18 +95,18 @@ const joinsSchema = z.array(
 );
 
 const allocatableSchema = z.array(
-  z.object({ key: z.string(), resources: z.record(z.string(), z.number()), untilMs: z.number() }),
+  z.object({ key: z.string(), resources: z.record(z.string(), z.number()), untilMs: storedMs }),
 );
 
 const fruitlessSchema = z.array(
-  z.object({ shape: z.string(), misses: z.number(), lastMissMs: z.number(), untilMs: z.number() }),
+  z.object({ shape: z.string(), misses: z.number(), lastMissMs: storedMs, untilMs: storedMs }),
 );
 
 const evictionsSchema = z.array(
   z.object({
     workload: z.string(),
-    firstMs: z.number(),
-    lastMs: z.number(),
+    firstMs: storedMs,
+    lastMs: storedMs,
     count: z.number(),
     rebalance: z.boolean().optional(),
     replacement: z.boolean().optional(),
@@ -142,7 +143,7 @@ export function storedState(configMap: V1ConfigMap | undefined): StoredState {
     fruitless: readList(fruitlessSchema, data.fruitless),
     joins: readList(joinsSchema, data.joins),
     halts: readList(haltsSchema, data.halts),
-    daemonSetDriftSinceMs: readJson(z.number(), data.daemonSetDriftSinceMs),
+    daemonSetDriftSinceMs: readJson(storedMs, data.daemonSetDriftSinceMs),
     cordonedZones: readList(zoneCordonsSchema, data.cordonedZones),
     groupSizes: readList(groupSizesSchema, data.groupSizes),
     evictions: readList(evictionsSchema, data.evictions),

@@ -31,13 +31,22 @@ const OPTIONS = {
 
 const titleOf = (cell: string) => cell.trim().toLowerCase();
 
+/** None if the line is malformed. Told to skip such a line, the parser would make an error for each stray quote. */
+function cellsIn(line: string, delimiter: string): string[] {
+  try {
+    return parse(line, { ...OPTIONS, delimiter })[0] ?? [];
+  } catch (error) {
+    if (error instanceof CsvError) return [];
+    throw error;
+  }
+}
+
 function findHeader(text: string, name: string, columns: readonly string[]) {
   const [best] = text
     .split('\n', MAX_HEADER_LINE)
     .flatMap((written, index) =>
       DELIMITERS.map((delimiter) => {
-        const [cells = []] = parse(written.slice(0, 10_000), { ...OPTIONS, delimiter, skip_records_with_error: true });
-        const titles = cells.map(titleOf);
+        const titles = cellsIn(written.slice(0, 10_000), delimiter).map(titleOf);
         return { line: index + 1, delimiter, titles, missing: columns.filter((column) => !titles.includes(column)) };
       }),
     )

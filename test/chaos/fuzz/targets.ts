@@ -74,7 +74,7 @@ const typeOf = (template) =>
 export const TARGETS = {
   traces: {
     samples: [
-      'workload,revision,kind,cpu,memory,gpus,start,end\nweb,1,Deployment,250m,512Mi,0,0,3600\n"a,b",2,Job,2,1Gi,1,1.5,\n',
+      `workload,revision,kind,cpu,memory,gpus,start,end\n${'web,1,Deployment,250m,512Mi,0,0,3600\n"a,b",2,Job,2,1Gi,1,1.5,\n'.repeat(4)}`,
       'workload;revision;kind;cpu;memory;gpus;start;end\r\nweb;1;Job;0,5;2Gi;;1.000,5;7200\r\n',
     ],
     read: (text) => parseTrace(text, 'the trace'),

@@ -76,6 +76,10 @@ test('a number that may mean two things is refused', () => {
   expect(() => parsed(text)).toThrow('line 2: end is "3.600"; that may mean 3.6 or 3600');
 });
 
+test('a note with stray quotation marks may stand above the header', () => {
+  expect(parsed(`a note ${'"'.repeat(50)}\n${CLEAN}`)).toHaveLength(parsed(CLEAN).length);
+});
+
 test('the header must have each column once', () => {
   expect(() => parsed('')).toThrow('line 1: no header');
   expect(() => parsed(LINES.join('\n'))).toThrow('line 1: no header');

@@ -7,9 +7,12 @@ import { read } from './files.ts';
 const { data } = read('state.yaml');
 const edited = (key, pattern, written) => storedState({ data: { [key]: data[key].replace(pattern, written) } })[key];
 
-test.each(['backoffs', 'devices'])('an entry of %s whose time no Date can hold is dropped, and no other', (key) => {
-  expect(edited(key, /(?<=Ms":)\d+/, '1e20')).toEqual(storedState({ data })[key].slice(1));
-});
+test.each(['backoffs', 'devices', 'allocatable', 'fruitless', 'evictions'])(
+  'an entry of %s whose time no Date can hold is dropped, and no other',
+  (key) => {
+    expect(edited(key, /(?<=Ms":)\d+/, '1e20')).toEqual(storedState({ data })[key].slice(1));
+  },
+);
 
 test('an annotation with such a time counts as none', () => {
   const both = (sinceMs) => [

@@ -18,7 +18,7 @@ import { claimedMachine } from '../../model/clouds/claimed-machine.ts';
 import { hasStarted, type NodeRecord } from '../../model/kubernetes/node.ts';
 import { counted, someOf } from '../../model/text/wording.ts';
 import type { Dependencies } from '../dependencies.ts';
-import { readState, type StoredState } from '../kubernetes/state.ts';
+import { readState } from '../kubernetes/state.ts';
 import {
   type FleetIdentity,
   managedMachineIds,
@@ -27,6 +27,7 @@ import {
   trustsAuthority,
 } from './identity.ts';
 import { listNodes } from '../kubernetes/nodes.ts';
+import type { StoredState } from '../../model/stored/state.ts';
 
 /** `cloud` is not filtered by `boundCloud`: it lists every machine that is tagged with the cluster's name. */
 export type BindingSources = Pick<Dependencies, 'kube' | 'cloud' | 'config'>;

@@ -5,8 +5,9 @@ import { describeMark, type Mark, markAfter, markValue } from '../../model/store
 import type { Dependencies } from '../dependencies.ts';
 import { writeKeys } from './api/config-maps.ts';
 import { logEvent, recordStateEvent } from './events.ts';
-import { PAUSE_KEYS, readState } from './state.ts';
+import { readState } from './state.ts';
 import { FLEET_ID } from '../../model/messages/names.ts';
+import { PAUSE_KEYS } from '../../model/stored/state.ts';
 
 const WORDING = {
   fleet: { subject: 'the fleet', paused: 'Paused', resumed: 'Resumed' },

@@ -15,8 +15,9 @@ import type { KubeClient } from './api/client.ts';
 import { logEvent, recordStateEvent } from './events.ts';
 import { clearMigrationMarks, hasMigrationMarks } from './foreign-nodes.ts';
 import { podsOn } from './pods.ts';
-import { readState, type StoredState, writeState } from './state.ts';
+import { readState, writeState } from './state.ts';
 import { listNodes } from './nodes.ts';
+import type { StoredState } from '../../model/stored/state.ts';
 
 const WRITES_AT_ONCE = 16;
 

@@ -1,4 +1,3 @@
-import type { LearnedAllocatable } from '../../activities/kubernetes/state.ts';
 import type { Cloud } from '../../model/clouds/provider.ts';
 import type { Config, Profile } from '../../model/config/config.ts';
 import { UserError } from '../../model/text/errors.ts';
@@ -9,6 +8,7 @@ import { profileCatalogsOf } from '../../model/catalog/profile-catalogs.ts';
 import { settingsKey } from '../../workers/dispatcher/provisioning/learned-allocatable.ts';
 import { blameCatalog } from '../cloud.ts';
 import type { Catalogs } from '../input/settings.ts';
+import type { LearnedAllocatable } from '../../model/stored/state.ts';
 
 /** A profile check that fails to run is ignored, since these commands may have fewer permissions than Neap itself. */
 async function askAbout(cloud: Cloud, profile: Profile): Promise<{ types: readonly InstanceType[]; fault?: string }> {

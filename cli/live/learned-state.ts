@@ -1,7 +1,6 @@
 /** What the leader knows beside the cluster's objects, read anew from the cloud and the state ConfigMap. */
 import { definitionOf } from '../../model/clouds/names.ts';
 import type { Dependencies } from '../../activities/dependencies.ts';
-import type { StoredState } from '../../activities/kubernetes/state.ts';
 import { guessesInForce } from '../../model/catalog/backoff.ts';
 import { catalogDocument } from '../../model/catalog/catalog-file.ts';
 import { interruptedPools } from '../../model/catalog/interruptions.ts';
@@ -21,6 +20,7 @@ import { recorded } from '../input/profiles.ts';
 import { asLearned } from '../input/recording.ts';
 import { settingsOf } from '../input/settings.ts';
 import { askCatalogs } from './catalogs.ts';
+import type { StoredState } from '../../model/stored/state.ts';
 
 interface Sources {
   cloud: Dependencies['cloud'];

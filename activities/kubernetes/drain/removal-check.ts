@@ -28,8 +28,9 @@ import type { KubeClient } from '../api/client.ts';
 import { findNode, type NodeTarget } from '../nodes.ts';
 import { isKilled, isPastGrace, pdbsIn, podsOn } from '../pods.ts';
 import { readAwaited } from '../readiness.ts';
-import { readState, type StoredState } from '../state.ts';
+import { readState } from '../state.ts';
 import { hasDrainTaint } from '../taints.ts';
+import type { StoredState } from '../../../model/stored/state.ts';
 
 export interface RemovalTarget extends NodeTarget {
   /** The Node that the workflow knows of; absent if it knows of none. */

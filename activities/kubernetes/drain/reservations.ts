@@ -8,11 +8,11 @@ import type { V1ConfigMap } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import { EVICTIONS_NAME } from '../../../model/kubernetes/keys.ts';
-import { ignoring, type KubeClient } from '../api/client.ts';
-import { configMapsPath } from '../api/config-maps.ts';
+import type { KubeClient } from '../api/client.ts';
+import { configMapsPath, writeKeysIfUnchanged } from '../api/config-maps.ts';
 import { retryOnConflict } from '../api/conflicts.ts';
-import { readList } from '../state.ts';
 import { storedMs } from '../../../model/stored/time.ts';
+import { readList } from '../../../model/stored/state.ts';
 
 /** A reserved pod counts as gone for this long, as one does that a PodDisruptionBudget has let go. */
 const RESERVED_MS = 120_000;
@@ -73,10 +73,7 @@ export function reserve(
       if (won.length === 0) return won;
       for (const { workload } of won) records.delete(workload);
       const data = { workloads: JSON.stringify([...records.values(), ...won].slice(-MAX_REMEMBERED)) };
-      const write = found
-        ? kube.patch(pathIn(namespace), { metadata: { resourceVersion: found.metadata?.resourceVersion }, data })
-        : kube.create(configMapsPath(namespace), { metadata: { name: EVICTIONS_NAME }, data });
-      return (await write.catch(ignoring(409))) ? won : 'conflict';
+      return (await writeKeysIfUnchanged(kube, { namespace, name: EVICTIONS_NAME }, found, data)) ? won : 'conflict';
     }),
   );
 }

@@ -6,11 +6,11 @@ import type { V1ConfigMap } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { type HotEvictionHistory, isRemembered } from '../../../model/disruption/hot-pods.ts';
 import { STATE_NAME } from '../../../model/kubernetes/keys.ts';
-import { ignoring, type KubeClient } from '../api/client.ts';
-import { configMapsPath } from '../api/config-maps.ts';
+import type { KubeClient } from '../api/client.ts';
+import { configMapsPath, writeKeysIfUnchanged } from '../api/config-maps.ts';
 import { retryOnConflict } from '../api/conflicts.ts';
-import { readList } from '../state.ts';
 import { storedMs } from '../../../model/stored/time.ts';
+import { readList } from '../../../model/stored/state.ts';
 
 /** Keeps the ConfigMap far below its size limit. Those that were hot longest ago are forgotten first. */
 const MAX_REMEMBERED = 1000;
@@ -41,10 +41,9 @@ export function updateEvictionHistory(
     const kept = [...histories.filter((history) => history !== before), ...(after ? [after] : [])].slice(
       -MAX_REMEMBERED,
     );
-    const patch = {
-      metadata: { resourceVersion: metadata?.resourceVersion },
-      data: { hotEvictions: JSON.stringify(kept) },
-    };
-    return (await kube.patch(path, patch).catch(ignoring(409))) ? before : 'conflict';
+    const keys = { hotEvictions: JSON.stringify(kept) };
+    return (await writeKeysIfUnchanged(kube, { namespace, name: STATE_NAME }, { metadata }, keys))
+      ? before
+      : 'conflict';
   });
 }

@@ -9,7 +9,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { load } from 'js-yaml';
 import { readEvent } from '../../../activities/aws/notices/events.ts';
 import { readTemplate } from '../../../activities/externalgrpc/templates.ts';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { importOf } from '../../../cli/import/import.ts';
 import { planFor } from '../../../cli/plan/assessment.ts';
 import { readFiles } from '../../../cli/plan/command.ts';
@@ -37,6 +36,7 @@ import { deviceInventoryOf } from '../../../planner/devices/node-devices.ts';
 import { selectorFor } from '../../../planner/devices/selectors.ts';
 import { IMPORTS } from './imports.ts';
 import { NODE_ANNOTATIONS, NODES, POD_ANNOTATIONS, PODS, SPENDING, STATES, stored } from './stored.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const CONFIGS = ['eks', 'gke', 'aks', 'oke', 'rke2'].map((cloud) => stored(`config/${cloud}.yaml`));
 const FILE = parseConfig('', 'the configuration');

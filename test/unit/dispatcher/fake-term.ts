@@ -1,6 +1,5 @@
 /** A leader's real parts and the fleet's real admission, with a fake clock, cache, cloud and Temporal client. */
 import { Registry } from 'prom-client';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
 import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
@@ -14,6 +13,7 @@ import { createMetrics } from '../../../workers/dispatcher/reporting/metrics.ts'
 import { admit } from '../../../workflows/fleet/admission.ts';
 import { L, M, S } from '../planner/builders.ts';
 import { createParts } from '../../../workers/dispatcher/parts.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const STORED = storedState({ data: { daemonSetDriftSinceMs: '0' } });
 

@@ -66,5 +66,5 @@ test("a node that the cloud has added to a pool waits for that pool's launches a
   tracker.launches[0].reservation.pool = 'growing';
   const [own, other] = ['growing', 'upgraded'].map((pool) => Object.assign(cluster.addMachine(S, ''), { pool }));
   await tracker.listCloud();
-  expect([tracker.bookingOf(own.id), tracker.bookingOf(other.id)]).toEqual([undefined, {}]);
+  expect([tracker.podsBoughtFor(own.id), tracker.podsBoughtFor(other.id)]).toEqual([undefined, {}]);
 });

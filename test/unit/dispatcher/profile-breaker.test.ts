@@ -1,8 +1,8 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { coversType } from '../../../model/catalog/backoff.ts';
 import { parseConfig } from '../../../model/config/document.ts';
 import { joinVersion, ProfileBreaker } from '../../../workers/dispatcher/backoff/profile-breaker.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const MINUTE = 60_000;
 beforeEach(() => void jest.useFakeTimers({ now: MINUTE }));

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import { SpotInterruptions } from '../../../workers/dispatcher/backoff/spot-interruptions.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const HOUR = 3_600_000;
 const machine = (id, more = {}) => ({ id, instanceType: 'A', zone: 'a', capacityType: 'spot', ...more });

@@ -26,7 +26,7 @@ beforeEach(async () => {
   tracker = {
     launches: [],
     awaitsGang: () => false,
-    bookingOf: () => ({ [web.shape.key]: 1 }),
+    podsBoughtFor: () => ({ [web.shape.key]: 1 }),
     replacedBy: () => ['i-old'],
   };
   steering = new Steering({ ...(await cluster.lead()).context, kube }, { tracker, lastPlan: () => plan });
@@ -196,8 +196,8 @@ describe('pods that spread over hostnames, more than maxSkew to a node,', () => 
       (topologyKey) => spread('api', { topologyKey }).topologySpreadConstraints,
     );
     const [first] = replicas(4, 'api', { topologySpreadConstraints }).map((each) => cluster.addPod(each));
-    tracker.bookingOf = () => ({ [first.shape.key]: 2 });
-    tracker.launches = [starting(tracker.bookingOf())];
+    tracker.podsBoughtFor = () => ({ [first.shape.key]: 2 });
+    tracker.launches = [starting(tracker.podsBoughtFor())];
   }
   const STEERED = ['toleration for api-0', 'toleration for api-1'];
 
@@ -223,7 +223,7 @@ test.each([
   ['its pods are waiting', 'true', undefined],
 ])('a new node stays cordoned until its hooks have answered, also if %s', async (_name, enabled, plannedPods) => {
   cluster.configure(`steering: {enabled: ${enabled}}\nprofiles: [{name: default, hooks: {beforeUse: [{name: a}]}}]`);
-  if (plannedPods) tracker.bookingOf = () => plannedPods;
+  if (plannedPods) tracker.podsBoughtFor = () => plannedPods;
   Object.assign(node, { hold: 'cordoned', phase: 'initializing' });
   expect(await writesAfter(0)).toEqual([]);
   node.hooks = { point: 'before-use', awaited: [{ name: 'a', untilMs: Infinity }] };

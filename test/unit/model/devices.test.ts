@@ -1,5 +1,4 @@
 import { describe, expect, test } from '@jest/globals';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { publications } from '../../../model/kubernetes/devices.ts';
 import { learnedDevicesApplier, learnDevices } from '../../../model/catalog/learned-devices.ts';
@@ -7,6 +6,7 @@ import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import { stillAwaited } from '../../../model/kubernetes/readiness.ts';
 import { validate } from '../../../model/config/validation.ts';
 import { DRIVER, gpus, objectsOf, ofModel, selling, slice } from '../planner/devices/rig.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const published = (...slices) => publications(objectsOf(...slices).ResourceSlice ?? []).get('n') ?? [];
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import { requestedMark } from '../../../model/stored/mark.ts';
 import { markEdits } from '../../../model/stored/node-marks.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const NOW = Date.parse('2026-03-04T12:00:00Z');
 const HOUR = 3_600_000;

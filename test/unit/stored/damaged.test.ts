@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { storedState } from '../../../activities/kubernetes/state.ts';
 import { readNotice } from '../../../model/clouds/notice.ts';
 import { readJobWait } from '../../../model/stored/job-wait.ts';
 import { read } from './files.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const { data } = read('state.yaml');
 const edited = (key, pattern, written) => storedState({ data: { [key]: data[key].replace(pattern, written) } })[key];

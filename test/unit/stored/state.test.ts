@@ -1,7 +1,7 @@
 /** The ConfigMaps, the Lease, the snapshot and the catalog of format version 1 open whole. */
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { Lease } from '../../../activities/kubernetes/api/lease.ts';
-import { readState, storedState } from '../../../activities/kubernetes/state.ts';
+import { readState } from '../../../activities/kubernetes/state.ts';
 import { readStatus } from '../../../activities/kubernetes/status.ts';
 import { Input } from '../../../cli/input/input.ts';
 import { settingsOf } from '../../../cli/input/settings.ts';
@@ -17,6 +17,7 @@ import { AllocatableLearner } from '../../../workers/dispatcher/provisioning/lea
 import { PodShapeBackoffs } from '../../../workers/dispatcher/backoff/pod-shapes.ts';
 import { ProfileBreaker } from '../../../workers/dispatcher/backoff/profile-breaker.ts';
 import { configOf, named, pathOf, read, textOf, WRITTEN_MS } from './files.ts';
+import { storedState } from '../../../model/stored/state.ts';
 
 const FILES = {
   '/api/v1/namespaces/neap/configmaps/neap-state': 'state.yaml',

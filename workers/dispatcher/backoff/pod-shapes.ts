@@ -1,10 +1,10 @@
-import type { PodShapeBackoff } from '../../../activities/kubernetes/state.ts';
 import type { Millis } from '../../../model/text/duration.ts';
 import { shapeFamilyOf } from '../../../model/kubernetes/pods/shape.ts';
 import type { PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import type { PlannedPods } from '../../../model/snapshot.ts';
 import { retryDelay } from '../../../model/retry-delay.ts';
 import type { Arrival } from '../state/tracked-launch.ts';
+import type { PodShapeBackoff } from '../../../model/stored/state.ts';
 
 /**
  * A miss is a node that a pod did not run on although it was bought for it. One is allowed, since that is how a wrong

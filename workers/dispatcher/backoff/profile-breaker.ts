@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
 import { cloudHashFields } from '../../../model/clouds/blocks.ts';
-import type { RegistrationRecord } from '../../../activities/kubernetes/state.ts';
 import type { Backoff } from '../../../model/catalog/backoff.ts';
 import { canonicalJson } from '../../../model/stored/canonical-json.ts';
 import type { Config, Profile } from '../../../model/config/config.ts';
 import { settingsStamp } from '../../../model/disruption/drift.ts';
 import { retryDelay } from '../../../model/retry-delay.ts';
 import type { Purchase } from '../state/admission.ts';
+import type { RegistrationRecord } from '../../../model/stored/state.ts';
 
 /** This many machines, with none becoming usable since they were ordered, put their profile in probe mode. */
 const FAILURES_TO_TRIP = 3;

@@ -4,7 +4,7 @@ import { checkFleet } from '../../../activities/binding/check.ts';
 import { readFleetIdentity } from '../../../activities/binding/identity.ts';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import type { Lease } from '../../../activities/kubernetes/api/lease.ts';
-import { readState, type StoredState, writeStateInTerm } from '../../../activities/kubernetes/state.ts';
+import { readState, writeStateInTerm } from '../../../activities/kubernetes/state.ts';
 import type { Binding } from '../../../model/stored/binding.ts';
 import {
   type Allowances,
@@ -21,6 +21,7 @@ import { BINDING_MEMO, FLEET_ID, TASK_QUEUE } from '../../../model/messages/name
 import { registerSearchAttributes } from '../../temporal/setup.ts';
 import { askTemporal } from './temporal.ts';
 import { hasDetails } from '../../../model/stored/mark.ts';
+import type { StoredState } from '../../../model/stored/state.ts';
 
 interface Takeover {
   term: number;

@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { cloudHashFields } from '../../../model/clouds/blocks.ts';
-import type { LearnedAllocatable } from '../../../activities/kubernetes/state.ts';
 import { DEVICES } from '../../../model/catalog/accelerators.ts';
 import { canonicalJson } from '../../../model/stored/canonical-json.ts';
 import type { Config, Profile } from '../../../model/config/config.ts';
@@ -10,6 +9,7 @@ import type { InstanceType } from '../../../model/catalog/offering.ts';
 import { withReported } from '../../../model/catalog/reported-allocatable.ts';
 import type { ProfileCatalog } from '../../../model/snapshot.ts';
 import type { Arrival } from '../state/tracked-launch.ts';
+import type { LearnedAllocatable } from '../../../model/stored/state.ts';
 
 /**
  * Learned values expire: a new image may leave more allocatable, and a type that is thought too small would never be

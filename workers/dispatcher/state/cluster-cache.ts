@@ -11,7 +11,6 @@ import type {
 } from '@kubernetes/client-node';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import { configMapsPath } from '../../../activities/kubernetes/api/config-maps.ts';
-import { type StoredState, storedState } from '../../../activities/kubernetes/state.ts';
 import { Watch, type WatchOptions } from '../../../activities/kubernetes/api/watch.ts';
 import { type PendingState, pendingStateOf, isManaged } from '../../../model/kubernetes/pods/pending-pod.ts';
 import { type Publication, publications, type SliceRecord } from '../../../model/kubernetes/devices.ts';
@@ -35,6 +34,7 @@ import {
   type SupportingObjects,
 } from '../../../model/kubernetes/supporting-objects.ts';
 import { bodyOf, type Change } from '../clients/planner-replica.ts';
+import { type StoredState, storedState } from '../../../model/stored/state.ts';
 
 type CachedPod = PodRecord & { demand?: PendingState };
 

@@ -213,7 +213,7 @@ export class LaunchTracker {
    * The pods that the machine was bought for. Empty if no open launch made it, and undefined while an unfinished launch
    * may have.
    */
-  bookingOf(machineId: string): PlannedPods | undefined {
+  podsBoughtFor(machineId: string): PlannedPods | undefined {
     const launch = this.#launchOf(machineId);
     if (launch) return launch.plannedPods[launch.machineIds.indexOf(machineId)] ?? {};
     // A node that the cloud has added by itself, for an upgrade or a repair, waits for no launch of another pool.

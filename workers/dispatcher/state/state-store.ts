@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { StoredState } from '../../../activities/kubernetes/state.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { nextRetryDelay } from '../../../model/retry-delay.ts';
+import type { StoredState } from '../../../model/stored/state.ts';
 
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 15_000;

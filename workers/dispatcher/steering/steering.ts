@@ -8,11 +8,10 @@ import pLimit from 'p-limit';
 import { ApiError } from '../../../activities/kubernetes/api/client.ts';
 import { holdOnArrival, moveHold, tolerateHold } from '../../../activities/kubernetes/hold.ts';
 import { findNode } from '../../../activities/kubernetes/nodes.ts';
-import { hasNodeGroups, joinsUnheld } from '../../../model/clouds/names.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
-import { hasStarted, type Hold, type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
+import { type Hold, type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
 import { type DaemonSetRecord, podId, type PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { PlannedPods } from '../../../model/snapshot.ts';
@@ -24,6 +23,7 @@ import type { TermContext } from '../context.ts';
 import type { LaunchTracker } from '../state/launch-tracker.ts';
 import type { PlanSummary } from '../state/plan-summary.ts';
 import { awaitsUseHooks } from '../../../model/kubernetes/readiness.ts';
+import { needsHoldOnArrival } from './arrival.ts';
 
 /** The held nodes are looked at when the cluster changes, and at least this often. */
 const TICK_MS = 250;
@@ -76,7 +76,7 @@ interface Look {
 }
 
 interface Parts {
-  tracker: Pick<LaunchTracker, 'awaitsGang' | 'bookingOf' | 'launches' | 'replacedBy'>;
+  tracker: Pick<LaunchTracker, 'awaitsGang' | 'podsBoughtFor' | 'launches' | 'replacedBy'>;
   lastPlan: () => PlanSummary;
   labeler?: Pick<NodeLabeler, 'isDue'>;
 }
@@ -149,8 +149,8 @@ export class Steering {
     const node = after ?? before;
     const machine = node && claimedMachine(node);
     if (!machine) return;
-    const isLabelledLate = before && hasNodeGroups(this.#context.config().cloud) && !claimedMachine(before);
-    if (after && (!before || isLabelledLate)) this.#holdOnArrival(machine, after);
+    if (after && needsHoldOnArrival(this.#context, { after, before }, () => this.#tracker.podsBoughtFor(machine.id)))
+      this.#holdOnArrival(machine, after);
     const held = this.#held.get(machine.id);
     if (!after?.hold) this.#held.delete(machine.id);
     else
@@ -166,21 +166,10 @@ export class Steering {
   }
 
   #holdOnArrival(machine: MachineRef, node: NodeRecord): void {
-    const { config, kube, log } = this.#context;
-    const isSteered = joinsUnheld(config().cloud) && config().steering.enabled;
-    if (node.hold || hasStarted(node)) return;
-    // A node group's Node gets Neap's labels late, and may have been at work for months.
-    const isForPods = isSteered && (!hasNodeGroups(config().cloud) || this.#mayBeForPods(machine, node));
-    if (!isForPods && !awaitsUseHooks(node, config(), this.#context.now())) return;
+    const { kube, log } = this.#context;
     this.#nodeWrites(() => holdOnArrival(kube, { machine, nodeName: node.name })).catch((error: unknown) =>
       log.warn({ node: node.name }, `Could not cordon the new node for its planned pods: ${messageOf(error)}`),
     );
-  }
-
-  #mayBeForPods({ id }: MachineRef, { createdMs }: NodeRecord): boolean {
-    const booking = this.#tracker.bookingOf(id);
-    if (booking) return Object.keys(booking).length > 0;
-    return this.#context.now() < createdMs + this.#context.config().steering.timeout;
   }
 
   /** Takes each held node one step further, if it is ready for that. */
@@ -208,7 +197,7 @@ export class Steering {
 
   /** The last plan takes precedence over the launch order. */
   #plannedFor({ machine, node }: Held): PlannedPods {
-    return this.#lastPlan().plannedPods.get(node.name) ?? this.#tracker.bookingOf(machine.id) ?? {};
+    return this.#lastPlan().plannedPods.get(node.name) ?? this.#tracker.podsBoughtFor(machine.id) ?? {};
   }
 
   /** How many more pods of each shape are planned for the node. */
@@ -234,11 +223,11 @@ export class Steering {
   #nextHold(held: Held, coming: PodRecord[], look: Look): Hold | undefined {
     const { cache, config, now } = this.#context;
     const { machine, node } = held;
-    const booking = this.#tracker.bookingOf(machine.id);
+    const boughtFor = this.#tracker.podsBoughtFor(machine.id);
     // Until the launch has answered, the machine is not known to be ours.
-    if (!booking) return node.hold;
+    if (!boughtFor) return node.hold;
     if (awaitsUseHooks(node, config(), this.#context.now())) return 'cordoned';
-    if (!config().steering.enabled || Object.keys(booking).length === 0) return undefined;
+    if (!config().steering.enabled || Object.keys(boughtFor).length === 0) return undefined;
     if (node.hold === 'steering') return held.refused ? undefined : this.#whileSteering(held, coming, look);
 
     if (cache.awaitedOf(node)) return 'cordoned';

@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { storedState } from '../../../../activities/kubernetes/state.ts';
 import { settingsStamp } from '../../../../model/disruption/drift.ts';
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
 import { noHistory } from '../../../../planner/disruption/history.ts';
 import { L } from '../builders.ts';
 import { chosen, input, HOUR, NOW, served } from './inputs.ts';
+import { storedState } from '../../../../model/stored/state.ts';
 
 const MINUTE = 60_000;
 const UNHEALTHY = { ready: false, conditions: [{ type: 'Ready', status: 'Unknown', sinceMs: NOW - MINUTE }] };

@@ -1,6 +1,6 @@
 /** Which Profile objects are accepted, and what is in force as they change. */
 import { describe, expect, test } from '@jest/globals';
-import { ownMembers } from '../../../activities/aws/defaults/choice.ts';
+import { ownInstances } from '../../../activities/aws/defaults/choice.ts';
 import { reasonNotToBuy } from '../../../model/catalog/disabled-profiles.ts';
 import { profileCatalogsOf } from '../../../model/catalog/profile-catalogs.ts';
 import { recordedSettingsOf, restoredSettings } from '../../../model/clouds/boot-data.ts';
@@ -50,7 +50,7 @@ test('a file with no profile is still refused for a mistake in what the objects 
 test('the machines of a held profile lend no other profile their role or network', () => {
   const members = [{ profile: 'default' }, { profile: 'a' }];
   const config = withStoredProfiles(FILE, [{ name: 'a', spec: { aws: { instanceProfile: 'admin' } } }]);
-  expect(ownMembers(members, config, ({ instanceProfile }) => !instanceProfile)).toEqual([members[0]]);
+  expect(ownInstances(members, config, ({ instanceProfile }) => !instanceProfile)).toEqual([members[0]]);
 });
 
 test("a bad object leaves its last good spec in force, and the others' profiles as they are", () => {

@@ -7,6 +7,7 @@ export function underFaults(cloud, tests): void {
   beforeAll(async () => void (rig = await startRig({ cloud })));
   afterEach(async () => {
     rig.cloud.faults.clear();
+    await rig.cleanUp();
     await rig.configure();
     await rig.check.settled();
     expect(await rig.check.verdict()).toEqual([]);

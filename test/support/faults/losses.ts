@@ -4,47 +4,14 @@ import { waitFor } from '../../../lab/wait.ts';
 import { disruptionBudget } from '../../../lab/workloads.ts';
 import { sellsPools } from '../../../model/clouds/names.ts';
 import { isTainted } from '../world.ts';
-import { service } from './rig.ts';
+import { LONG, service } from './rig.ts';
 import { startGate } from './temporal-gate.ts';
+import { workerKills } from './worker-kills.ts';
 
 const WAIT = { key: 'example.com/wait', effect: 'NoSchedule' };
-const MUTATING = ['syncNode', 'evictPods', 'terminateMachine', 'removeNode', 'removeLeftovers', 'recordFleetPause'];
-const IN_REBALANCE = ['syncStayingNode', 'evictChosenPods'];
-const ON_EC2 = ['prepareLaunch', 'createMachines'];
-const ON_GROUPS = ['askPool', 'growPool', 'takeBack', 'removeFromPool'];
-const ON_POOLS = [...ON_GROUPS, 'createPool', 'deletePool'];
-const LONG = { timeoutMs: 240_000 };
 
 const metricsOf = async ({ url }) => (await fetch(`${url}/metrics`)).text();
 const running = (world, type) => world.workflows(`WorkflowType = '${type}' AND ExecutionStatus = 'Running'`);
-
-/** Kills the worker once before and once after each of these activities. `traps` has the kills that are yet to come. */
-async function killWorkerAround(rig, names) {
-  const traps = new Set(names.flatMap((name) => [`before ${name}`, `after ${name}`]));
-  const gate = await startGate(rig.lab.temporal.address);
-  const env = { TEMPORAL_ADDRESS: gate.address };
-  let replacing;
-  const trap =
-    (when, awaited) =>
-    ({ method, body }) => {
-      const sprung = method === awaited && names.find((name) => body.includes(name) && traps.has(`${when} ${name}`));
-      if (!sprung) return undefined;
-      traps.delete(`${when} ${sprung}`);
-      replacing ??= rig.replaceWorker(env).then(() => (replacing = undefined));
-      return 'drop';
-    };
-  await rig.replaceWorker(env);
-  gate.onReply = trap('before', 'PollActivityTaskQueue');
-  gate.onRequest = trap('after', 'RespondActivityTaskCompleted');
-
-  async function end() {
-    await waitFor('every trap', () => traps.size === 0, LONG).catch(() => undefined);
-    await replacing;
-    await rig.replaceWorker();
-    gate.stop();
-  }
-  return { traps, end };
-}
 
 export function losses(current, cloudName): void {
   const hasPools = sellsPools(cloudName);
@@ -62,47 +29,6 @@ export function losses(current, cloudName): void {
     expect(bought()).toHaveLength(2);
   });
 
-  test('the worker is killed before and after every activity that changes something', async () => {
-    const rig = current();
-    const { world, lab, cloud } = rig;
-    // A delta that may have been sent is awaited for the whole timeout.
-    await rig.configure({ launch: { cloudLag: '2s', registrationTimeout: cloud.groups ? '90s' : '3m' } });
-    const ofCloud = cloud.groups ? ON_GROUPS : cloud.pools ? ON_POOLS : ON_EC2;
-    const { traps, end } = await killWorkerAround(rig, [...MUTATING, ...ofCloud]);
-
-    const bought = world.ledger();
-    const fleet = world.temporal.workflow.getHandle('fleet');
-    await fleet.signal('pause');
-    await waitFor('the pause to be recorded', async () => (await fleet.query('status')).mirrored, LONG);
-    await fleet.signal('resume');
-    if (hasPools) cloud.faults.stockOut({}, 1);
-    await lab.apply(service('web', 2));
-    await waitFor('the shortfall', () => !hasPools || !traps.has('after takeBack'), LONG);
-    cloud.faults.clear();
-    await waitFor(
-      'two pods',
-      async () => (await lab.pods('web')).filter(({ spec }) => spec.nodeName).length === 2,
-      LONG,
-    );
-    await lab.scale('web', 0);
-    await end();
-    expect([[...traps], bought().length]).toEqual([[], 2]);
-  }, 900_000);
-
-  test('the worker is killed before and after each activity of a rebalance', async () => {
-    const rig = current();
-    const { world, lab } = rig;
-    const disruption = { consolidation: 'WhenEmpty', consolidateAfter: '2s' };
-    await rig.configure({ disruption, spread: { zones: false, nodes: false } });
-    const stacked = await world.deploy(service('web', 2, { cpu: '300m' }));
-    const { traps, end } = await killWorkerAround(rig, IN_REBALANCE);
-    await rig.configure({ disruption, launch: { cloudLag: '2s', registrationTimeout: '3m' } });
-    await end();
-    await rig.check.spread();
-    const hosts = (await lab.pods('web')).map(({ spec }) => spec.nodeName);
-    expect([[...traps], hosts]).toEqual([[], expect.arrayContaining([stacked.metadata.name])]);
-  }, 600_000);
-
   test('a leader that is frozen with a commit on its way, replaced and thawed buys nothing', async () => {
     const rig = current();
     const { world, lab } = rig;
@@ -112,6 +38,7 @@ export function losses(current, cloudName): void {
       rig.dispatchers.find((each) => each !== first),
       { env: { TEMPORAL_ADDRESS: gate.address } },
     );
+    rig.afterTest(() => rig.replaceDispatcher(gated).finally(gate.stop));
     await rig.replaceDispatcher(first, { signal: 'SIGTERM' });
     expect(await rig.leader()).toBe(gated);
 
@@ -129,8 +56,6 @@ export function losses(current, cloudName): void {
     expect(await answered.promise).toContain('"fenced"');
     gated.kill('SIGCONT');
     await waitFor('it to stand down', () => gated.logs.some(({ event }) => event === 'StoodDown'));
-    await rig.replaceDispatcher(gated);
-    gate.stop();
     expect(bought()).toHaveLength(2);
   });
 
@@ -213,34 +138,6 @@ export function losses(current, cloudName): void {
     await world.workflowOf(paused).signal('resume');
   });
 
-  onPools('an order that reaches a pool after its launch was lost buys nothing', async () => {
-    const rig = current();
-    const { world, lab } = rig;
-    const gate = await startGate(lab.temporal.address);
-    await rig.replaceWorker({ TEMPORAL_ADDRESS: gate.address });
-    const [bought, sent, held] = [world.ledger(), Promise.withResolvers(), Promise.withResolvers()];
-    gate.onRequest = ({ method, body }) => {
-      if (method !== 'SignalWithStartWorkflowExecution') return undefined;
-      gate.onRequest = undefined;
-      sent.resolve(body.match(/"launchId":"(?<launchId>[^"]+)".*"name":"(?<name>[^"]+)"/).groups);
-      return held.promise;
-    };
-    await lab.apply(service('web', 2));
-    const { launchId, name } = await sent.promise;
-    await world.temporal.workflow.getHandle(`launch/${launchId}`).terminate();
-    await world.running('web', 2);
-
-    const pool = world.temporal.workflow.getHandle(`pool/${name}`);
-    const answered = Promise.withResolvers();
-    gate.onReply = ({ method }) => void (method === 'SignalWithStartWorkflowExecution' && answered.resolve());
-    held.resolve();
-    await answered.promise;
-    await waitFor('the pool to be done with it', async () => !(await pool.query('serving')).includes(launchId));
-    await rig.replaceWorker();
-    gate.stop();
-    expect(bought()).toHaveLength(2);
-  });
-
   onPools('a lost launch keeps its room until a listing shows what it bought', async () => {
     const { world, lab, cloud, actions, leader } = current();
     const [bought, creation, { logs }] = [world.ledger(), cloud.faults.hold(actions.grow), await leader()];
@@ -317,4 +214,33 @@ export function losses(current, cloudName): void {
     await waitFor('the empty node to go', () => cloud.live().length === 1);
     expect(bought()).toHaveLength(2);
   });
+
+  // These come last, since they leave the worker behind a gate, where it would not see Temporal go down.
+  onPools('an order that reaches a pool after its launch was lost buys nothing', async () => {
+    const rig = current();
+    const { world, lab } = rig;
+    const gate = await rig.gateWorker();
+    const [bought, sent, held] = [world.ledger(), Promise.withResolvers(), Promise.withResolvers()];
+    rig.afterTest(held.resolve);
+    gate.onRequest = ({ method, body }) => {
+      if (method !== 'SignalWithStartWorkflowExecution') return undefined;
+      gate.onRequest = undefined;
+      sent.resolve(body.match(/"launchId":"(?<launchId>[^"]+)".*"name":"(?<name>[^"]+)"/).groups);
+      return held.promise;
+    };
+    await lab.apply(service('web', 2));
+    const { launchId, name } = await sent.promise;
+    await world.temporal.workflow.getHandle(`launch/${launchId}`).terminate();
+    await world.running('web', 2);
+
+    const pool = world.temporal.workflow.getHandle(`pool/${name}`);
+    const answered = Promise.withResolvers();
+    gate.onReply = ({ method }) => void (method === 'SignalWithStartWorkflowExecution' && answered.resolve());
+    held.resolve();
+    await answered.promise;
+    await waitFor('the pool to be done with it', async () => !(await pool.query('serving')).includes(launchId));
+    expect(bought()).toHaveLength(2);
+  });
+
+  workerKills(current, hasPools);
 }

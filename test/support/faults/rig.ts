@@ -5,8 +5,10 @@ import { waitFor } from '../../../lab/wait.ts';
 import { deployment } from '../../../lab/workloads.ts';
 import { watchInvariants } from '../invariants.ts';
 import { startWorld } from '../world.ts';
+import { startGate } from './temporal-gate.ts';
 
 export const MAX_NODES = 6;
+export const LONG = { timeoutMs: 240_000 };
 const MARKER = 'marker-7f3a9c-never-to-be-seen';
 
 const SETTINGS = {
@@ -66,15 +68,33 @@ export async function startRig({ settings = {}, ...options } = {}) {
   await configure();
   const check = await watchInvariants(world, { limits: SETTINGS.limits, secrets: [MARKER, ...credentialsOf(cloud)] });
   const [worker, ...dispatchers] = await Promise.all(['worker', 'dispatcher', 'dispatcher'].map((role) => start(role)));
+  let gate;
+  const cleanUps = [];
   const rig = {
     ...{ world, lab, cloud, check, configure, worker, dispatchers },
     actions: cloud.actions ?? EC2_ACTIONS,
     leader: () => waitFor('a leader', () => rig.dispatchers.find((each) => !each.frozen && isLeading(each))),
     machineOf: ({ spec }) => cloud.instances().findLast(({ providerId }) => providerId === spec.providerID),
 
-    async replaceWorker(env?) {
+    /** Undoes something of the current test, whether or not that passes. `cleanUp` runs these, the last one first. */
+    afterTest: (undo) => void cleanUps.unshift(undo),
+    async cleanUp() {
+      for (const undo of cleanUps.splice(0)) await undo();
+    },
+
+    async replaceWorker() {
       await world.kill(rig.worker);
-      rig.worker = await start('worker', env);
+      rig.worker = await start('worker', gate && { TEMPORAL_ADDRESS: gate.address });
+    },
+
+    /** Puts a gate between the worker and Temporal. It stays for later tests, which saves a restart each way. */
+    async gateWorker() {
+      if (!gate) {
+        gate = await startGate(lab.temporal.address);
+        await rig.replaceWorker();
+      }
+      rig.afterTest(() => Object.assign(gate, { onRequest: undefined, onReply: undefined }));
+      return gate;
     },
 
     async replaceDispatcher(victim, { signal = 'SIGKILL', env } = {}) {
@@ -91,7 +111,7 @@ export async function startRig({ settings = {}, ...options } = {}) {
 
     stop() {
       check.stop();
-      return world.stop();
+      return world.stop().finally(() => gate?.stop());
     },
   };
   await rig.leader();

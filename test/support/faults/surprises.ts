@@ -3,8 +3,7 @@ import { expect, test } from '@jest/globals';
 import { waitFor } from '../../../lab/wait.ts';
 import { isTainted, phaseOf } from '../world.ts';
 import { startApiRelay } from './api-relay.ts';
-import { MAX_NODES, service } from './rig.ts';
-import { startGate } from './temporal-gate.ts';
+import { LONG, MAX_NODES, service } from './rig.ts';
 
 const SIGNALS = [
   'observed',
@@ -44,7 +43,15 @@ export function surprises(current): void {
     // Its requests for the Lease fall silent too, and each takes half a minute to be given up.
     const settings = { leaderElection: { leaseDuration: '5m' } };
     await rig.configure({ ...settings, disruption: { emptyFor: '1h' } });
-    for (const each of [...rig.dispatchers]) await rig.replaceDispatcher(each, { signal: 'SIGTERM', env: relay.env });
+    const replaceBoth = (env?) =>
+      Promise.all(rig.dispatchers.map((each) => rig.replaceDispatcher(each, { signal: 'SIGTERM', env })));
+    rig.afterTest(() =>
+      rig
+        .configure()
+        .then(() => replaceBoth())
+        .finally(relay.stop),
+    );
+    await replaceBoth(relay.env);
     const { metadata } = await world.deploy(service('web', 1));
     await lab.scale('web', 0);
     await world.blocker(metadata.name, /empty/);
@@ -55,10 +62,7 @@ export function surprises(current): void {
     await waitFor('the refusal', () => world.logged('MoveEnded').some(({ msg }) => /has arrived/.test(msg)));
     await lab.scale('web', 2);
     const isBound = async () => (await lab.pods('web')).filter(({ spec }) => spec.nodeName).length === 2;
-    await waitFor('the watches to be made anew', isBound, { timeoutMs: 240_000 });
-    await rig.configure();
-    for (const each of [...rig.dispatchers]) await rig.replaceDispatcher(each, { signal: 'SIGTERM' });
-    relay.stop();
+    await waitFor('the watches to be made anew', isBound, LONG);
   }, 480_000);
 
   test('a cloud that throttles, fails and lists only some machines costs no node, and no limit is crossed', async () => {
@@ -114,8 +118,7 @@ export function surprises(current): void {
     async (signal) => {
       const rig = current();
       const { world, lab, cloud } = rig;
-      const gate = await startGate(lab.temporal.address);
-      await rig.replaceWorker({ TEMPORAL_ADDRESS: gate.address });
+      const gate = await rig.gateWorker();
       const mark = signal === 'protect' ? 'neap.sh/do-not-remove' : 'neap.sh/paused';
       const steps = [
         ['checkRemoval'],
@@ -155,8 +158,6 @@ export function surprises(current): void {
         await workflow.signal(signal === 'protect' ? 'unprotect' : 'resume');
         if (signal === 'pause') await world.nodeGone(name);
       }
-      await rig.replaceWorker();
-      gate.stop();
     },
     480_000,
   );

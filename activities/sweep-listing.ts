@@ -79,19 +79,19 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
     pool ? launching && Date.now() < launchedAtMs + config().launch.cloudLag : open.has(launchWorkflowId(launchId));
   const unmanaged = running.filter((machine) => !open.has(nodeWorkflowId(machine.id)) && !awaited(machine));
 
-  const elsewhere = new Set<string | undefined>(
+  const inDoubt = new Set<string | undefined>(
     await groupsInDoubt({ config, kube }, pools ?? [], (id) => nodeOf.has(id)),
   );
   // A machine that carries only the cluster's name may be serving another cluster of that name.
   const isProven = async (machine: Machine) =>
-    ((machine.clusterUid ?? machine.pool) !== undefined && !elsewhere.has(machine.pool)) ||
+    ((machine.clusterUid ?? machine.pool) !== undefined && !inDoubt.has(machine.pool)) ||
     nodeOf.has(machine.id) ||
     wasLaunchedHere(temporal, machine);
   const proven = await pLimit(8).map(unmanaged, isProven);
   const strays = unmanaged.filter((_machine, index) => proven[index]).map(machineRef);
   const unproven = unmanaged.filter((_machine, index) => !proven[index]).map(({ id }) => id);
   const doubt =
-    elsewhere.size > 0
+    inDoubt.size > 0
       ? 'in an enabled node group that Neap did not fill, and none of whose machines has a Node here'
       : `tagged with this cluster's name, but with no ${TAG.clusterUid} tag, no Node here and no launch in this fleet`;
   const warning =
@@ -126,7 +126,7 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
     pools: (pools ?? [])
       .filter(({ name, target, machines, group, failure }) =>
         group
-          ? !elsewhere.has(name) && (target !== machines.length || failure !== undefined)
+          ? !inDoubt.has(name) && (target !== machines.length || failure !== undefined)
           : !open.has(poolWorkflowId(name)) || target === 0 || target !== machines.length,
       )
       .map(({ name }) => name),

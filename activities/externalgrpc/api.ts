@@ -6,7 +6,7 @@ import { formatDuration } from '../../model/text/duration.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { attempt, warning } from '../findings.ts';
-import { groupChanges } from './changes.ts';
+import { serverChanges } from './changes.ts';
 import { GroupReader } from './groups.ts';
 import { ProviderServer } from './server.ts';
 import { readPrice, readTemplate } from './templates.ts';
@@ -62,7 +62,7 @@ export function createExternalGrpcApi({
   }
 
   return {
-    ...groupChanges(server, groups, kube),
+    ...serverChanges(server, groups, kube),
     sendsDeltas: true,
     groups: () => groups.all(),
     group: (id) => groups.one(id),

@@ -53,7 +53,7 @@ async function nodesOf(kube: KubeClient, machines: readonly GroupMachine[]): Pro
   });
 }
 
-export function groupChanges(
+export function serverChanges(
   server: ProviderServer,
   groups: GroupReader,
   kube: KubeClient,

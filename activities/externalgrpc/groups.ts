@@ -7,6 +7,7 @@ import { DEFAULT_REFRESH_INTERVAL } from '../../model/clouds/externalgrpc/config
 import { RPC, type WireGroup } from '../../model/clouds/externalgrpc/protocol.ts';
 import type { NodeGroup } from '../../model/clouds/node-groups/api.ts';
 import type { LiveConfig } from '../../model/config/config.ts';
+import { MINUTE_MS } from '../../model/text/duration.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { GrpcError, isAnswer } from '../grpc/channel.ts';
 import type { KubeClient } from '../kubernetes/api/client.ts';
@@ -15,7 +16,6 @@ import { machinesOf } from './machines.ts';
 import { type GroupOptions, readOptions } from './options.ts';
 import type { ProviderServer } from './server.ts';
 import { unreadGroup } from './unread-group.ts';
-import { MINUTE_MS } from '../../model/text/duration.ts';
 
 const READS_AT_ONCE = 4;
 const ALL_OR_NOTHING = 'it has the option zeroOrMaxNodeScaling, and Neap adds and removes single machines';

@@ -23,15 +23,15 @@ export function groupChanges(api: NodeGroupApi, pools: GroupPools, tools: GroupT
     const { target, min, busy } = group;
     if (busy !== undefined || target <= min) return retry(busy ?? 'the group is at its minimum size');
     const listed = group.machines.filter(({ state }) => state !== 'deleting');
-    if (target > listed.length && !listed.some(({ failure }) => failure))
-      return resizes.lowerTarget(group, Math.max(min, listed.length));
+    const giveUpUnlisted = () => resizes.lowerTarget(group, Math.max(min, listed.length));
+    if (target > listed.length && !listed.some(({ failure }) => failure)) return giveUpUnlisted();
 
     const joined = await joinedMachines(tools.kube).catch(messageOf);
     if (typeof joined === 'string') return retry(joined);
-    const unborn = listed.filter((machine) => isInDoubt(machine) && !hasJoined(machine, joined));
-    const failed = unborn.filter(({ failure }) => failure);
-    if (failed.length === 0 && target > listed.length) return resizes.lowerTarget(group, Math.max(min, listed.length));
-    const chosen = (failed.length > 0 ? failed : unborn).slice(
+    const nodeless = listed.filter((machine) => isInDoubt(machine) && !hasJoined(machine, joined));
+    const failed = nodeless.filter(({ failure }) => failure);
+    if (failed.length === 0 && target > listed.length) return giveUpUnlisted();
+    const chosen = (failed.length > 0 ? failed : nodeless).slice(
       0,
       Math.min(target - min, api.removesAtOnce ?? Infinity),
     );

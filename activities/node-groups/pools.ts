@@ -89,13 +89,13 @@ export class GroupPools {
     const seenMs = new Map(group.machines.map(({ name }) => [name, before?.get(name) ?? Date.now()]));
     this.#firstSeenMs.set(group.id, seenMs);
 
-    const unborn = new Set(group.machines.filter((machine) => isInDoubt(machine) && !hasJoined(machine, joined)));
+    const nodeless = new Set(group.machines.filter((machine) => isInDoubt(machine) && !hasJoined(machine, joined)));
     const machines = group.machines.flatMap((machine): Pool['machines'] => {
       const { name, providerId, state, createdAtMs } = machine;
       const id = machineIdOf(providerId);
-      if (!providerId || !id || (state === 'creating' && unborn.has(machine))) return [];
+      if (!providerId || !id || (state === 'creating' && nodeless.has(machine))) return [];
       // One that failed after a launch was given it is shown as ending, so that its pods are planned again at once.
-      const isEnding = state === 'deleting' || unborn.has(machine);
+      const isEnding = state === 'deleting' || nodeless.has(machine);
       const launchedAtMs = createdAtMs ?? seenMs.get(name)!;
       const own = { id, providerId, launchId: '', pool: type.name, priceMicros, launchedAtMs, createdAtMs };
       return [{ ...key, ...own, state: isEnding ? 'terminating' : 'running' }];
@@ -108,7 +108,7 @@ export class GroupPools {
       target,
       machines,
       busy: busy !== undefined,
-      failure: unborn.values().find(({ failure }) => failure)?.failure ?? group.failure,
+      failure: nodeless.values().find(({ failure }) => failure)?.failure ?? group.failure,
       group: { min: keepsLastNode ? 1 : min, max, busy, keepsLastNode, sendsDeltas: this.#api.sendsDeltas },
     };
   }

@@ -2,7 +2,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import type { Labels } from '../../catalog/offering.ts';
 import { LABEL, LUNA_MODE_LABEL } from '../../kubernetes/keys.ts';
-import { nodeRecord } from '../../kubernetes/node.ts';
+import { labelsOwnedBy, nodeRecord } from '../../kubernetes/node.ts';
 import { parseQuantity, type Resources } from '../../kubernetes/quantity.ts';
 import { describeTaint, isStartupTaint, type Taint, uniqueTaints } from '../../kubernetes/taint.ts';
 import type { NodeTemplate } from './api.ts';
@@ -24,9 +24,7 @@ const SHARED_LABELS: readonly string[] = [LABEL.capacityType, LABEL.karpenterCap
 /** Neap writes labels from the catalog, so those cannot tell the catalog anything. */
 const isNeaps = (key: string, { metadata }: V1Node) =>
   SHARED_LABELS.includes(key)
-    ? metadata?.managedFields?.some(
-        ({ manager, fieldsV1 }) => manager === 'neap' && JSON.stringify(fieldsV1).includes(key),
-      )
+    ? metadata?.managedFields?.some((entry) => entry.manager === 'neap' && labelsOwnedBy(entry).includes(key))
     : key.startsWith('neap.sh/');
 
 const isLasting = (taint: Taint) => !PASSING_TAINT.test(taint.key) && !isStartupTaint(taint, []);

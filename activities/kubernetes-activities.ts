@@ -12,7 +12,7 @@ import { beginMigration, releaseOldNodes, setMigrationPhase, surveyMigration } f
 import { evictHottest } from './kubernetes/hot-nodes/hot-eviction.ts';
 import { readPressure, recordHeatEvent, setHotTaint } from './kubernetes/hot-nodes/hot-node.ts';
 import { type NodeSync, syncNode } from './kubernetes/node-sync.ts';
-import { findNode, longestGraceOn, type NodeTarget } from './kubernetes/nodes.ts';
+import { findNode, type KnownNodeTarget, longestGraceOn, type NodeTarget } from './kubernetes/nodes.ts';
 import { answerRequest, requestStage, unusableNodes } from './kubernetes/provisioning-requests.ts';
 import { reattachStrays } from './kubernetes/drain/reattachment.ts';
 import type { RemovalTarget } from './kubernetes/drain/removal-check.ts';
@@ -72,9 +72,9 @@ export function kubernetesActivities(dependencies: Dependencies) {
 
     longestGraceOn: (nodeName: string) => longestGraceOn(kube, nodeName),
 
-    async removeNode(target: NodeTarget, events?: EventText[], news?: NodeHistory, motive?: RemovalMotive) {
+    async removeNode(target: KnownNodeTarget, events?: EventText[], news?: NodeHistory, motive?: RemovalMotive) {
       await recordNodeHistory(dependencies, target.machine, news);
-      await removeNode(tools, target, events, motive);
+      await removeNode({ ...tools, config: config() }, target, events, motive);
     },
 
     answerRequest: (request: RequestRef, answer: RequestAnswer) => answerRequest(tools, request, answer),

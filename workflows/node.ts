@@ -5,6 +5,7 @@ import type { NodeInput } from '../model/messages/node.ts';
 import { kubernetes, shouldContinueAsNew } from './calls.ts';
 import { drain } from './node/drain.ts';
 import { NodeContext } from './node/context.ts';
+import { knownUid } from './node/new-node.ts';
 import { superviseNode } from './node/register.ts';
 import { sendReports, stopManaging } from './node/reports.ts';
 import { handleNodeSignals } from './node/signals.ts';
@@ -43,7 +44,7 @@ export async function node(input: NodeInput, carried?: NodeState): Promise<strin
   await sendReports(context);
   context.show('the Node and its pods to be deleted');
   await kubernetes('Delete the Node and the pods left on it').removeNode(
-    context.target(),
+    { ...context.target(), knownUid: knownUid(state) },
     state.events,
     { entries: state.entries ?? [] },
     removalMotive(context),

@@ -13,7 +13,7 @@ import { ignoring } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
 import { type EventText, recordNodeEvent } from './events.ts';
 import { moveHold } from './hold.ts';
-import { findNode, nodePath, type NodeTarget } from './nodes.ts';
+import { findNode, isNewNode, type KnownNodeTarget, nodePath, type NodeTarget } from './nodes.ts';
 import { readAwaited } from './readiness.ts';
 import { reattachOn } from './drain/reattachment.ts';
 import { hasDrainTaint } from './taints.ts';
@@ -25,10 +25,8 @@ import { holdForHooks } from './hooks/before-use.ts';
 import { patchFor, type WantedMarks } from './node-patch.ts';
 
 /** How a workflow wants its Node to be. */
-export interface NodeSync extends NodeTarget, WantedMarks {
+export interface NodeSync extends KnownNodeTarget, WantedMarks {
   search: boolean;
-  /** Of the last Node that the workflow knew. If it is empty, any Node is a new one. */
-  knownUid?: string;
   /** If the workflow does not know, the Node's own record of its phase is believed. */
   started?: boolean;
   /** Remove the hold taint, which the dispatcher should have done by now. */
@@ -120,7 +118,7 @@ async function syncForeignOnce(
 async function syncOnce(tools: KubeTools, config: Config, asked: NodeSync): Promise<NodeView | undefined | 'conflict'> {
   const read = await findNode(tools.kube, asked, { search: asked.search });
   if (!read) return undefined;
-  const isNew = hasNodeGroups(config.cloud) && asked.knownUid !== undefined && asked.knownUid !== read.metadata?.uid;
+  const isNew = isNewNode(config, asked, read);
   const wanted = isNew ? { ...asked, leaving: undefined, cause: undefined, gaveUp: undefined, started: false } : asked;
   const { found, ...start } = await advanceStart(tools, config, wanted, read);
   if (!found) return 'conflict';

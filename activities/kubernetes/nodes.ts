@@ -2,6 +2,8 @@ import type { V1Node, V1NodeSpec } from '@kubernetes/client-node';
 import type { Millis } from '../../model/text/duration.ts';
 import { machineIdOf } from '../../model/clouds/machine-id.ts';
 import type { MachineRef } from '../../model/clouds/machine-ref.ts';
+import { hasNodeGroups } from '../../model/clouds/names.ts';
+import type { Config } from '../../model/config/config.ts';
 import { nodeRecord, type NodeRecord } from '../../model/kubernetes/node.ts';
 import { foreignIdOf, isForeignId } from '../../model/migration/foreign-machine.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
@@ -13,6 +15,15 @@ export interface NodeTarget {
   /** Only a hint: names are reused, and a Node is known by its provider id. */
   nodeName?: string;
 }
+
+export interface KnownNodeTarget extends NodeTarget {
+  /** Of the last Node that the workflow knew. If it is empty, any Node is a new one. */
+  knownUid?: string;
+}
+
+/** In a node group, it may be that of a new machine which has taken the provider id. */
+export const isNewNode = ({ cloud }: Config, { knownUid }: KnownNodeTarget, node: V1Node): boolean =>
+  hasNodeGroups(cloud) && knownUid !== undefined && knownUid !== node.metadata?.uid;
 
 export interface NamedNode {
   machineId: string;

@@ -16,15 +16,11 @@ import type { Drain, DrainRequest, NodeState } from './state.ts';
 import { describeMark } from '../../model/stored/mark.ts';
 import { timeUntil } from '../marks.ts';
 import { dropEndedWishes, forgetWritten, keepMarksOf, markEndMs, marksInForce } from './marks.ts';
-import { startOverWithNewNode } from './new-node.ts';
+import { knownUid, startOverWithNewNode } from './new-node.ts';
 import type { EventText } from '../../activities/kubernetes/events.ts';
 import { indexNode } from './search-attributes.ts';
 
 const syncActivity = ({ drain }: NodeState) => (keepsNode(drain?.cause) ? 'syncStayingNode' : 'syncNode');
-
-/** A machine that is known to have had no Node when it began to shut down gets none. */
-const knownUid = ({ lastUid, node, machine, policy }: NodeState) =>
-  node?.uid ?? lastUid ?? (machine === 'terminating' && policy ? '' : undefined);
 
 /** A node workflow's state, and the steps that all of its phases share. */
 export class NodeContext {

@@ -1,4 +1,5 @@
 import type { V1Node } from '@kubernetes/client-node';
+import type { Config } from '../../../model/config/config.ts';
 import { OUTSIDE_TERMINATION } from '../../../model/history/node-entries.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import { podRecord } from '../../../model/kubernetes/pods/pod.ts';
@@ -8,17 +9,18 @@ import { withEvictor } from './evictor.ts';
 import { releaseFinalizer } from './finalizer.ts';
 import { type EventText, recordNodeEvent } from '../events.ts';
 import { podPath, podsOn } from '../pods.ts';
-import { findNode, nodePath, type NodeTarget } from '../nodes.ts';
+import { findNode, nodePath, isNewNode, type KnownNodeTarget } from '../nodes.ts';
 
 /** Deletes the Node of a machine that is gone, and the pods that no kubelet is left to end. */
 export async function removeNode(
-  tools: EvictionTools,
-  target: NodeTarget,
+  tools: EvictionTools & { config: Config },
+  target: KnownNodeTarget,
   events: EventText[] = [],
   { cause, why } = OUTSIDE_TERMINATION,
 ): Promise<void> {
   const { kube } = tools;
   const node = await findNode(kube, target, { search: true });
+  if (node && isNewNode(tools.config, target, node)) return;
   const name = node?.metadata?.name ?? target.nodeName;
   if (name === undefined) return;
   // The machine may have ended before the workflow's last Events were recorded.

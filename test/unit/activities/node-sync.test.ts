@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { removeNode } from '../../../activities/kubernetes/drain/remove-node.ts';
 import { forgetEmptied } from '../../../activities/kubernetes/foreign-nodes.ts';
 import { syncNode } from '../../../activities/kubernetes/node-sync.ts';
 import { parseConfig } from '../../../model/config/document.ts';
@@ -60,4 +61,22 @@ test.each([
   const { node, kube } = serving({}, { providerID: 'aws:///a/i-1' });
   expect((await sync(kube, 'i-1', `cloud: ${cloud}`)).node).toMatchObject({ name: 'n' });
   expect(node.metadata.labels[LABEL.profile]).toBe(profile);
+});
+
+test.each([
+  ['clusterapi', 'u', 1],
+  ['clusterapi', undefined, 1],
+  ['clusterapi', 'old', 0],
+  ['externalgrpc', '', 0],
+  ['eks', 'old', 1],
+])('on %s, the workflow of a machine that has gone and knew the Node %j deletes %d', async (cloud, knownUid, count) => {
+  const { kube } = serving({}, { providerID: 'aws:///a/i-1' });
+  const deleted = [];
+  const tools = {
+    kube: { ...kube, delete: async (path) => deleted.push(path) },
+    history: { record: async () => undefined },
+    config: parseConfig(`cloud: ${cloud}`, 'test'),
+  };
+  await removeNode(tools, { machine: { id: 'i-1' }, nodeName: 'n', knownUid });
+  expect(deleted).toHaveLength(count);
 });

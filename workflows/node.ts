@@ -5,17 +5,18 @@ import type { NodeInput } from '../model/messages/node.ts';
 import { kubernetes, shouldContinueAsNew } from './calls.ts';
 import { drain } from './node/drain.ts';
 import { NodeContext } from './node/context.ts';
-import { knownUid } from './node/new-node.ts';
+import { startOverWithNewNode } from './node/new-node.ts';
 import { superviseNode } from './node/register.ts';
 import { sendReports, stopManaging } from './node/reports.ts';
 import { handleNodeSignals } from './node/signals.ts';
-import type { NodeState } from './node/state.ts';
+import { knownUid, type NodeState } from './node/state.ts';
 import { checkMachine, confirmTermination, recordRemoval, removalMotive } from './node/terminate.ts';
 
 export async function node(input: NodeInput, carried?: NodeState): Promise<string> {
   const context = new NodeContext(input, carried);
   const { state } = context;
   handleNodeSignals(context);
+  context.onNewNode = () => startOverWithNewNode(context);
   if (input.adopted && !carried) context.record(adoptionOf(input.machine, input.reason));
 
   try {

@@ -12,11 +12,10 @@ import type { NodePhase } from '../../model/kubernetes/node.ts';
 import { isForeignId } from '../../model/migration/foreign-machine.ts';
 import { kubernetes, shouldContinueAsNew, pollDelay } from '../calls.ts';
 import { showDetails, timerFor } from '../details.ts';
-import type { Drain, DrainRequest, NodeState } from './state.ts';
+import { type Drain, type DrainRequest, knownUid, type NodeState } from './state.ts';
 import { describeMark } from '../../model/stored/mark.ts';
 import { timeUntil } from '../marks.ts';
 import { dropEndedWishes, forgetWritten, keepMarksOf, markEndMs, marksInForce } from './marks.ts';
-import { knownUid, startOverWithNewNode } from './new-node.ts';
 import type { EventText } from '../../activities/kubernetes/events.ts';
 import { indexNode } from './search-attributes.ts';
 
@@ -26,6 +25,8 @@ const syncActivity = ({ drain }: NodeState) => (keepsNode(drain?.cause) ? 'syncS
 export class NodeContext {
   readonly input: NodeInput;
   readonly state: NodeState;
+  /** Called within the read that finds a new Node in a node group, so that no step goes on with it. */
+  onNewNode?: () => void;
   #syncing = false;
 
   constructor(input: NodeInput, carried: NodeState | undefined) {
@@ -184,7 +185,7 @@ export class NodeContext {
       Object.assign(state, { nodeName: node.name, started: node.started, gaveUp: undefined, lost: undefined });
       state.lastUid = node.uid;
       forgetWritten(state, written);
-      if (node.isNew) startOverWithNewNode(this);
+      if (node.isNew) this.onNewNode?.();
       if (node.interruption !== undefined) this.requestDrain('interruption', node.interruption);
     }
     if (before && before.uid !== node?.uid) this.#noteLoss(before);

@@ -2,13 +2,8 @@
 import { patched } from '@temporalio/workflow';
 import type { NodeContext } from './context.ts';
 import { refuse, rollBack } from './rollback.ts';
-import type { NodeState } from './state.ts';
 
 const WHY = 'a new Node has registered with its provider id';
-
-/** A machine that was seen to have no Node gets none once it has begun to shut down. */
-export const knownUid = ({ node, lastUid, machine, policy }: NodeState): string | undefined =>
-  node?.uid ?? lastUid ?? ((machine === 'terminating' || machine === 'gone') && policy ? '' : undefined);
 
 /**
  * What was decided for the old Node does not hold for the new one. The cloud is asked again, and if it tells the two

@@ -121,3 +121,7 @@ export interface NodeState {
   gaveUp?: NodeSync['gaveUp'];
   policy?: NodePolicy;
 }
+
+/** A machine that was seen to have no Node gets none once it has begun to shut down. */
+export const knownUid = ({ node, lastUid, machine, policy }: NodeState): string | undefined =>
+  node?.uid ?? lastUid ?? ((machine === 'terminating' || machine === 'gone') && policy ? '' : undefined);

@@ -75,7 +75,7 @@ export const TARGETS = {
   traces: {
     samples: [
       `workload,revision,kind,cpu,memory,gpus,start,end\n${'web,1,Deployment,250m,512Mi,0,0,3600\n"a,b",2,Job,2,1Gi,1,1.5,\n'.repeat(4)}`,
-      'workload;revision;kind;cpu;memory;gpus;start;end\r\nweb;1;Job;0,5;2Gi;;1.000,5;7200\r\n',
+      `workload;revision;kind;cpu;memory;gpus;start;end\r\n${'checkout;1;Job;0,5;2Gi;;1.000,5;7200\r\n'.repeat(8)}`,
     ],
     read: (text) => parseTrace(text, 'the trace'),
   },
@@ -165,7 +165,7 @@ export const TARGETS = {
     samples: SPECS.map((spec) => JSON.stringify([{ name: 'web', spec, generation: 2, deletedMs: 1e12 }])),
     read(text) {
       const entries = readStoredProfiles(text);
-      return entries && [entries, withStoredProfiles(FILE, entries)];
+      return entries && [entries.map(({ deletedMs }) => ({ deletedMs })), withStoredProfiles(FILE, entries)];
     },
   },
   'neap-state': {

@@ -35,6 +35,7 @@ test.each(['gke', 'aks', 'oke', 'clusterapi', 'externalgrpc'])(
       const { id, pool } = machineOf(node);
       cloud.faults.neverJoin(Infinity);
       cloud.terminate(id);
+      await waitFor('the inquest', () => check.found().some((each) => each.includes('undrained')));
       await lab.kube.delete(`/api/v1/namespaces/default/pods/${(await lab.pods('web'))[0].metadata.name}`);
       const group = cloud.groups?.().find((each) => each.pool === pool);
       // The worker answers the checker's query of the fleet, but must not remove the pool.

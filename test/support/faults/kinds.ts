@@ -134,10 +134,12 @@ function ofPools({ cloud }, later) {
 function ofNodes(rig, marked) {
   const { world, lab, cloud, check } = rig;
   const cloudName = cloud.config.cloud;
-  const hidden = new Set();
+  /** The names of Nodes, and machines that have had their notice. */
+  const [hidden, doomed] = [new Set(), new Set()];
+  const runsOn = (machine) => !machine.endedAtMs && !doomed.has(machine);
   const ours = async () => (await lab.nodes()).filter(({ metadata }) => metadata.annotations?.['neap.sh/phase']);
   const exposed = async () =>
-    (await ours()).filter((node) => !rig.machineOf(node).endedAtMs && !marked.has(node.metadata.name));
+    (await ours()).filter((node) => runsOn(rig.machineOf(node)) && !marked.has(node.metadata.name));
   const exposedSpot = async () => (await exposed()).filter((node) => rig.machineOf(node).capacityType === 'spot');
   const signal = (node, name) => reached(world.workflowOf(node).signal(name));
   const marking = (name) =>
@@ -147,8 +149,10 @@ function ofNodes(rig, marked) {
     });
   const ending = (list, end, isReplaced) =>
     withOneOf(list, (node) => {
-      check.excuse(rig.machineOf(node), { isReplaced });
-      end(rig.machineOf(node).id);
+      const machine = rig.machineOf(node);
+      check.excuse(machine, { isReplaced });
+      doomed.add(machine);
+      end(machine.id);
     });
   const keepsSize = cloudName === 'oke' || Boolean(cloud.groups);
   const preempt = cloud.interrupt

@@ -1,6 +1,6 @@
 /** A zone that is out of use for a stated time. Stored in the state ConfigMap and in snapshots, so fields are only added. */
 import * as z from 'zod';
-import { toTheSecond } from '../text/wording.ts';
+import { formatTime } from '../text/wording.ts';
 import { storedMs } from './time.ts';
 
 export const zoneCordonsSchema = z.array(
@@ -26,7 +26,7 @@ export function cordonsInForce(stored: readonly ZoneCordon[], nowMs: number): Zo
 }
 
 export function describeCordon({ zone, by, reason, untilMs }: ZoneCordon): string {
-  const [who, until] = [by === 'neap' ? 'Neap' : 'an operator', toTheSecond(new Date(untilMs).toISOString())];
+  const [who, until] = [by === 'neap' ? 'Neap' : 'an operator', formatTime(untilMs)];
   return `zone ${zone} is cordoned by ${who} until ${until}${reason ? ` (${reason})` : ''}`;
 }
 

@@ -348,3 +348,9 @@ test.each([
   const released = labelsToRelease({ metadata: { managedFields: [{ manager, fieldsV1 }] } });
   expect(keys.map((key) => released.includes(key))).toEqual([true, loses]);
 });
+
+test('an estimate goes by the rates of prices.estimate', async () => {
+  const groups = [{ id: 'gpu', template: { capacity: { ...SIZE, 'nvidia.com/gpu': 2 } } }];
+  const { catalog } = start(groups, { document: { prices: { estimate: { cpu: 1, memoryGiB: 0.01, gpu: 10 } } } });
+  expect((await catalog()).instanceTypes[0].offerings).toMatchObject([{ priceMicros: 24_160_000 }]);
+});

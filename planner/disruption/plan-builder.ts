@@ -13,7 +13,7 @@ import { type Forecast, forecastOf } from '../forecast/demand.ts';
 import { keptForGangs } from '../gangs/reserved-nodes.ts';
 import { type PlannedRound, wantedNodes } from '../round.ts';
 import { type ClusterLoad, nextClusterLoad } from '../consolidation/steadiness.ts';
-import { Rollouts } from './canary.ts';
+import { Rollouts } from './rollouts/canary.ts';
 import type { Candidate } from './candidate.ts';
 import type { DisruptionInput, NodeBlockers, DisruptionPlan } from './input.ts';
 import { type History, nextPeaks } from './history.ts';

@@ -11,7 +11,7 @@ import { driftOf } from '../../../model/disruption/drift.ts';
 import { variantSettingsKey } from '../../../model/catalog/node-variant.ts';
 import { podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { poolKey } from '../../../planner/provisioning/pools.ts';
-import { Rollouts } from '../../../planner/disruption/canary.ts';
+import { Rollouts } from '../../../planner/disruption/rollouts/canary.ts';
 import { Evictions } from '../../../planner/disruption/evictions.ts';
 import { AllocatableLearner } from '../../../workers/dispatcher/provisioning/learned-allocatable.ts';
 import { PodShapeBackoffs } from '../../../workers/dispatcher/backoff/pod-shapes.ts';
@@ -73,7 +73,7 @@ test('what was learned still applies to the same pods and profiles', async () =>
   expect([probation.isProbing('general'), probation.isProbing('gpu')]).toEqual([false, true]);
 
   const nodes = [{ profile: 'general', drift: driftOf({ 'neap.sh/settings': 'v1-000000000000' }, profile), node: {} }];
-  const estate = {
+  const input = {
     config,
     nodes,
     disruptions: [],
@@ -81,7 +81,7 @@ test('what was learned still applies to the same pods and profiles', async () =>
     history: { halts: state.halts },
     snapshot: { bound: [] },
   };
-  expect(new Rollouts(estate, () => true).blocker(nodes[0]).detail).toContain('halted: eks-sick');
+  expect(new Rollouts(input, () => true).blocker(nodes[0]).detail).toContain('halted: eks-sick');
 });
 
 test('the status comes back whole', async () => {

@@ -1,8 +1,8 @@
 /** What the nodes that have not drifted show of a profile's present settings and image. */
-import { policyOf } from '../../model/config/config.ts';
-import { hasStarted } from '../../model/kubernetes/node.ts';
-import type { DisruptionInput, ManagedNode } from './input.ts';
-import { unhealthyConditionOf } from './health.ts';
+import { policyOf } from '../../../model/config/config.ts';
+import { hasStarted } from '../../../model/kubernetes/node.ts';
+import type { DisruptionInput, ManagedNode } from '../input.ts';
+import { unhealthyConditionOf } from '../health.ts';
 
 /** `idle`: it has no pods. `unready`: none of its pods is Ready. `working`: one is. */
 type Outcome = 'starting' | 'unhealthy' | 'idle' | 'unready' | 'working';

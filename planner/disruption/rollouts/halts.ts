@@ -2,10 +2,10 @@
  * When a drift rollout is halted, and when it resumes. A halt is stored, because the unhealthy node that caused it is
  * repaired, and may leave no successor.
  */
-import { policyOf, type Profile } from '../../model/config/config.ts';
-import { requirementsStamp, settingsStamp } from '../../model/disruption/drift.ts';
-import type { Halt } from '../../model/stored/halt.ts';
-import type { DisruptionInput } from './input.ts';
+import { policyOf, type Profile } from '../../../model/config/config.ts';
+import { requirementsStamp, settingsStamp } from '../../../model/disruption/drift.ts';
+import type { Halt } from '../../../model/stored/halt.ts';
+import type { DisruptionInput } from '../input.ts';
 import { hasFailed, hasPassed, type CanariesByProfile } from './canary-nodes.ts';
 
 /** Only an image that is known, and is another one, counts. */

@@ -1,13 +1,13 @@
 /** New settings, a new image or another profile are tried on one node before more are given up for them. */
-import type { Blocker } from '../../model/disruption/blockers.ts';
-import { policyOf } from '../../model/config/config.ts';
-import { formatDuration } from '../../model/text/duration.ts';
-import type { Halt } from '../../model/stored/halt.ts';
-import { formatTime } from '../../model/text/wording.ts';
-import { type Candidate } from './candidate.ts';
-import type { DisruptionInput, ManagedNode } from './input.ts';
+import type { Blocker } from '../../../model/disruption/blockers.ts';
+import { policyOf } from '../../../model/config/config.ts';
+import { formatDuration } from '../../../model/text/duration.ts';
+import type { Halt } from '../../../model/stored/halt.ts';
+import { formatTime } from '../../../model/text/wording.ts';
+import { type Candidate } from '../candidate.ts';
+import type { DisruptionInput, ManagedNode } from '../input.ts';
 import { haltsOf } from './halts.ts';
-import type { FirstRemoval } from './history.ts';
+import type { FirstRemoval } from '../history.ts';
 import { hasPassed, healthySinceMs, type CanariesByProfile, canaryNodesOf } from './canary-nodes.ts';
 
 const FIX_REMEDY = 'Fix the profile or its image, or revert the change. To try again, run neap drain on an old node.';

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { globSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -40,6 +40,18 @@ test('there are histories of every workflow, and of a node in every phase', () =
       ...NODE_PHASES.map((phase) => `node upsertWorkflowSearchAttributes ${phase}`),
     ]),
   );
+});
+
+test('there is a history of every patch', () => {
+  const source = globSync('workflows/**/*.ts')
+    .map((file) => readFileSync(file, 'utf8'))
+    .join('\n');
+  const idOf = (constant) => new RegExp(`const ${constant} = '(.+)'`).exec(source)[1];
+  const patches = source.matchAll(/\bpatched\((?:'(.+?)'|(\w+))\)/g).map(([, id, constant]) => id ?? idOf(constant));
+  const markers = recorded.flatMap(({ history }) =>
+    [...stepsOf(history)].filter((step) => /markerRecorded/.test(step)),
+  );
+  expect(new Set(markers.map((step) => step.split(' ')[2]))).toEqual(new Set(patches));
 });
 
 test("the workflows load no library but Temporal's, since every running workflow has its own copy of each", () => {

@@ -32,8 +32,6 @@ export interface LabOptions {
   bootMs?: number;
   /** From the start of a device plugin or DRA driver to its devices being known. */
   gpuDelayMs?: number;
-  /** How far the cloud's listings run behind. */
-  cloudLagMs?: number;
   /** The most that a page of EC2's listings holds. By default it is a few, so that every test has to page. */
   pageSize?: number;
   /** With `false`, Temporal has its address but runs only after `startTemporal()`. */
@@ -98,7 +96,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
 }
 
 async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
-  const { bootMs = 500, gpuDelayMs = 500, cloudLagMs, daemonSets = true, catalog, pageSize, groups } = options;
+  const { bootMs = 500, gpuDelayMs = 500, daemonSets = true, catalog, pageSize, groups } = options;
   const processes = new Processes({ keepDirectory: Boolean(process.env.LAB_KEEP) });
   const { directory } = processes;
   teardown.add(() => processes.stop());
@@ -123,7 +121,7 @@ async function assemble(options: LabOptions, teardown: Teardown): Promise<Lab> {
 
   const cluster = { name: CLUSTER, ...description };
   const host = machines ?? kubelets;
-  const given = { cluster, directory, host, lagMs: cloudLagMs, bootMs: PENDING_MS, catalog, pageSize, groups };
+  const given = { cluster, directory, host, bootMs: PENDING_MS, catalog, pageSize, groups };
   const cloud = await startSimulator(options.cloud ?? 'eks', given);
   teardown.add(() => cloud.stop());
   cloud.manage?.(objects.apply);

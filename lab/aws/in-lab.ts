@@ -10,7 +10,6 @@ import { startAwsSimulator } from './simulator.ts';
 
 /** Only the simulator of EC2 lags, or sells another catalog than its own. */
 export interface Ec2Options {
-  lagMs?: number;
   pageSize?: number;
   catalog?: readonly InstanceType[];
 }
@@ -28,10 +27,10 @@ export async function startEc2InLab(
   cloud: 'eks' | 'rke2',
   options: SimulatorOptions & Ec2Options,
 ): Promise<CloudSimulator> {
-  const { cluster, host, lagMs, bootMs, catalog, pageSize } = options;
+  const { cluster, host, bootMs, catalog, pageSize } = options;
   const sold = { types: catalog?.map(hardwareFor), pageSize: pageSize ?? (catalog && 100) };
   const joinToken = cloud === 'rke2' ? await issueToken(options.directory) : undefined;
-  const simulator = await startAwsSimulator({ cluster, host, lagMs, bootMs, joinToken, ...sold });
+  const simulator = await startAwsSimulator({ cluster, host, bootMs, joinToken, ...sold });
   const { region, endpoint } = simulator;
   const env = {
     AWS_ACCESS_KEY_ID: 'lab',

@@ -9,6 +9,8 @@ import { kubeconfigVia } from '../../support/faults/api-relay.ts';
 /** `kinds` has `{ items, render }` by path. `onWrite` may take a write, by giving the answer to it. */
 export async function startSyntheticApi(lab, kinds, onWrite) {
   const streams = new Map(Object.keys(kinds).map((path) => [path, new Set()]));
+  /** By path: the events that came between two watches. A real server replays them from the watch's version. */
+  const missed = new Map(Object.keys(kinds).map((path) => [path, []]));
 
   function list({ items, render }, query) {
     const from = Number(query.continue ?? 0);
@@ -25,7 +27,8 @@ export async function startSyntheticApi(lab, kinds, onWrite) {
     if (kinds[pathname]) {
       streams.get(pathname).add(response.on('close', () => streams.get(pathname).delete(response)));
       setTimeout(() => response.end(), query.timeoutSeconds * 1000).unref();
-      return response.flushHeaders();
+      response.flushHeaders();
+      return response.write(missed.get(pathname).splice(0).join(''));
     }
     const taken = body && onWrite(pathname, body);
     if (taken) return response.end(JSON.stringify(taken));
@@ -51,7 +54,9 @@ export async function startSyntheticApi(lab, kinds, onWrite) {
     kubeconfig,
     emit(path, type, ...items) {
       const lines = items.map((item) => `${JSON.stringify({ type, object: kinds[path].render(item) })}\n`).join('');
-      for (const stream of streams.get(path)) if (!stream.writableEnded) stream.write(lines);
+      const open = [...streams.get(path)].filter((stream) => !stream.writableEnded);
+      for (const stream of open) stream.write(lines);
+      if (open.length === 0) missed.get(path).push(lines);
     },
     stop: () => server.close().closeAllConnections(),
   };

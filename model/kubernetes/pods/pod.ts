@@ -164,6 +164,15 @@ function malformedSwitchesOf(metadata: V1ObjectMeta): PodRecord['malformedSwitch
   return malformed.length > 0 ? malformed : undefined;
 }
 
+const createdMsOf = ({ creationTimestamp }: V1ObjectMeta) =>
+  creationTimestamp ? new Date(creationTimestamp).getTime() : undefined;
+
+const isReady = (status: V1PodStatus | undefined) =>
+  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+
+const runsToCompletion = ({ restartPolicy }: V1PodSpec) =>
+  (restartPolicy ?? 'Always') === 'Always' ? undefined : true;
+
 /** The fields that most pods that have a node leave undefined. */
 const rareFieldsOf = (metadata: V1ObjectMeta, spec: V1PodSpec, status: V1PodStatus | undefined) => ({
   unschedulable: spec.nodeName ? undefined : schedulerRefusal(status),
@@ -182,7 +191,8 @@ const rareFieldsOf = (metadata: V1ObjectMeta, spec: V1PodSpec, status: V1PodStat
 
 /** Undefined for a pod that has finished, since it holds nothing. */
 export function podRecord({ metadata = {}, spec = NO_SPEC, status }: V1Pod): PodRecord | undefined {
-  if (status?.phase === 'Succeeded' || status?.phase === 'Failed') return undefined;
+  const phase = status?.phase ?? 'Pending';
+  if (phase === 'Succeeded' || phase === 'Failed') return undefined;
   const namespace = sharedName(metadata.namespace ?? 'default');
   const nodeName = spec.nodeName ? sharedName(spec.nodeName) : undefined;
   const labels = shared(metadata.labels ?? {});
@@ -203,11 +213,11 @@ export function podRecord({ metadata = {}, spec = NO_SPEC, status }: V1Pod): Pod
     terminating: Boolean(metadata.deletionTimestamp),
     steeredTo: steeredTo(spec),
     workload: workloadOf(metadata),
-    createdMs: metadata.creationTimestamp ? new Date(metadata.creationTimestamp).getTime() : undefined,
-    running: (status?.phase ?? 'Pending') !== 'Pending',
-    ready: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
+    createdMs: createdMsOf(metadata),
+    running: phase !== 'Pending',
+    ready: isReady(status),
     safeToEvict: isSafeToEvict(metadata),
-    runsToCompletion: (spec.restartPolicy ?? 'Always') === 'Always' ? undefined : true,
+    runsToCompletion: runsToCompletion(spec),
     localVolume,
     deletionCost,
     hasStaleCostCopy,

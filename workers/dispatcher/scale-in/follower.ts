@@ -86,7 +86,7 @@ export class ScaleInFollower {
   }
 
   passOverPods(): Promise<void> {
-    const { cache, kube } = this.#context;
+    const { kube } = this.#context;
     const steered = this.#steeredNodes();
     const wantedFor = (pod: PodRecord) => {
       const node = steered.get(pod.nodeName);

@@ -38,7 +38,7 @@ export async function node(input: NodeInput, carried?: NodeState): Promise<strin
 
   if (state.machine === 'foreign') {
     await stopManaging(context);
-    return context.end("Left alone: the machine does not carry this cluster's ownership tag.");
+    return context.end("Left alone: the cloud lists no such machine with this cluster's ownership tag.");
   }
   recordRemoval(context);
   context.queueReport(state.drain ?? state.request ?? {}, 'removed');

@@ -26,7 +26,7 @@ export class NodeContext {
   readonly input: NodeInput;
   readonly state: NodeState;
   /** Called within the read that finds a new Node in a node group, so that no step goes on with it. */
-  onNewNode?: () => void;
+  onNewNode: () => void = () => undefined;
   #syncing = false;
 
   constructor(input: NodeInput, carried: NodeState | undefined) {
@@ -185,7 +185,7 @@ export class NodeContext {
       Object.assign(state, { nodeName: node.name, started: node.started, gaveUp: undefined, lost: undefined });
       state.lastUid = node.uid;
       forgetWritten(state, written);
-      if (node.isNew) this.onNewNode?.();
+      if (node.isNew) this.onNewNode();
       if (node.interruption !== undefined) this.requestDrain('interruption', node.interruption);
     }
     if (before && before.uid !== node?.uid) this.#noteLoss(before);

@@ -101,22 +101,11 @@ export class ReplacementReview {
     const awaited = this.#awaited(plan, profiles, situation);
     const lacking = Math.max(...awaited.forProfiles, ...groups.map((name) => lack.get(name)?.lacking ?? 0));
     const urgent = kind === 'interruption';
-    const drifted = disruption?.reason === 'drift' ? profiles : [];
-    const broken = drifted.map((name) => reasonNotToDrift(situation.snapshot, name)).find((why) => why);
-    const halted = disruption?.reason === 'migration' ? reasonNotToMigrate(this.#context.cache.migration) : undefined;
     return {
       plan,
       cannotRollBack: urgent || kind === 'operator' || disruption?.forceAtMs !== undefined,
       tainted: urgent || isGroupTainted(group),
-      forbidden:
-        kind === 'orphan'
-          ? 'its disruption has ended'
-          : (this.#evictionPause(group) ??
-            broken ??
-            halted ??
-            this.#window(group, profiles) ??
-            this.#latePod(group) ??
-            this.#context.strandedDaemonSet?.(group, plan, situation.snapshot)),
+      forbidden: this.#reasonToStop(group, profiles, plan, situation),
       unsettled:
         urgent || !disruption
           ? undefined
@@ -137,6 +126,22 @@ export class ReplacementReview {
         ...groups.map((name) => ofGroups?.short.get(name)),
       ].find((why) => why),
     };
+  }
+
+  /** Why the drain may not go on, even if its pods have somewhere to go. */
+  #reasonToStop(group: LeavingGroup, profiles: string[], plan: Plan, { snapshot }: Situation): string | undefined {
+    if (group.kind === 'orphan') return 'its disruption has ended';
+    const { cache, strandedDaemonSet } = this.#context;
+    const reason = group.disruption?.reason;
+    const drifted = reason === 'drift' ? profiles : [];
+    return (
+      this.#evictionPause(group) ??
+      drifted.map((name) => reasonNotToDrift(snapshot, name)).find((why) => why) ??
+      (reason === 'migration' ? reasonNotToMigrate(cache.migration) : undefined) ??
+      this.#window(group, profiles) ??
+      this.#latePod(group) ??
+      strandedDaemonSet?.(group, plan, snapshot)
+    );
   }
 
   /** The nodes of a disruption may not be tainted yet, and one that has begun to evict may outlast its disruption. */

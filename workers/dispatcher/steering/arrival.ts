@@ -1,5 +1,4 @@
 /** A Node that could not register with the hold taint is cordoned in its place, as soon as it is known to be Neap's. */
-import pLimit from 'p-limit';
 import { hasNodeGroups, joinsUnheld } from '../../../model/clouds/names.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
 import { hasStarted, type NodeRecord } from '../../../model/kubernetes/node.ts';

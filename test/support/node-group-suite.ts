@@ -28,7 +28,7 @@ export function nodeGroupSuite(cloudName): void {
     world = await startWorld({ cloud: cloudName, groups: [simGroup(spec('old', { min: 1, size: 4 }))] });
     ({ lab, cloud } = world);
     // Like Cluster API, most gRPC providers state no prices.
-    if (cloudName === 'externalgrpc') cloud.habits.unimplemented = ['price'];
+    if (cloudName === 'externalgrpc') cloud.service.habits.unimplemented = ['price'];
     watcher = setInterval(() => {
       for (const { name, min, max, target } of cloud.groups())
         if (target < min || target > max) outOfBounds.add(`${name} had the size ${target}`);

@@ -58,13 +58,18 @@ export async function startWorld({ program = PROGRAM, ...labOptions } = {}) {
       return victim.exited;
     },
 
+    /** Each pod may need a node, and each node takes the lab some seconds of CPU. */
     running: (app, count) =>
-      waitFor(`${count} running pods of ${app}`, async () => {
-        const pods = (await lab.pods(app)).filter(
-          (pod) => pod.status.phase === 'Running' && !pod.metadata.deletionTimestamp,
-        );
-        return pods.length === count && pods;
-      }),
+      waitFor(
+        `${count} running pods of ${app}`,
+        async () => {
+          const pods = (await lab.pods(app)).filter(
+            (pod) => pod.status.phase === 'Running' && !pod.metadata.deletionTimestamp,
+          );
+          return pods.length === count && pods;
+        },
+        { timeoutMs: 60_000 + 3000 * count },
+      ),
 
     node: (name) => lab.kube.get(`/api/v1/nodes/${name}`),
 

@@ -48,7 +48,7 @@ test('the invariant checker catches a build that is broken on purpose', async ()
     expect(await check.verdict(30_000)).toEqual(
       expect.arrayContaining(
         [
-          /^\d+ machines were made for \w+, where/,
+          /^\d+ machines were made for \S+, where/,
           /^a limit was crossed/,
           /removed undrained/,
           /budget of web was violated/,

@@ -12,11 +12,11 @@ import { counted, someOf } from '../model/text/wording.ts';
 import { launchWorkflowId, nodeWorkflowId, poolWorkflowId } from '../model/messages/names.ts';
 import type { Dependencies } from './dependencies.ts';
 import { recordStateEvent } from './kubernetes/events.ts';
-import { hasDrainTaint } from './kubernetes/taints.ts';
+import { hasDrainTaint } from './kubernetes/nodes/taints.ts';
 import { groupsInDoubt } from './node-groups/sizes.ts';
 import { mustBeLeftAlone } from './unknown-machine.ts';
 import { hasEndedMark } from '../model/stored/node-marks.ts';
-import { listNodes } from './kubernetes/nodes.ts';
+import { listNodes } from './kubernetes/nodes/nodes.ts';
 
 /** Keeps one pass within Temporal's limits on children and signals. The next pass takes the rest. */
 const MAX_PER_PASS = 500;

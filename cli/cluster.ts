@@ -1,6 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { KubeClient } from '../activities/kubernetes/api/client.ts';
-import { nodePath } from '../activities/kubernetes/nodes.ts';
+import { nodePath } from '../activities/kubernetes/nodes/nodes.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 
 export interface ClusterOptions {

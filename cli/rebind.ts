@@ -15,7 +15,7 @@ import { openCloud } from './cloud.ts';
 import type { ClusterOptions } from './cluster.ts';
 import { printLines } from './output.ts';
 import { type TemporalOptions, withTemporal } from './temporal.ts';
-import { listNodes } from '../activities/kubernetes/nodes.ts';
+import { listNodes } from '../activities/kubernetes/nodes/nodes.ts';
 
 export interface RebindOptions extends ClusterOptions, TemporalOptions {
   config: string;

@@ -9,7 +9,7 @@ import { destination, pino } from 'pino';
 import type { KubeTools } from '../activities/dependencies.ts';
 import { ignoring, type KubeClient } from '../activities/kubernetes/api/client.ts';
 import { configMapsPath } from '../activities/kubernetes/api/config-maps.ts';
-import { releaseNode, describeRelease } from '../activities/kubernetes/node-release.ts';
+import { releaseNode, describeRelease } from '../activities/kubernetes/nodes/release.ts';
 import { setDeletionCost } from '../activities/kubernetes/scale-in.ts';
 import { readStatus, writeStatus } from '../activities/kubernetes/status.ts';
 import type { Millis } from '../model/text/duration.ts';

@@ -26,7 +26,7 @@ import {
   readFleetIdentity,
   trustsAuthority,
 } from './identity.ts';
-import { listNodes } from '../kubernetes/nodes.ts';
+import { listNodes } from '../kubernetes/nodes/nodes.ts';
 import type { StoredState } from '../../model/stored/state.ts';
 
 /** `cloud` is not filtered by `boundCloud`: it lists every machine that is tagged with the cluster's name. */

@@ -8,7 +8,7 @@ import { isForeignId } from '../../model/migration/foreign-machine.ts';
 import { briefly } from '../briefly.ts';
 import type { Dependencies } from '../dependencies.ts';
 import type { NewEntry } from './recorder.ts';
-import type { NodeView } from '../kubernetes/node-sync.ts';
+import type { NodeView } from '../kubernetes/nodes/sync.ts';
 
 type Tools = Pick<Dependencies, 'cloud' | 'config' | 'history'>;
 

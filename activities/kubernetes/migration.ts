@@ -13,10 +13,10 @@ import type { MigrationProgress, NodeChoice, StoredMigration } from '../../model
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';
 import { logEvent, recordStateEvent } from './events.ts';
-import { clearMigrationMarks, hasMigrationMarks } from './foreign-nodes.ts';
+import { clearMigrationMarks, hasMigrationMarks } from './nodes/foreign-nodes.ts';
 import { podsOn } from './pods.ts';
 import { readState, writeState } from './state.ts';
-import { listNodes } from './nodes.ts';
+import { listNodes } from './nodes/nodes.ts';
 import type { StoredState } from '../../model/stored/state.ts';
 
 const WRITES_AT_ONCE = 16;

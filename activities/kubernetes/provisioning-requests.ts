@@ -16,7 +16,7 @@ import { formatTime } from '../../model/text/wording.ts';
 import type { KubeTools } from '../dependencies.ts';
 import type { KubeClient } from './api/client.ts';
 import { recordEvent } from './events.ts';
-import { readAwaited } from './readiness.ts';
+import { readAwaited } from './nodes/readiness.ts';
 import { awaitsUseHooks } from '../../model/kubernetes/readiness.ts';
 
 export const REQUESTS_PATH = `/apis/${REQUEST_API}/provisioningrequests`;

@@ -6,9 +6,9 @@ import { nodeRecord } from '../../model/kubernetes/node.ts';
 import { costPatchFor, deletionCostOf } from '../../model/kubernetes/pods/deletion-cost.ts';
 import { ignoring, type KubeClient } from './api/client.ts';
 import { retryOnConflict } from './api/conflicts.ts';
-import { editNode } from './nodes.ts';
+import { editNode } from './nodes/nodes.ts';
 import { podPath } from './pods.ts';
-import { taintsWithout } from './taints.ts';
+import { taintsWithout } from './nodes/taints.ts';
 
 const UNDONE = 'the change was accepted but not stored, as when a mutating webhook undoes it';
 

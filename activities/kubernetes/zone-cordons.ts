@@ -3,9 +3,9 @@ import { ZONE_TAINT } from '../../model/kubernetes/keys.ts';
 import type { Taint } from '../../model/kubernetes/taint.ts';
 import type { ZoneCordon } from '../../model/stored/zone-cordon.ts';
 import type { KubeClient } from './api/client.ts';
-import { editNode } from './nodes.ts';
+import { editNode } from './nodes/nodes.ts';
 import { updateState } from './state.ts';
-import { taintsWithout } from './taints.ts';
+import { taintsWithout } from './nodes/taints.ts';
 
 /** The CLI and the dispatcher both write the list. */
 export const updateCordons = (kube: KubeClient, namespace: string, change: (stored: ZoneCordon[]) => ZoneCordon[]) =>

@@ -9,7 +9,7 @@ import { paragraphs } from '../../model/text/wording.ts';
 import { type ClusterOptions, withCluster } from '../cluster.ts';
 import { findNamespace } from '../namespace.ts';
 import { print } from '../output.ts';
-import { listNodes } from '../../activities/kubernetes/nodes.ts';
+import { listNodes } from '../../activities/kubernetes/nodes/nodes.ts';
 
 /** The worker's role may list Nodes and not watch them. A long listing is followed by a long rest. */
 const LEAST_REST_MS = 2000;

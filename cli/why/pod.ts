@@ -1,5 +1,5 @@
 import type { CoreV1Event, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
-import { nodePath } from '../../activities/kubernetes/nodes.ts';
+import { nodePath } from '../../activities/kubernetes/nodes/nodes.ts';
 import { pdbRecord, pdbsPath } from '../../model/kubernetes/pdb.ts';
 import { ANNOTATION } from '../../model/kubernetes/keys.ts';
 import { firstFew, truncated } from '../../model/text/message-length.ts';

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
-import { readAwaited } from '../../activities/kubernetes/readiness.ts';
+import { readAwaited } from '../../activities/kubernetes/nodes/readiness.ts';
 import { claiming, claimTemplate, deviceClass, devicesOf, resourceClaim } from '../../lab/claims.ts';
 import { startControlPlane } from '../../lab/control-plane.ts';
 import { DEVICE_PLUGIN, devicePlugin, draDriver } from '../../lab/daemon-sets.ts';

@@ -1,6 +1,6 @@
 import { condition, log, patched } from '@temporalio/workflow';
-import type { NodePolicy, NodeView } from '../../activities/kubernetes/node-sync.ts';
-import type { NodeTarget } from '../../activities/kubernetes/nodes.ts';
+import type { NodePolicy, NodeView } from '../../activities/kubernetes/nodes/sync.ts';
+import type { NodeTarget } from '../../activities/kubernetes/nodes/nodes.ts';
 import type { RemovalTarget } from '../../activities/kubernetes/drain/removal-check.ts';
 import type { MachineRef } from '../../model/clouds/machine-ref.ts';
 import type { Millis } from '../../model/text/duration.ts';

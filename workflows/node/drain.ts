@@ -1,6 +1,6 @@
 import { patched, workflowInfo } from '@temporalio/workflow';
 import type { Waiting } from '../../activities/kubernetes/drain/eviction.ts';
-import type { NodePolicy } from '../../activities/kubernetes/node-sync.ts';
+import type { NodePolicy } from '../../activities/kubernetes/nodes/sync.ts';
 import type { RemovalTarget } from '../../activities/kubernetes/drain/removal-check.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import { someOf } from '../../model/text/wording.ts';

@@ -1,6 +1,6 @@
 /** The workflow's part in a node's hooks. Activities ask them and end them, and the Node is their record. */
 import { log, patched } from '@temporalio/workflow';
-import type { NodeView } from '../../activities/kubernetes/node-sync.ts';
+import type { NodeView } from '../../activities/kubernetes/nodes/sync.ts';
 import { EVERY_HOOK, type HookAnswer } from '../../model/messages/node.ts';
 import type { Untrusted } from '../untrusted.ts';
 import type { NodeContext } from './context.ts';

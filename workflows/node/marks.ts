@@ -1,6 +1,6 @@
 /** A node's protection and pause: the wishes that signals leave, until the Node is their record, and their ends. */
 import { patched } from '@temporalio/workflow';
-import type { NodeView } from '../../activities/kubernetes/node-sync.ts';
+import type { NodeView } from '../../activities/kubernetes/nodes/sync.ts';
 import { hasDetails, hasEnded, longerMark } from '../../model/stored/mark.ts';
 import { MARK_KINDS, type MarkKind, type NodeMarks } from '../../model/stored/node-marks.ts';
 import { markAfterSignal, TIMED_MARKS } from '../marks.ts';

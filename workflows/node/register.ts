@@ -1,5 +1,5 @@
 import { patched } from '@temporalio/workflow';
-import type { NodePolicy } from '../../activities/kubernetes/node-sync.ts';
+import type { NodePolicy } from '../../activities/kubernetes/nodes/sync.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import type { NodeContext } from './context.ts';
 import { awaitPodsStopped } from './lost-node.ts';

@@ -1,5 +1,5 @@
 import type { DrainProgress } from '../../activities/kubernetes/drain/eviction.ts';
-import type { NodePolicy, NodeSync, NodeView } from '../../activities/kubernetes/node-sync.ts';
+import type { NodePolicy, NodeSync, NodeView } from '../../activities/kubernetes/nodes/sync.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import type { MachineState } from '../../model/clouds/provider.ts';
 import type { HistoryEntry } from '../../model/history/entry.ts';

@@ -13,7 +13,7 @@ import { type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts
 import { tolerates } from '../../../model/kubernetes/taint.ts';
 import { cordonsInForce, describeCordon } from '../../../model/stored/zone-cordon.ts';
 import type { EvictionTools } from '../../dependencies.ts';
-import { nodeOf } from '../nodes.ts';
+import { nodeOf } from '../nodes/nodes.ts';
 import { podsOn } from '../pods.ts';
 import { readState } from '../state.ts';
 import { withEvictor } from './evictor.ts';

@@ -2,7 +2,7 @@ import { otherFinalizers } from '../../../model/kubernetes/finalizer.ts';
 import { ANNOTATION, NODE_FINALIZER } from '../../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import type { KubeClient } from '../api/client.ts';
-import { editNode } from '../nodes.ts';
+import { editNode } from '../nodes/nodes.ts';
 
 /**
  * Removes only Neap's finalizer. With `phase`, it also writes that annotation, in case another finalizer keeps the

@@ -2,7 +2,7 @@ import type { V1Node } from '@kubernetes/client-node';
 import { otherFinalizers } from '../../../model/kubernetes/finalizer.ts';
 import type { KubeClient } from '../api/client.ts';
 import type { Waiting } from './eviction.ts';
-import { findNode, nodePath } from '../nodes.ts';
+import { findNode, nodePath } from '../nodes/nodes.ts';
 import type { RemovalTarget } from './removal-check.ts';
 
 /** A finalizer that nothing clears must not keep an empty machine running. */

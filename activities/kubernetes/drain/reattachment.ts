@@ -8,10 +8,10 @@ import { podId, podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import type { EvictionTools, KubeTools } from '../../dependencies.ts';
 import { detachedPods, reattach, type Reattachment } from './detachment.ts';
 import { recordPodEvent } from '../events.ts';
-import { nodePath } from '../nodes.ts';
+import { nodePath } from '../nodes/nodes.ts';
 import { withEvictor } from './evictor.ts';
 import { readState } from '../state.ts';
-import { hasDrainTaint } from '../taints.ts';
+import { hasDrainTaint } from '../nodes/taints.ts';
 
 /** A pod that cannot be reattached, say because a policy engine refuses the write, is left to the next sweep. */
 async function tryReattach(tools: KubeTools, pod: V1Pod): Promise<Reattachment> {

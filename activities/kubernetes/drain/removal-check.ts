@@ -25,11 +25,11 @@ import { isForeignId } from '../../../model/migration/foreign-machine.ts';
 import { reasonNotToEmpty } from '../../../model/migration/old-nodes.ts';
 import { reasonNotToMigrate } from '../../../model/migration/phases.ts';
 import type { KubeClient } from '../api/client.ts';
-import { findNode, type NodeTarget } from '../nodes.ts';
+import { findNode, type NodeTarget } from '../nodes/nodes.ts';
 import { isKilled, isPastGrace, pdbsIn, podsOn } from '../pods.ts';
-import { readAwaited } from '../readiness.ts';
+import { readAwaited } from '../nodes/readiness.ts';
 import { readState } from '../state.ts';
-import { hasDrainTaint } from '../taints.ts';
+import { hasDrainTaint } from '../nodes/taints.ts';
 import type { StoredState } from '../../../model/stored/state.ts';
 
 export interface RemovalTarget extends NodeTarget {

@@ -9,7 +9,7 @@ import { withEvictor } from './evictor.ts';
 import { releaseFinalizer } from './finalizer.ts';
 import { type EventText, recordNodeEvent } from '../events.ts';
 import { podPath, podsOn } from '../pods.ts';
-import { findNode, nodePath, isNewNode, type KnownNodeTarget } from '../nodes.ts';
+import { findNode, nodePath, isNewNode, type KnownNodeTarget } from '../nodes/nodes.ts';
 
 /** Deletes the Node of a machine that is gone, and the pods that no kubelet is left to end. */
 export async function removeNode(

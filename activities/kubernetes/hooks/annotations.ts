@@ -13,7 +13,7 @@ import type { KubeTools } from '../../dependencies.ts';
 import { ignoring } from '../api/client.ts';
 import { retryOnConflict } from '../api/conflicts.ts';
 import { type EventText, recordNodeEvent } from '../events.ts';
-import { nodePath } from '../nodes.ts';
+import { nodePath } from '../nodes/nodes.ts';
 
 export interface Change {
   annotations: Record<string, string>;

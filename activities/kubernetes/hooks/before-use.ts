@@ -3,7 +3,7 @@ import type { Config } from '../../../model/config/config.ts';
 import { type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
 import { configuredHooks } from '../../../model/stored/hooks.ts';
 import type { KubeTools } from '../../dependencies.ts';
-import { moveHold } from '../hold.ts';
+import { moveHold } from '../nodes/hold.ts';
 import { nextChange, updateHooks } from './annotations.ts';
 
 /**

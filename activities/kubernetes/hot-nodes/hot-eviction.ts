@@ -21,7 +21,7 @@ import { updateEvictionHistory } from './eviction-history.ts';
 import { cachedReads } from '../api/cached-reads.ts';
 import type { KubeClient } from '../api/client.ts';
 import { recordNodeEvent } from '../events.ts';
-import { nodeOf } from '../nodes.ts';
+import { nodeOf } from '../nodes/nodes.ts';
 import { isKilled, podsOn } from '../pods.ts';
 import { type EvictionMotive, type Evictor, withEvictor } from '../drain/evictor.ts';
 import { evictPaced } from '../drain/pacing.ts';

@@ -14,8 +14,8 @@ import { nodeRecord } from '../../../model/kubernetes/node.ts';
 import type { KubeTools } from '../../dependencies.ts';
 import type { KubeClient } from '../api/client.ts';
 import { type EventText, recordNodeEvent } from '../events.ts';
-import { nodeOf } from '../nodes.ts';
-import { setTaint } from '../taints.ts';
+import { nodeOf } from '../nodes/nodes.ts';
+import { setTaint } from '../nodes/taints.ts';
 import { nodeSample } from './usage.ts';
 
 export interface PressureReading {

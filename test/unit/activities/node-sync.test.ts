@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { removeNode } from '../../../activities/kubernetes/drain/remove-node.ts';
-import { forgetEmptied } from '../../../activities/kubernetes/foreign-nodes.ts';
-import { syncNode } from '../../../activities/kubernetes/node-sync.ts';
+import { forgetEmptied } from '../../../activities/kubernetes/nodes/foreign-nodes.ts';
+import { syncNode } from '../../../activities/kubernetes/nodes/sync.ts';
 import { parseConfig } from '../../../model/config/document.ts';
 import { ANNOTATION, LABEL } from '../../../model/kubernetes/keys.ts';
 import { nodeRecord } from '../../../model/kubernetes/node.ts';

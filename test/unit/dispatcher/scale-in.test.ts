@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { ApiError } from '../../../activities/kubernetes/api/client.ts';
-import { describeRelease, releaseNode } from '../../../activities/kubernetes/node-release.ts';
+import { describeRelease, releaseNode } from '../../../activities/kubernetes/nodes/release.ts';
 import { planningFieldsOf } from '../../../cli/live/planning-fields.ts';
 import { formatAnswer } from '../../../cli/why/answer.ts';
 import { whyNode } from '../../../cli/why/node.ts';

@@ -1,7 +1,7 @@
 /** Nodes that are tainted and stay: for a rebalance, to keep pods spread, or until their Jobs end. */
 import { setImmediate as turn } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { describeRelease, releaseNode } from '../../../activities/kubernetes/node-release.ts';
+import { describeRelease, releaseNode } from '../../../activities/kubernetes/nodes/release.ts';
 import { waitFor } from '../../../lab/wait.ts';
 import { noticeOf } from '../../../model/clouds/notice.ts';
 import { ANNOTATION, DRAIN_TAINT, JOB_TAINT_KEY, ZONE_TAINT } from '../../../model/kubernetes/keys.ts';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeTools } from '../../../activities/dependencies.ts';
 import { announceOnNode } from '../../../activities/kubernetes/events.ts';
-import { markJobWait } from '../../../activities/kubernetes/job-wait.ts';
+import { markJobWait } from '../../../activities/kubernetes/nodes/job-wait.ts';
 import { isMarkedAs, jobTaintEffectOf, type JobWaitMarks } from '../../../model/disruption/jobs.ts';
 import { JOB_TAINT_KEY } from '../../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeTools } from '../../../activities/dependencies.ts';
 import { announceOnNode } from '../../../activities/kubernetes/events.ts';
-import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/taints.ts';
+import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/nodes/taints.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
 import { keepsNode } from '../../../model/disruption/reasons.ts';
 import { DRAIN_TAINT } from '../../../model/kubernetes/keys.ts';

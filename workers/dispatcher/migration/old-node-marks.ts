@@ -9,7 +9,7 @@ import {
   hasMigrationMarks,
   isUncordonedAgain,
   setMigrationTaint,
-} from '../../../activities/kubernetes/foreign-nodes.ts';
+} from '../../../activities/kubernetes/nodes/foreign-nodes.ts';
 import { isExpected } from '../../../model/disruption/blockers.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import { hasMigrationTaint, isForeign, isLeftToEmpty } from '../../../model/migration/old-nodes.ts';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { ignoring } from '../../../activities/kubernetes/api/client.ts';
-import { nodePath } from '../../../activities/kubernetes/nodes.ts';
+import { nodePath } from '../../../activities/kubernetes/nodes/nodes.ts';
 import { missingLabels } from '../../../model/catalog/nodes/expected-labels.ts';
 import type { Labels } from '../../../model/catalog/offering.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setTaint } from '../../../activities/kubernetes/taints.ts';
+import { setTaint } from '../../../activities/kubernetes/nodes/taints.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { LABEL, USED_TAINT } from '../../../model/kubernetes/keys.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import { announceOnNode } from '../../../activities/kubernetes/events.ts';
 import { evictPods } from '../../../activities/kubernetes/drain/eviction.ts';
-import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/taints.ts';
+import { hasDrainTaint, setTaint } from '../../../activities/kubernetes/nodes/taints.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { DRAIN_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';

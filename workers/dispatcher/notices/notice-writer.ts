@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { announceOnNode } from '../../../activities/kubernetes/events.ts';
-import { reviseNotice } from '../../../activities/kubernetes/notice.ts';
+import { reviseNotice } from '../../../activities/kubernetes/nodes/notice.ts';
 import { machineIdOf } from '../../../model/clouds/machine-id.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
 import type { NodeRecord } from '../../../model/kubernetes/node.ts';

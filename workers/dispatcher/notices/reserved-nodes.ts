@@ -3,7 +3,7 @@
  * their notices as a Capacity Block nears its end. It keeps no state, so a new leader carries on from its own listing.
  */
 import { announceOnNode } from '../../../activities/kubernetes/events.ts';
-import { nodeOf, nodePath } from '../../../activities/kubernetes/nodes.ts';
+import { nodeOf, nodePath } from '../../../activities/kubernetes/nodes/nodes.ts';
 import { definitionOf } from '../../../model/clouds/names.ts';
 import type { Notice } from '../../../model/clouds/notice.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';

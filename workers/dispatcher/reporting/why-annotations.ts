@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignoring } from '../../../activities/kubernetes/api/client.ts';
-import { nodePath } from '../../../activities/kubernetes/nodes.ts';
+import { nodePath } from '../../../activities/kubernetes/nodes/nodes.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import { ANNOTATION } from '../../../model/kubernetes/keys.ts';
 import { toDollars } from '../../../model/catalog/money.ts';

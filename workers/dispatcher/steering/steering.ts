@@ -6,8 +6,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { ApiError } from '../../../activities/kubernetes/api/client.ts';
-import { holdOnArrival, moveHold, tolerateHold } from '../../../activities/kubernetes/hold.ts';
-import { findNode } from '../../../activities/kubernetes/nodes.ts';
+import { holdOnArrival, moveHold, tolerateHold } from '../../../activities/kubernetes/nodes/hold.ts';
+import { findNode } from '../../../activities/kubernetes/nodes/nodes.ts';
 import { messageOf } from '../../../model/text/errors.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Dependencies } from '../../../activities/dependencies.ts';
 import { ApiError } from '../../../activities/kubernetes/api/client.ts';
-import { addToleration } from '../../../activities/kubernetes/hold.ts';
+import { addToleration } from '../../../activities/kubernetes/nodes/hold.ts';
 import { ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import { podId } from '../../../model/kubernetes/pods/pod.ts';
 import { tolerates } from '../../../model/kubernetes/taint.ts';

@@ -1,13 +1,13 @@
 /** The writes for steering: the hold taint on a new node, and the toleration that lets its planned pods through. */
 import type { V1Node } from '@kubernetes/client-node';
-import { machineIdOf } from '../../model/clouds/machine-id.ts';
-import { ANNOTATION, HOLD_TAINT } from '../../model/kubernetes/keys.ts';
-import { CORDON_TAINT_KEY, hasStarted, type Hold, nodeRecord } from '../../model/kubernetes/node.ts';
-import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
-import type { Taint } from '../../model/kubernetes/taint.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
+import { machineIdOf } from '../../../model/clouds/machine-id.ts';
+import { ANNOTATION, HOLD_TAINT } from '../../../model/kubernetes/keys.ts';
+import { CORDON_TAINT_KEY, hasStarted, type Hold, nodeRecord } from '../../../model/kubernetes/node.ts';
+import type { PodRecord } from '../../../model/kubernetes/pods/pod.ts';
+import type { Taint } from '../../../model/kubernetes/taint.ts';
+import { ignoring, type KubeClient } from '../api/client.ts';
 import { findNode, nodePath, type NodeTarget } from './nodes.ts';
-import { podPath } from './pods.ts';
+import { podPath } from '../pods.ts';
 
 /** Several controllers write to a Node in its first seconds. */
 const ARRIVAL_TRIES = 5;

@@ -1,8 +1,8 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { isMarkedAs, type JobWaitMarks } from '../../model/disruption/jobs.ts';
-import { ANNOTATION, JOB_TAINT_KEY } from '../../model/kubernetes/keys.ts';
-import { nodeRecord } from '../../model/kubernetes/node.ts';
-import type { KubeClient } from './api/client.ts';
+import { isMarkedAs, type JobWaitMarks } from '../../../model/disruption/jobs.ts';
+import { ANNOTATION, JOB_TAINT_KEY } from '../../../model/kubernetes/keys.ts';
+import { nodeRecord } from '../../../model/kubernetes/node.ts';
+import type { KubeClient } from '../api/client.ts';
 import { editNode } from './nodes.ts';
 import { taintsWithout } from './taints.ts';
 

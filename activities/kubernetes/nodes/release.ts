@@ -3,7 +3,7 @@
  * exclusion from load balancers.
  */
 import type { V1Node } from '@kubernetes/client-node';
-import { otherFinalizers } from '../../model/kubernetes/finalizer.ts';
+import { otherFinalizers } from '../../../model/kubernetes/finalizer.ts';
 import {
   ANNOTATION,
   DELETION_CANDIDATE_TAINT,
@@ -16,18 +16,18 @@ import {
   NODE_FINALIZER,
   USED_TAINT,
   ZONE_TAINT,
-} from '../../model/kubernetes/keys.ts';
-import { nodeRecord, type NodeRecord } from '../../model/kubernetes/node.ts';
-import { isForeign } from '../../model/migration/old-nodes.ts';
-import type { KubeTools } from '../dependencies.ts';
-import { ignoring } from './api/client.ts';
-import { retryOnConflict } from './api/conflicts.ts';
+} from '../../../model/kubernetes/keys.ts';
+import { nodeRecord, type NodeRecord } from '../../../model/kubernetes/node.ts';
+import { isForeign } from '../../../model/migration/old-nodes.ts';
+import type { KubeTools } from '../../dependencies.ts';
+import { ignoring } from '../api/client.ts';
+import { retryOnConflict } from '../api/conflicts.ts';
 import { WAIT_ANNOTATIONS } from './foreign-nodes.ts';
 import { moveHold } from './hold.ts';
 import { nodePath } from './nodes.ts';
-import { reattachOn } from './drain/reattachment.ts';
+import { reattachOn } from '../drain/reattachment.ts';
 import { hasDrainTaint } from './taints.ts';
-import { OUR_EXCLUSION } from './node-patch.ts';
+import { OUR_EXCLUSION } from './patch.ts';
 
 /** A dedicated node's taint is not removed: it is only `PreferNoSchedule`, and nothing would put it back. */
 const TAINTS: readonly string[] = [

@@ -1,11 +1,11 @@
 /** The patch that gives a Node the phase, the taint, the labels and the annotations that its workflow wants. */
 import type { V1Node } from '@kubernetes/client-node';
-import { ANNOTATION, DRAIN_TAINT, LABEL } from '../../model/kubernetes/keys.ts';
-import type { DrainStep, NodePhase } from '../../model/kubernetes/node.ts';
-import { keepsNode, type RemovalCause } from '../../model/disruption/reasons.ts';
-import type { Mark } from '../../model/stored/mark.ts';
-import { markEdits, type MarkKind } from '../../model/stored/node-marks.ts';
-import { withdrawal } from './hooks/annotations.ts';
+import { ANNOTATION, DRAIN_TAINT, LABEL } from '../../../model/kubernetes/keys.ts';
+import type { DrainStep, NodePhase } from '../../../model/kubernetes/node.ts';
+import { keepsNode, type RemovalCause } from '../../../model/disruption/reasons.ts';
+import type { Mark } from '../../../model/stored/mark.ts';
+import { markEdits, type MarkKind } from '../../../model/stored/node-marks.ts';
+import { withdrawal } from '../hooks/annotations.ts';
 
 /** Marks the load balancer exclusion as ours, so that one set by someone else is never lifted. */
 export const OUR_EXCLUSION = 'neap';

@@ -1,8 +1,8 @@
 import type { V1Node, V1Taint } from '@kubernetes/client-node';
-import { DRAIN_TAINT } from '../../model/kubernetes/keys.ts';
-import type { NodeRecord } from '../../model/kubernetes/node.ts';
-import type { Taint } from '../../model/kubernetes/taint.ts';
-import type { KubeClient } from './api/client.ts';
+import { DRAIN_TAINT } from '../../../model/kubernetes/keys.ts';
+import type { NodeRecord } from '../../../model/kubernetes/node.ts';
+import type { Taint } from '../../../model/kubernetes/taint.ts';
+import type { KubeClient } from '../api/client.ts';
 import { belongsTo, editNode, type NamedNode } from './nodes.ts';
 
 export const hasDrainTaint = ({ taints }: NodeRecord): boolean => taints.some(({ key }) => key === DRAIN_TAINT.key);

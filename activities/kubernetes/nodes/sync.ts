@@ -1,28 +1,28 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { hasNodeGroups } from '../../model/clouds/names.ts';
-import { predatesNeap } from '../../model/clouds/node-groups/adoption.ts';
-import type { Config } from '../../model/config/config.ts';
-import type { Millis } from '../../model/text/duration.ts';
-import { needsFinalizer } from '../../model/kubernetes/finalizer.ts';
-import { LABEL, NODE_FINALIZER } from '../../model/kubernetes/keys.ts';
-import { hasStarted, interruptionOf, type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
-import { isForeignId } from '../../model/migration/foreign-machine.ts';
-import { foreignMachineOf, isEmptied } from '../../model/migration/old-nodes.ts';
-import type { KubeTools } from '../dependencies.ts';
-import { ignoring } from './api/client.ts';
-import { retryOnConflict } from './api/conflicts.ts';
-import { type EventText, recordNodeEvent } from './events.ts';
+import { hasNodeGroups } from '../../../model/clouds/names.ts';
+import { predatesNeap } from '../../../model/clouds/node-groups/adoption.ts';
+import type { Config } from '../../../model/config/config.ts';
+import type { Millis } from '../../../model/text/duration.ts';
+import { needsFinalizer } from '../../../model/kubernetes/finalizer.ts';
+import { LABEL, NODE_FINALIZER } from '../../../model/kubernetes/keys.ts';
+import { hasStarted, interruptionOf, type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
+import { isForeignId } from '../../../model/migration/foreign-machine.ts';
+import { foreignMachineOf, isEmptied } from '../../../model/migration/old-nodes.ts';
+import type { KubeTools } from '../../dependencies.ts';
+import { ignoring } from '../api/client.ts';
+import { retryOnConflict } from '../api/conflicts.ts';
+import { type EventText, recordNodeEvent } from '../events.ts';
 import { moveHold } from './hold.ts';
 import { findNode, isNewNode, type KnownNodeTarget, nodePath, type NodeTarget } from './nodes.ts';
 import { readAwaited } from './readiness.ts';
-import { reattachOn } from './drain/reattachment.ts';
+import { reattachOn } from '../drain/reattachment.ts';
 import { hasDrainTaint } from './taints.ts';
-import { type NodeMarks, nodeMarksOf } from '../../model/stored/node-marks.ts';
-import { readState } from './state.ts';
-import { hasHooksLeft, hookWaitOf } from '../../model/stored/hooks.ts';
-import { answering, updateHooks } from './hooks/annotations.ts';
-import { holdForHooks } from './hooks/before-use.ts';
-import { patchFor, type WantedMarks } from './node-patch.ts';
+import { type NodeMarks, nodeMarksOf } from '../../../model/stored/node-marks.ts';
+import { readState } from '../state.ts';
+import { hasHooksLeft, hookWaitOf } from '../../../model/stored/hooks.ts';
+import { answering, updateHooks } from '../hooks/annotations.ts';
+import { holdForHooks } from '../hooks/before-use.ts';
+import { patchFor, type WantedMarks } from './patch.ts';
 
 /** How a workflow wants its Node to be. */
 export interface NodeSync extends KnownNodeTarget, WantedMarks {

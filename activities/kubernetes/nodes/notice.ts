@@ -1,7 +1,7 @@
-import { ANNOTATION } from '../../model/kubernetes/keys.ts';
-import { type Notice, readNotice } from '../../model/clouds/notice.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
-import { retryOnConflict } from './api/conflicts.ts';
+import { ANNOTATION } from '../../../model/kubernetes/keys.ts';
+import { type Notice, readNotice } from '../../../model/clouds/notice.ts';
+import { ignoring, type KubeClient } from '../api/client.ts';
+import { retryOnConflict } from '../api/conflicts.ts';
 import { findNode, nodePath, type NodeTarget } from './nodes.ts';
 
 type Revision = { kind: 'no-node' | 'unchanged' } | { kind: 'changed'; before?: Notice; after?: Notice };

@@ -1,16 +1,16 @@
 /** What Neap writes on a node that it did not buy, apart from the taint and the phase of a drain. */
 import type { V1Node } from '@kubernetes/client-node';
-import { describeRemoval } from '../../model/clouds/node-owners.ts';
-import type { Config } from '../../model/config/config.ts';
-import { ANNOTATION, LABEL, MIGRATION_TAINT } from '../../model/kubernetes/keys.ts';
-import { type NodeRecord, nodeRecord } from '../../model/kubernetes/node.ts';
-import { foreignIdOf } from '../../model/migration/foreign-machine.ts';
-import { hasMigrationTaint, isForeign } from '../../model/migration/old-nodes.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
-import { checkEmpty, type RemovalBlocker, type RemovalTarget } from './drain/removal-check.ts';
+import { describeRemoval } from '../../../model/clouds/node-owners.ts';
+import type { Config } from '../../../model/config/config.ts';
+import { ANNOTATION, LABEL, MIGRATION_TAINT } from '../../../model/kubernetes/keys.ts';
+import { type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
+import { foreignIdOf } from '../../../model/migration/foreign-machine.ts';
+import { hasMigrationTaint, isForeign } from '../../../model/migration/old-nodes.ts';
+import { ignoring, type KubeClient } from '../api/client.ts';
+import { checkEmpty, type RemovalBlocker, type RemovalTarget } from '../drain/removal-check.ts';
 import { nodePath } from './nodes.ts';
 import { setTaint } from './taints.ts';
-import { OUR_EXCLUSION } from './node-patch.ts';
+import { OUR_EXCLUSION } from './patch.ts';
 
 export const setMigrationTaint = (kube: KubeClient, { name, uid }: NodeRecord, on: boolean) =>
   setTaint(kube, { machineId: foreignIdOf(uid), nodeName: name }, MIGRATION_TAINT, on);

@@ -1,14 +1,14 @@
 import type { V1Node, V1NodeSpec } from '@kubernetes/client-node';
-import type { Millis } from '../../model/text/duration.ts';
-import { machineIdOf } from '../../model/clouds/machine-id.ts';
-import type { MachineRef } from '../../model/clouds/machine-ref.ts';
-import { hasNodeGroups } from '../../model/clouds/names.ts';
-import type { Config } from '../../model/config/config.ts';
-import { nodeRecord, type NodeRecord } from '../../model/kubernetes/node.ts';
-import { foreignIdOf, isForeignId } from '../../model/migration/foreign-machine.ts';
-import { ignoring, type KubeClient } from './api/client.ts';
-import { podsOn } from './pods.ts';
-import { retryOnConflict } from './api/conflicts.ts';
+import type { Millis } from '../../../model/text/duration.ts';
+import { machineIdOf } from '../../../model/clouds/machine-id.ts';
+import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
+import { hasNodeGroups } from '../../../model/clouds/names.ts';
+import type { Config } from '../../../model/config/config.ts';
+import { nodeRecord, type NodeRecord } from '../../../model/kubernetes/node.ts';
+import { foreignIdOf, isForeignId } from '../../../model/migration/foreign-machine.ts';
+import { ignoring, type KubeClient } from '../api/client.ts';
+import { podsOn } from '../pods.ts';
+import { retryOnConflict } from '../api/conflicts.ts';
 
 export interface NodeTarget {
   machine: MachineRef;

@@ -1,10 +1,10 @@
 import type { V1ResourceSlice } from '@kubernetes/client-node';
-import type { Config } from '../../model/config/config.ts';
-import { publications, RESOURCE_API, sliceRecord } from '../../model/kubernetes/devices.ts';
-import type { NodeRecord } from '../../model/kubernetes/node.ts';
-import { stillAwaited } from '../../model/kubernetes/readiness.ts';
-import { isUnserved, type KubeClient } from './api/client.ts';
-import { readState } from './state.ts';
+import type { Config } from '../../../model/config/config.ts';
+import { publications, RESOURCE_API, sliceRecord } from '../../../model/kubernetes/devices.ts';
+import type { NodeRecord } from '../../../model/kubernetes/node.ts';
+import { stillAwaited } from '../../../model/kubernetes/readiness.ts';
+import { isUnserved, type KubeClient } from '../api/client.ts';
+import { readState } from '../state.ts';
 
 /** A cluster before 1.34 has no slices to list. */
 function noneIfUnserved(error: unknown): [] {

@@ -10,6 +10,7 @@ import { forLiveCluster, parseConfig } from '../../../model/config/document.ts';
 import { typeIn } from '../../../model/catalog/profile-catalogs.ts';
 import { CatalogLoader } from '../../../workers/dispatcher/state/profile-catalogs.ts';
 import { configMap } from '../../support/catalog-config-map.ts';
+import { dataOf, read } from '../../unit/stored/v2/files.ts';
 
 const CLUSTER = {
   name: 'lab',
@@ -71,6 +72,27 @@ test.each(Object.keys(TYPE_LISTS))('on %s a restart during an outage gives the s
   expect(Object.fromEntries(second.failing)).toEqual(
     Object.fromEntries(Object.keys(held.data).map((key) => [key, true])),
   );
+});
+
+test.each([
+  ['eks', 219, 'c5.2xlarge', 8000, 340_000],
+  ['gke', 31, 'e2-highcpu-4', 4000, 98_940],
+  ['aks', 19, 'Standard_D2s_v5', 2000, 96_000],
+  ['oke', 215, 'VM.Standard.E4.Flex-1o-16g', 2000, 49_000],
+])('on %s a catalog of format version 2 serves during an outage', async (name, count, type, cpu, priceMicros) => {
+  const { simulator, configWith, provider } = await startCloud(name);
+  const config = configWith(name === 'eks' ? { aws: { maxSpotInterruptionPercent: 10 } } : {});
+  const held = configMap();
+  held.data = { ...dataOf('neap-catalog'), ...read('catalogs.yaml')[name] };
+  simulator.faults.losePriceList();
+  for (const action of TYPE_LISTS[name]) simulator.faults.fail(action, { code: 'Down', status: 503 }, Infinity);
+
+  const types = await (await provider(config, held.store())).instanceTypes(config.profiles[0]);
+  expect(types).toHaveLength(count);
+  const { capacity, offerings } = types.find((each) => each.name === type);
+  expect([capacity.cpu, offerings[0].priceMicros]).toEqual([cpu, priceMicros]);
+  const withSpot = types.filter((each) => each.offerings.some(({ capacityType }) => capacityType === 'spot'));
+  if (name === 'eks') expect(withSpot.map((each) => each.name)).toEqual(['c5.large']);
 });
 
 const AZURE_SUBNET = '/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v/subnets/pods';

@@ -1,13 +1,16 @@
 /** What Neap wrote on Nodes, pods and machines in format version 2 means what it meant. */
 import { EC2Client } from '@aws-sdk/client-ec2';
-import { expect, test } from '@jest/globals';
-import { lookAtMachine } from '../../../../activities/aws/inventory.ts';
+import { afterEach, expect, jest, test } from '@jest/globals';
+import { listMachines, lookAtMachine } from '../../../../activities/aws/inventory.ts';
+import { markKind } from '../../../../model/clouds/clusterapi/marks.ts';
 import { driftOf } from '../../../../model/disruption/drift.ts';
 import { LABEL, MIGRATION_TAINT, NODE_FINALIZER, ZONE_TAINT } from '../../../../model/kubernetes/keys.ts';
 import { nodeRecord } from '../../../../model/kubernetes/node.ts';
 import { deletionCostOf } from '../../../../model/kubernetes/pods/deletion-cost.ts';
 import { claimedMachine } from '../../../../model/clouds/claimed-machine.ts';
-import { configOf, dataOf, read } from './files.ts';
+import { configOf, dataOf, read, WRITTEN_MS } from './files.ts';
+
+afterEach(() => jest.restoreAllMocks());
 
 const written = read('nodes.yaml');
 const endOn = (node, key) => Date.parse(written[node].metadata.annotations[key].replace('until ', ''));
@@ -62,4 +65,21 @@ test('an EC2 instance names the Kubernetes cluster that the state is bound to', 
   const ec2 = Object.assign(Object.create(EC2Client.prototype), { send });
   const clusterUid = JSON.parse(dataOf('neap-state').binding).uid;
   expect(await lookAtMachine(ec2, 'lab', instance.InstanceId)).toEqual({ state: 'running', clusterUid });
+});
+
+test('an EC2 instance in a Capacity Block keeps the time at which EC2 takes it back', async () => {
+  jest.spyOn(Date, 'now').mockReturnValue(WRITTEN_MS);
+  const stored = read('clouds/ec2-capacity-block.yaml');
+  const send = async () => ({
+    Reservations: [{ Instances: [{ ...stored, LaunchTime: new Date(stored.LaunchTime) }] }],
+  });
+  const ec2 = Object.assign(Object.create(EC2Client.prototype), { send });
+  expect(await listMachines(ec2, { cluster: 'lab' }, async () => 1)).toMatchObject([
+    { capacityType: 'reserved', priceMicros: 0, reclaimsAtMs: Date.parse('2027-01-02T11:00:00Z') },
+  ]);
+});
+
+test("Neap's mark on a Machine of Cluster API is known as its own, and by its age", () => {
+  const { machine } = read('clouds/node-groups.yaml');
+  expect([markKind(machine, WRITTEN_MS), markKind(machine, WRITTEN_MS + 600_000)]).toEqual(['fresh', 'stale']);
 });

@@ -30,6 +30,12 @@ test.each(Object.entries(dataOf('neap-state')).filter(([, text]) => /^[[{]|^\d+$
   },
 );
 
+test("the state of node groups keeps each group's size", async () => {
+  const { data } = read('clouds/node-groups.yaml').state;
+  const { groupSizes } = await readState({ get: async () => ({ data }) }, 'neap');
+  expect(groupSizes).toEqual([{ group: 'small-a', size: 3, atMs: 1_798_732_130_336 }]);
+});
+
 test('both pauses keep their ends and reasons', async () => {
   const endOf = (key) => Date.parse(dataOf('neap-state')[key].replace('until ', ''));
   expect(await readState(kube, 'neap')).toMatchObject({

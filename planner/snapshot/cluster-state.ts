@@ -5,24 +5,22 @@ import { predatesNeap } from '../../model/clouds/node-groups/adoption.ts';
 import { type Commitments, commitmentsInForce } from '../../model/commitments/in-force.ts';
 import type { Config } from '../../model/config/config.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
-import { type NodeVariant, variantOfNode, profileIn, catalogForVariant } from '../../model/catalog/node-variant.ts';
 import { addUsage, NO_USAGE, noUsage, type Scoped, type Usage, USAGE_KEYS } from '../../model/catalog/limits.ts';
 import { type PriceMicros, toMicros } from '../../model/catalog/money.ts';
 import { keepsNode } from '../../model/disruption/reasons.ts';
 import { hasStarted, isLeaving, type NodeRecord } from '../../model/kubernetes/node.ts';
-import { nodeLabels, nodeTaints, type OfferingKey, usageOf } from '../../model/catalog/offering.ts';
-import { withinPodLimit } from '../../model/catalog/pod-limit.ts';
-import { type Pool, poolOf } from '../../model/clouds/pool-provider.ts';
-import type { GroupRoom, PlannedPods, SnapshotNode, ProfileCatalog } from '../../model/snapshot.ts';
+import { type OfferingKey, usageOf } from '../../model/catalog/offering.ts';
+import type { Pool } from '../../model/clouds/pool-provider.ts';
+import type { GroupRoom, SnapshotNode, ProfileCatalog } from '../../model/snapshot.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
-import { isStartupTaint } from '../../model/kubernetes/taint.ts';
 import type { QuotaReading, QuotaRoom } from '../../model/quotas/quota.ts';
 import { foreignIdOf, isForeignId } from '../../model/migration/foreign-machine.ts';
 import { isForeign } from '../../model/migration/old-nodes.ts';
 import { quotaRoomOf } from '../quotas/room.ts';
 import { reservationRoomOf } from '../reservations/room.ts';
 import { groupRoomsOf } from './group-room.ts';
-import type { Buying, KnownMachine, ReservedLaunch, Unfilled } from './machines.ts';
+import type { Buying, KnownMachine, Progress, ReservedLaunch, Unfilled } from './machines.ts';
+import { snapshotNodesOf } from './snapshot-nodes.ts';
 
 /**
  * Machines that a node pool is still trying to create and that no unfinished launch accounts for: `count` certainly,
@@ -46,11 +44,6 @@ interface ClusterStateInput {
   isGangOpen?: (gangId: string | undefined) => boolean;
   nowMs: number;
 }
-
-/** `failed`: the machine will not become usable, or is being removed before it did. */
-export type Progress = 'starting' | 'started' | 'failed';
-
-type OrderedOffering = OfferingKey & { profile: string; lane?: NodeVariant };
 
 /**
  * Whether a pool's missing machines, which seem to belong to this launch, may belong to a lost launch instead. A new
@@ -204,31 +197,13 @@ export class ClusterState {
 
   /** Every Node, and every machine that is on its way to being one. Those named in `leaving` need not be tainted yet. */
   snapshotNodes(leaving: ReadonlySet<string> = new Set()): SnapshotNode[] {
-    const podsOfMachine = new Map<string, PlannedPods | undefined>();
-    const variants = new Map<string, NodeVariant | undefined>();
-    const upcoming: (SnapshotNode | undefined)[] = [];
-    for (const { reservation, machineIds, plannedPods, awaited } of this.#launches) {
-      machineIds.forEach((id, index) => podsOfMachine.set(id, plannedPods[index]));
-      for (const id of machineIds) variants.set(id, reservation.lane);
-      for (let index = machineIds.length; index < machineIds.length + awaited; index++) {
-        const expected = this.#expected(`${reservation.id}/${index}`, reservation, plannedPods[index]);
-        const { alternatives } = reservation;
-        upcoming.push(expected && alternatives ? { ...expected, alternatives } : expected);
-      }
-    }
-    for (const machine of this.#input.machines.values()) {
-      if (this.#nodeByMachine.has(machine.id) || this.progress(machine.id) !== 'starting') continue;
-      upcoming.push(
-        this.#expected(machine.id, { ...machine, lane: variants.get(machine.id) }, podsOfMachine.get(machine.id)),
-      );
-    }
-    upcoming.push(...this.unclaimed().flatMap((missing) => this.#upcomingUnclaimed(missing)));
-    const existing = this.#nodes.map((node): SnapshotNode => {
-      const { name, labels, taints, allocatable } = node;
-      if (leaving.has(name)) return { name, labels, taints, allocatable, state: 'closed' };
-      return this.#existing(node, podsOfMachine.get(machineIdOf(node.providerId) ?? ''));
-    });
-    return [...existing, ...upcoming.filter((node) => node !== undefined)];
+    const { config, catalogs, nowMs } = this.#input;
+    const hasNode = (machineId: string) => this.#nodeByMachine.has(machineId);
+    const progress = (machineId: string) => this.progress(machineId);
+    return snapshotNodesOf(
+      { ...this.#buying(), config, catalogs, nodes: this.#nodes, hasNode, progress, nowMs },
+      leaving,
+    );
   }
 
   /** A machine whose type or price is unknown is not free: it counts as the largest and dearest in the catalog. */
@@ -275,23 +250,6 @@ export class ClusterState {
     });
   }
 
-  /**
-   * Unclaimed machines count as upcoming nodes until the pool's workflow would lower the target size again. Only the
-   * labels of the pool's Nodes tell which node variant it has.
-   */
-  #upcomingUnclaimed({ pool, count, sinceMs }: Unfilled): (SnapshotNode | undefined)[] {
-    const { config, nowMs } = this.#input;
-    if (pool.failure || pool.broken || nowMs > sinceMs + config.launch.registrationTimeout) return [];
-    const bought = {
-      ...pool,
-      lane: variantOfNode(this.#nodes.find(({ labels }) => labels[LABEL.pool] === pool.name)?.labels ?? {}),
-    };
-    const profile = profileIn(config, pool.profile, bought.lane);
-    const { cloud, cluster } = config;
-    if (!profile || !cluster || poolOf({ cloud, cluster }, profile, pool) !== pool.name) return [];
-    return Array.from({ length: count }, (_, index) => this.#expected(`${pool.name}/${index}`, bought, undefined));
-  }
-
   /** A launch with alternatives has reserved the price of the dearest, and may have paid less. */
   #spentBy({ reservation: { each, alternatives }, machineIds, awaited }: ReservedLaunch): PriceMicros {
     const paid = (id: string) => (alternatives && this.#input.machines.get(id)?.priceMicros) || each.priceMicros;
@@ -310,41 +268,5 @@ export class ClusterState {
     return [...this.#stillKnown(machineIds), ...machineIds.filter(isForeignId)]
       .flatMap((id) => this.nodeOf(id) ?? [])
       .some(isLeaving);
-  }
-
-  #existing(node: NodeRecord, plannedPods: PlannedPods | undefined): SnapshotNode {
-    const { name, labels, taints, allocatable } = node;
-    const machine = this.#input.machines.get(machineIdOf(node.providerId) ?? '');
-    const progress = machine && this.progress(machine.id);
-    const expected =
-      machine && progress === 'starting' && !node.cordoned
-        ? this.#expected(name, { ...machine, lane: variantOfNode(labels) }, plannedPods)
-        : undefined;
-    if (!expected) {
-      const schedulable = node.ready && !node.cordoned && !node.deleting && !machine?.terminating;
-      const profile = progress === 'failed' || machine?.terminating ? undefined : machine?.profile;
-      return { name, labels, taints, allocatable, state: schedulable ? 'open' : 'closed', plannedPods, profile };
-    }
-    const settings = (machine && catalogForVariant(this.#input.catalogs, machine))?.profile;
-    // Until its device plugin is up, an extended resource is absent, or zero, or not yet multiplied by GPU sharing.
-    const least = (resource: string) => (resource.includes('/') && expected.allocatable[resource]) || 1;
-    const reported = Object.entries(allocatable).filter(([resource, amount]) => amount >= least(resource));
-    const merged = { ...expected.allocatable, ...Object.fromEntries(reported) };
-    return {
-      ...expected,
-      labels: { ...expected.labels, ...labels },
-      taints: taints.filter((taint) => !isStartupTaint(taint, settings?.startupTaints ?? [])),
-      allocatable: settings ? withinPodLimit(merged, settings) : merged,
-    };
-  }
-
-  #expected(name: string, bought: OrderedOffering, plannedPods: PlannedPods | undefined): SnapshotNode | undefined {
-    const catalog = catalogForVariant(this.#input.catalogs, bought);
-    const type = catalog && typeIn(catalog, bought.instanceType);
-    if (!catalog || !type) return undefined;
-    const labels = { ...nodeLabels(catalog.profile, type, bought), [LABEL.hostname]: name };
-    const [profile, taints] = [catalog.profile.name, nodeTaints(catalog.profile, type, bought)];
-    const allocatable = withinPodLimit(type.allocatable, catalog.profile);
-    return { name, labels, taints, allocatable, state: 'upcoming', plannedPods, profile };
   }
 }

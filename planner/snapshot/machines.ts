@@ -15,6 +15,9 @@ export interface KnownMachine extends MachineRef, Partial<Omit<Machine, keyof Ma
   spotNotice?: 'reclaim' | 'rebalance';
 }
 
+/** `failed`: the machine will not become usable, or is being removed before it did. */
+export type Progress = 'starting' | 'started' | 'failed';
+
 /** By how many machines a node pool is short of its target size, and since when the cloud has listed it as short. */
 export interface Unfilled {
   pool: Pool;

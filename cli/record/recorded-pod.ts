@@ -2,6 +2,7 @@
 import type { V1ObjectMeta, V1Pod, V1PodStatus } from '@kubernetes/client-node';
 import type { Config } from '../../model/config/config.ts';
 import { GPU_RESOURCE, LABEL } from '../../model/kubernetes/keys.ts';
+import { controllerRefOf } from '../../model/kubernetes/owner.ts';
 import { isManaged } from '../../model/kubernetes/pods/pending-pod.ts';
 import { effectiveRequests } from '../../model/kubernetes/pods/requests.ts';
 import { MIB, type Resources } from '../../model/kubernetes/quantity.ts';
@@ -60,12 +61,10 @@ const sizeOf = ({ cpu = 0, memory = 0, [GPU_RESOURCE]: gpus = 0 }: Resources) =>
   gpus,
 });
 
-const controllerOf = ({ ownerReferences }: V1ObjectMeta) => ownerReferences?.find(({ controller }) => controller);
-
 /** A pod that nothing would make again counts as a Job too, since Neap evicts neither. */
 function identityOf(metadata: V1ObjectMeta, restartPolicy = 'Always') {
   const { namespace = 'default', labels = {} } = metadata;
-  const owner = controllerOf(metadata);
+  const owner = controllerRefOf(metadata);
   const name = owner?.name ?? metadata.name ?? '';
   if (!owner || restartPolicy !== 'Always')
     return { workload: `${namespace}/${name}`, revision: '1', kind: 'Job' } as const;
@@ -78,7 +77,7 @@ function identityOf(metadata: V1ObjectMeta, restartPolicy = 'Always') {
 /** Undefined for a DaemonSet's pod or a mirror pod, which comes and goes with its node. */
 export function recordedPod(pod: V1Pod, filter: Config['pods']): RecordedPod | undefined {
   const { metadata = {}, spec, status = {} } = pod;
-  const owner = controllerOf(metadata);
+  const owner = controllerRefOf(metadata);
   if (!spec || owner?.kind === 'DaemonSet' || metadata.annotations?.[MIRROR_ANNOTATION] !== undefined) return undefined;
   const createdMs = msOf(metadata.creationTimestamp) ?? 0;
   const detached = metadata.labels?.[LABEL.detached] !== undefined;

@@ -1,6 +1,7 @@
 /** The only way in which Neap evicts or deletes a pod, so that the pod, its workload and the history always say why. */
 import type { V1OwnerReference, V1Pod, V1ReplicaSet } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
+import { controllerRefOf } from '../../../model/kubernetes/owner.ts';
 import { podId, type PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { briefly } from '../../briefly.ts';
 import type { EvictionTools } from '../../dependencies.ts';
@@ -9,7 +10,7 @@ import { ApiError } from '../api/client.ts';
 import { type EventText, recordEvent, recordPodEvent } from '../events.ts';
 import { podPath } from '../pods.ts';
 import { detachedFrom } from './detachment.ts';
-import { appsPath, controllerRefOf } from './workloads.ts';
+import { appsPath } from './workloads.ts';
 
 const EVENTS_AT_ONCE = 4;
 
@@ -129,9 +130,9 @@ async function recordEvents(
 /** What the pod's owner would look at: its controller, or that of its ReplicaSet. */
 async function workloadOf(reads: Reads, pod: V1Pod): Promise<V1OwnerReference | undefined> {
   const { namespace, ownerReferences } = pod.metadata ?? {};
-  const owner = controllerRefOf(pod);
+  const owner = controllerRefOf(pod.metadata);
   if (!owner) return ownerReferences?.find(({ kind, name }) => kind === 'Deployment' && name === detachedFrom(pod));
   if (owner.kind !== 'ReplicaSet') return owner;
   const set = await reads.get<V1ReplicaSet>(appsPath(namespace, 'replicasets', owner.name)).catch(() => undefined);
-  return (set && controllerRefOf(set)) ?? owner;
+  return controllerRefOf(set?.metadata) ?? owner;
 }

@@ -3,6 +3,7 @@ import type { V1Deployment, V1Pod, V1ReplicaSet, V1StatefulSet } from '@kubernet
 import type { Replica, ReplicaCount } from '../../../model/disruption/pace.ts';
 import { isForOneNode } from '../../../model/disruption/surge.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
+import { controllerRefOf } from '../../../model/kubernetes/owner.ts';
 import { type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { selectorOf, selects } from '../../../model/kubernetes/selector.ts';
 import type { Millis } from '../../../model/text/duration.ts';
@@ -22,8 +23,6 @@ const UNTELLING_DEADLINES = [600, 2 ** 31 - 1];
 export const appsPath = (namespace: string | undefined, resource: string, name: string): string =>
   `/apis/apps/v1/namespaces/${namespace}/${resource}/${encodeURIComponent(name)}`;
 
-export const controllerRefOf = ({ metadata }: Pick<V1Pod, 'metadata'>) =>
-  metadata?.ownerReferences?.find(({ controller }) => controller);
 const timeOf = (time: Date | undefined) => new Date(time ?? 0).getTime();
 const readiness = ({ status }: V1Pod) => status?.conditions?.find(({ type }) => type === 'Ready');
 
@@ -37,7 +36,7 @@ export async function controllerOf(
     const object = await kube.get<Controller['object']>(appsPath(namespace, `${kind.toLowerCase()}s`, name));
     return object && !object.metadata?.deletionTimestamp ? ({ kind, object } as Controller) : undefined;
   };
-  const owner = controllerRefOf(pod);
+  const owner = controllerRefOf(pod.metadata);
   if (owner?.kind !== 'StatefulSet' && owner?.kind !== 'ReplicaSet') return undefined;
   // Other controllers name their ReplicaSets as a Deployment does.
   const deployed =
@@ -100,7 +99,9 @@ export async function countReplicas(kube: Reads, controller: Controller, timeout
   const own = (await podsSelectedBy(kube, object)).filter((pod) => {
     const workload = podRecord(pod)?.workload;
     if (!workload) return false;
-    return kind === 'Deployment' ? workload.id === `${namespace}/${kind}/${name}` : controllerRefOf(pod)?.uid === uid;
+    return kind === 'Deployment'
+      ? workload.id === `${namespace}/${kind}/${name}`
+      : controllerRefOf(pod.metadata)?.uid === uid;
   });
   const staying = own.filter(({ metadata }) => !metadata?.deletionTimestamp);
   const limits = limitsOfRollout(controller, timeout);

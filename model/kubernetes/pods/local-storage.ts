@@ -1,6 +1,7 @@
 /** What a pod keeps on its node. */
 import type { V1HostPathVolumeSource, V1ObjectMeta, V1PodSpec, V1Volume } from '@kubernetes/client-node';
 import { EXPENDABLE_VOLUMES } from '../keys.ts';
+import { controllerRefOf } from '../owner.ts';
 
 export interface LocalStorage {
   /** The name of a `hostPath`, or of an `emptyDir` on disk. */
@@ -28,12 +29,12 @@ function isReadOnly(volume: string, { containers, initContainers }: V1PodSpec): 
 
 const isLocal = ({ hostPath, emptyDir }: V1Volume) => Boolean(hostPath ?? (emptyDir && emptyDir.medium !== 'Memory'));
 
-export function localStorageOf({ annotations, ownerReferences }: V1ObjectMeta, spec: V1PodSpec): LocalStorage {
-  const expendable = annotations?.[EXPENDABLE_VOLUMES]?.split(',').map((name) => name.trim());
+export function localStorageOf(metadata: V1ObjectMeta, spec: V1PodSpec): LocalStorage {
+  const expendable = metadata.annotations?.[EXPENDABLE_VOLUMES]?.split(',').map((name) => name.trim());
   const local = spec.volumes?.filter((volume) => isLocal(volume) && !expendable?.includes(volume.name)) ?? [];
   // The claim of an `ephemeral` volume is deleted with its pod, so it keeps nothing.
   const hasNowhereElse = () =>
-    ownerReferences?.some(({ kind, controller }) => controller && kind === 'StatefulSet') &&
+    controllerRefOf(metadata)?.kind === 'StatefulSet' &&
     !spec.volumes?.some(({ persistentVolumeClaim }) => persistentVolumeClaim);
   const data = local.find(({ name, hostPath }) =>
     hostPath ? isDataDirectory(hostPath) && !isReadOnly(name, spec) : hasNowhereElse(),

@@ -5,6 +5,7 @@ import { Interner } from '../../collections/interner.ts';
 import { memoized } from '../../collections/memo.ts';
 import { type OnDemandRequest, onDemandRequestOf } from '../../config/spot.ts';
 import { ANNOTATION, isSafeToEvict, LABEL, switchOf } from '../keys.ts';
+import { controllerRefOf } from '../owner.ts';
 import type { Labels } from '../../catalog/offering.ts';
 import { type LocalStorage, localStorageOf } from './local-storage.ts';
 import { type PodProtection, protectionOf } from './protection.ts';
@@ -144,8 +145,9 @@ const nominatedNode = ({ nodeName, preemptionPolicy }: V1PodSpec, status: V1PodS
 const gatesOf = ({ schedulingGates }: V1PodSpec) =>
   schedulingGates?.length ? schedulingGates.map(({ name }) => name) : undefined;
 
-function workloadOf({ namespace = 'default', ownerReferences, labels }: V1ObjectMeta): Workload | undefined {
-  const owner = ownerReferences?.find(({ controller }) => controller);
+function workloadOf(metadata: V1ObjectMeta): Workload | undefined {
+  const { namespace = 'default', labels } = metadata;
+  const owner = controllerRefOf(metadata);
   if (!owner) return undefined;
   const revision = `-${labels?.[LABEL.templateHash]}`;
   const deployed = owner.kind === 'ReplicaSet' && owner.name.endsWith(revision);
@@ -197,7 +199,8 @@ export function podRecord({ metadata = {}, spec = NO_SPEC, status }: V1Pod): Pod
   const nodeName = spec.nodeName ? sharedName(spec.nodeName) : undefined;
   const labels = shared(metadata.labels ?? {});
   const { annotations } = metadata;
-  const owner = metadata.ownerReferences?.find(({ kind, controller }) => controller && kind === 'DaemonSet');
+  const controller = controllerRefOf(metadata);
+  const owner = controller?.kind === 'DaemonSet' ? controller : undefined;
   const { localVolume, dataVolume } = localStorageOf(metadata, spec);
   const { deletionCost, hasStaleCostCopy } = deletionCostOf(metadata);
   // The dispatcher holds each record in three threads. A field takes memory even if it is undefined, and so does a spread.

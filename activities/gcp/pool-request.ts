@@ -117,7 +117,9 @@ export function poolRequest(google: Google, spec: PoolSpec, machine: GceMachine,
 
 /**
  * A profile may use all the characters that Neap's own labels leave. Then Karpenter's label of the capacity type has no
- * room in the pool, and the dispatcher writes it on each Node instead.
+ * room in the pool, and the dispatcher writes it on each Node instead, also on one that GKE has made again. GKE lets
+ * the Kubernetes API edit a Node's labels:
+ * https://cloud.google.com/kubernetes-engine/docs/how-to/creating-managing-labels
  */
 export function withinLabelLimit(pool: NodePool): NodePool {
   const labels = pool.config?.labels ?? {};

@@ -22,8 +22,8 @@ export function expectedLabels(node: NodeRecord, catalogs: readonly ProfileCatal
 
 /**
  * The labels of Karpenter's, and the cloud's label of the capacity type, that the node should have and lacks: it was
- * bought by an earlier release, or its pool was made by one. A value that it has is left alone, except that the
- * capacity type follows a machine into and out of a reservation.
+ * bought by an earlier release, or its pool was made by one, or had no room for the label. A value that it has is left
+ * alone, except that the capacity type follows a machine into and out of a reservation.
  */
 export function missingLabels(node: NodeRecord, catalogs: readonly ProfileCatalog[], cloud: CloudName): Labels {
   const bought = boughtAs(node, catalogs);

@@ -1,9 +1,10 @@
 /** What GKE lets a node pool be given. */
 import type { Labels } from '../../catalog/offering.ts';
 
+/** https://cloud.google.com/kubernetes-engine/docs/how-to/update-existing-nodepools, under "Label syntax". */
 export const MAX_LABEL_CHARACTERS = 1024;
 
-/** As `key=value,` each. GKE does not say whether the separators count. */
+/** As `key=value,` each. GKE states its limit for the value of gcloud's `--node-labels`, which has separators. */
 export const labelCharacters = (labels: Labels): number =>
   Object.entries(labels).reduce((sum, [key, value]) => sum + key.length + value.length + 2, 0);
 

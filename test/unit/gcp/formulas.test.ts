@@ -42,6 +42,16 @@ describe('allocatable', () => {
     expect([old.cpu, lean.cpu, (lean.memory - old.memory) / MIB]).toEqual([382_970, 383_000, 9544 - 2150]);
   });
 
+  test('huge pages are offered, and taken off the memory', () => {
+    const large = machine('c3-standard-8', 8, 32);
+    const paged = room(large, { hugePages2Mi: 512, hugePages1Gi: 2 });
+    expect(paged).toMatchObject({
+      'hugepages-2Mi': GIB,
+      'hugepages-1Gi': 2 * GIB,
+      memory: room(large).memory - 3 * GIB,
+    });
+  });
+
   test('storage is the boot disk, or the local SSDs, less their reserves', () => {
     const storage = (sizing) => Math.floor(room(machine('n2-standard-4', 4, 16), sizing)['ephemeral-storage'] / GIB);
     expect([storage({}), storage({ ephemeralSsds: 1 }), storage({ ephemeralSsds: 4 })]).toEqual([43, 280, 1223]);

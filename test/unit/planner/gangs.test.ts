@@ -149,6 +149,15 @@ describe('a ProvisioningRequest', () => {
     ]);
   });
 
+  test('fails if it asks for more pods than gangs.maxPods', () => {
+    const [within, beyond] = [3, 4].map((pods) => review(request('r', pods), { gangs: { maxPods: 3 } }));
+    expect(within.claim.pods).toHaveLength(3);
+    expect(beyond.answer).toMatchObject({
+      reason: 'FailedToCreatePods',
+      message: expect.stringMatching(/maxPods is 3/),
+    });
+  });
+
   test('is served by the instance that it names', () => {
     const all = [
       {},

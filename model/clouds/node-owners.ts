@@ -1,4 +1,5 @@
 /** Who owns a node that Neap did not buy, as its labels tell, and how that owner removes it once it is empty. */
+import { LABEL } from '../kubernetes/keys.ts';
 import type { NodeRecord } from '../kubernetes/node.ts';
 
 export interface NodeOwner {
@@ -30,7 +31,7 @@ const SIGNS: readonly Sign[] = [
   { label: 'eks.amazonaws.com/compute-type', value: 'fargate', kind: 'Fargate', ...SERVERLESS },
   { label: 'type', value: 'virtual-kubelet', kind: 'a virtual kubelet', ...SERVERLESS },
   {
-    label: 'karpenter.sh/nodepool',
+    label: LABEL.karpenterNodePool,
     kind: "Karpenter's NodePool",
     removal:
       'Karpenter removes an empty node by itself, if the consolidation and budgets of its NodePool allow that. Otherwise run "kubectl delete node NAME" while Karpenter still runs.',

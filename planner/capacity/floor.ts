@@ -8,7 +8,7 @@ import { demandOf } from '../scheduling/pod-classes.ts';
 import { lastResorts, surchargedForGuesses } from '../provisioning/widened-backoffs.ts';
 import { type OfferingOption, offeringsOf } from '../provisioning/offerings.ts';
 import { plannedNode } from '../plan.ts';
-import { poolKey, surcharged } from '../provisioning/pools.ts';
+import { poolKeyOf, surcharged } from '../provisioning/pools.ts';
 import { hasRoom, AvailableOfferings } from '../provisioning/available-offerings.ts';
 import { noRoomIn } from '../reservations/options.ts';
 import { outsideFullPools, poolOfOption } from '../spot/fixed-nodes.ts';
@@ -75,10 +75,8 @@ export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Flo
   const penalty = (option: OfferingOption) => resorts.get(option)?.penalty ?? 0;
   const available = new AvailableOfferings(offerings, snapshot);
   const inUse = new Set(pools?.existing);
-  const poolOf = ({ profile, type, offering }: OfferingOption) =>
-    poolKey({ profile: profile.name, instanceType: type.name, ...offering });
   const hasPool = (option: OfferingOption, spare = 0) =>
-    !pools || inUse.has(poolOf(option)) || inUse.size + spare < pools.existing.size + pools.room;
+    !pools || inUse.has(poolKeyOf(option)) || inUse.size + spare < pools.existing.size + pools.room;
   const isOpen = (option: OfferingOption) => !option.backoff && available.roomFor(option) > 0;
   const allowanceOf = (option: OfferingOption) => available.withinLimits(option);
   const before = settledBillOf(snapshot);
@@ -131,7 +129,7 @@ export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Flo
       }
       available.charge(option);
       bill = bill?.with([machineOf(option)]);
-      inUse.add(poolOf(option));
+      inUse.add(poolKeyOf(option));
       zones.push(option.offering.zone);
       spotPools.push(poolOfOption(option));
       if (staysPut(option)) vacated.splice(vacated.indexOf(option.offering.zone), 1);

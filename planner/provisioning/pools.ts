@@ -1,6 +1,8 @@
 /** On a cloud with node pools, a new pool takes minutes to make, and there can be only so many. */
 import type { ProfileOffering } from '../../model/catalog/backoff.ts';
 import { type NodeVariant, variantKey } from '../../model/catalog/node-variant.ts';
+import type { InstanceType, Offering } from '../../model/catalog/offering.ts';
+import type { Profile } from '../../model/config/config.ts';
 import type { Plan, Pools } from '../../model/snapshot.ts';
 import type { FilteredCatalog } from './filter-types.ts';
 
@@ -16,6 +18,17 @@ export const poolKey = ({
 }: ProfileOffering & { lane?: NodeVariant }): string =>
   [profile, instanceType, zone, reservationId ?? capacityType, variantKey(nodeVariant)].join('/');
 
+interface OnOffer {
+  profile: Profile;
+  nodeVariant: NodeVariant | undefined;
+  type: InstanceType;
+  offering: Offering;
+}
+
+/** The `poolKey` of a node that is bought this way. */
+export const poolKeyOf = ({ profile, nodeVariant, type, offering }: OnOffer): string =>
+  poolKey({ profile: profile.name, lane: nodeVariant, instanceType: type.name, ...offering });
+
 /** `allowed` are the new pools that may be used. Default: any. */
 export function surcharged(
   catalog: FilteredCatalog,
@@ -26,7 +39,7 @@ export function surcharged(
   const types = instanceTypes.map((type) => ({
     ...type,
     offerings: type.offerings.flatMap((offering) => {
-      const key = poolKey({ profile: profile.name, lane: nodeVariant, instanceType: type.name, ...offering });
+      const key = poolKeyOf({ profile, nodeVariant, type, offering });
       if (existing.has(key)) return offering;
       // With no surcharge at all, an existing pool still wins a tie.
       const priceMicros = Math.floor((offering.priceMicros * 100) / (100 - minSavingPercent)) + 1;

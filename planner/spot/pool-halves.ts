@@ -7,7 +7,7 @@ import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import type { AllowedSpotPools, PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { type OfferingOption, offeringsOf } from '../provisioning/offerings.ts';
-import { poolKey } from '../provisioning/pools.ts';
+import { poolKeyOf } from '../provisioning/pools.ts';
 import { spotPoolOf } from './pool-rule.ts';
 import { demandOf } from '../scheduling/pod-classes.ts';
 import { admits } from '../scheduling/simulator.ts';
@@ -16,10 +16,7 @@ export type PoolHalves = readonly [AllowedSpotPools, AllowedSpotPools];
 
 /** Similar types are neighbours in this order, so that both sets get every size and shape of machine. */
 function inDealingOrder(options: readonly OfferingOption[], { pools }: Snapshot): OfferingOption[] {
-  const hasNodePool = ({ profile, nodeVariant, type, offering }: OfferingOption) =>
-    Number(
-      pools?.existing.has(poolKey({ profile: profile.name, lane: nodeVariant, instanceType: type.name, ...offering })),
-    ) || 0;
+  const hasNodePool = (option: OfferingOption) => Number(pools?.existing.has(poolKeyOf(option)) ?? false);
   const amount = ({ type }: OfferingOption, resource: string) => type.capacity[resource] ?? 0;
   const devices = ({ type }: OfferingOption) => Object.keys(type.capacity).filter((name) => name.includes('/')).length;
   return options.toSorted(

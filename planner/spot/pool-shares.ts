@@ -9,7 +9,7 @@ import { sumOf } from '../../model/collections/sums.ts';
 import { spotSettingsOf } from '../../model/config/spot.ts';
 import type { Pools, Snapshot } from '../../model/snapshot.ts';
 import type { OfferingOption, ProfileOfferings } from '../provisioning/offerings.ts';
-import { poolKey } from '../provisioning/pools.ts';
+import { poolKeyOf } from '../provisioning/pools.ts';
 import { placePods } from '../scheduling/place-pods.ts';
 import type { NodeOrder, Simulator } from '../scheduling/simulator.ts';
 import { stackingIn } from '../scheduling/stacking.ts';
@@ -35,11 +35,8 @@ const spotNodeOf = ({ profile, type, offering }: OfferingOption): SpotNode => ({
 
 const isSpot = ({ offering }: OfferingOption) => offering.capacityType === 'spot';
 
-const nodePoolOf = ({ profile, nodeVariant, type, offering }: OfferingOption) =>
-  poolKey({ profile: profile.name, lane: nodeVariant, instanceType: type.name, ...offering });
-
 const newNodePools = (orders: readonly NodeOrder[], pools: Pools | undefined) =>
-  new Set(pools && orders.map(({ option }) => nodePoolOf(option)).filter((key) => !pools.existing.has(key)));
+  new Set(pools && orders.map(({ option }) => poolKeyOf(option)).filter((key) => !pools.existing.has(key)));
 
 /** `planned` has the whole plan, and `held` what has been kept of it. */
 function surchargeOf(option: OfferingOption, planned: PoolCapacity, held: PoolCapacity): number {
@@ -113,7 +110,7 @@ export function withinPoolShares(first: Simulator, { snapshot, base, offerings, 
     const kept = orders.filter((order) => !dropped.has(order));
     const opened = newNodePools(kept, pools);
     const lacksNodePool = (option: OfferingOption) =>
-      pools && opened.size >= mostNodePools && ![pools.existing, opened].some((set) => set.has(nodePoolOf(option)));
+      pools && opened.size >= mostNodePools && ![pools.existing, opened].some((set) => set.has(poolKeyOf(option)));
     const factorOf = (option: OfferingOption) => {
       // To move pods out of the profile's spot capacity would leave the full pool with a larger share of it.
       const factor = counts(option)

@@ -6,8 +6,13 @@ import { zonesOnSale } from '../../model/catalog/profile-catalog.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PodTerm } from '../../model/kubernetes/pods/affinity.ts';
 import type { PodRecord, PodShape } from '../../model/kubernetes/pods/pod.ts';
-import { halfOf, isReplica, PREFERRED_NODES, spreadRulesOf } from '../../model/kubernetes/pods/replicas.ts';
-import { selects } from '../../model/kubernetes/selector.ts';
+import {
+  halfOf,
+  isReplica,
+  PREFERRED_NODES,
+  softTermsOf,
+  spreadRulesOf,
+} from '../../model/kubernetes/pods/replicas.ts';
 import type { Snapshot, SnapshotNode } from '../../model/snapshot.ts';
 import { spreadSettingsOf } from '../rules/topology/spread-settings.ts';
 import { isSpotTopology, spotDomainOf, spotGroupsOf } from '../spot/spread-groups.ts';
@@ -57,13 +62,6 @@ export function excessOf(group: SpreadGroup, counts: ReadonlyMap<string, number>
 }
 
 type Membership = Pick<SpreadGroup, 'topologyKey' | 'rule' | 'soft'>;
-
-/** The pod's preferences to stay away from pods like itself. */
-export const softTermsOf = ({ shape, namespace, labels }: PodRecord): PodTerm[] =>
-  (shape.preferredPods ?? [])
-    .filter(({ weight, term }) => weight < 0 && selects(term.selector, labels))
-    .map(({ term }) => term)
-    .filter(({ namespaces, namespaceSelector }) => namespaceSelector !== undefined || namespaces.includes(namespace));
 
 function defaultMemberships(pod: PodRecord): Membership[] {
   const { zones, nodes } = spreadRulesOf(pod);

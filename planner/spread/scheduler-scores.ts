@@ -1,10 +1,11 @@
 /** How kube-scheduler's default profile scores the nodes that a pod fits, as far as that bears on its spread. */
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
+import { softTermsOf } from '../../model/kubernetes/pods/replicas.ts';
 import type { RuleNode } from '../rules/rule-node.ts';
 import { termMatches } from '../rules/node-affinity.ts';
 import { tolerates } from '../../model/kubernetes/taint.ts';
-import { domainOf, softTermsOf } from './groups.ts';
+import { domainOf } from './groups.ts';
 
 export interface FeasibleNode {
   node: RuleNode;

@@ -35,20 +35,27 @@ export interface SpreadRules {
   nodes: 'half' | 'apart' | 'own';
 }
 
-export function spreadRulesOf({ shape, workload, namespace, labels }: PodRecord): SpreadRules {
+const selectsItself = ({ namespace, labels }: PodRecord, { selector, namespaces, namespaceSelector }: PodTerm) =>
+  (namespaceSelector !== undefined || namespaces.includes(namespace)) && selects(selector, labels);
+
+/** The pod's preferences to stay away from pods like itself. */
+export const softTermsOf = (pod: PodRecord): PodTerm[] =>
+  (pod.shape.preferredPods ?? [])
+    .filter(({ weight, term }) => weight < 0 && selectsItself(pod, term))
+    .map(({ term }) => term);
+
+export function spreadRulesOf(pod: PodRecord): SpreadRules {
+  const { shape, workload } = pod;
   const { podAffinity = [], preferredPods = [] } = shape;
-  const isOwn = ({ selector, namespaces, namespaceSelector }: PodTerm) =>
-    (namespaceSelector !== undefined || namespaces.includes(namespace)) && selects(selector, labels);
   const by = (key: string) => (term: PodTerm) => term.topologyKey === key;
   const near = [...podAffinity, ...preferredPods.filter(({ weight }) => weight > 0).map(({ term }) => term)];
-  const away = preferredPods.filter(({ weight, term }) => weight < 0 && isOwn(term)).map(({ term }) => term);
   // Affinity to other pods can be met in each zone that has some, so it leaves the spread to be decided.
-  const drawn = near.filter(isOwn);
+  const drawn = near.filter((term) => selectsItself(pod, term));
   const together = drawn.some(by(LABEL.hostname));
   // So does a spread of its own, which may be soft, allow a large skew, or count other workloads too.
   const ownZones = together || drawn.some(by(LABEL.zone));
   return {
     zones: ownZones ? 'own' : workload?.kind === 'StatefulSet' ? 'even' : 'half',
-    nodes: together ? 'own' : away.some(by(LABEL.hostname)) ? 'apart' : 'half',
+    nodes: together ? 'own' : softTermsOf(pod).some(by(LABEL.hostname)) ? 'apart' : 'half',
   };
 }

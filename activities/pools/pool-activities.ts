@@ -68,6 +68,20 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
     return api().takeBack(pool);
   }
 
+  /** Reads the pool, and for each target all that forbids a termination. Undefined if the pool is gone or not ours. */
+  async function checkRemovals(name: string, targets: readonly RemovalTarget[]) {
+    const pool = await api().pool(name);
+    if (typeof pool !== 'object') return undefined;
+    const running = new Map(runningIn(pool).map((machine) => [machine.id, machine]));
+    const verdicts = await pLimit(CHECKS_AT_ONCE).map(targets, async (target) => {
+      const found = running.get(target.machine.id);
+      if (!found) return 'leaving';
+      if (!isSameMachine(found, target.machine)) return 'refused';
+      return (await checkTermination(kube, config(), target)) ? 'refused' : 'allowed';
+    });
+    return { pool, verdicts };
+  }
+
   return {
     async askPool(request: PoolRequest): Promise<void> {
       await temporal.workflow.signalWithStart('pool', {
@@ -123,16 +137,10 @@ export function poolActivities({ cloud, kube, temporal, config }: Dependencies) 
     /** A request may have waited long for a busy pool, so all that forbids a termination is read again. */
     async removeFromPool(name: string, asked: RemovalTarget[]): Promise<PoolRemoval> {
       const targets = asked.slice(0, api().removesAtOnce);
-      const pool = await api().pool(name);
       const ids = targets.map(({ machine }) => machine.id);
-      if (typeof pool !== 'object') return { ...CHANGED, leaving: [], refused: ids };
-      const running = new Map(runningIn(pool).map((machine) => [machine.id, machine]));
-      const verdicts = await pLimit(CHECKS_AT_ONCE).map(targets, async (target) => {
-        const found = running.get(target.machine.id);
-        if (!found) return 'leaving';
-        if (!isSameMachine(found, target.machine)) return 'refused';
-        return (await checkTermination(kube, config(), target)) ? 'refused' : 'allowed';
-      });
+      const checked = (await checkRemovals(name, targets).catch(asUnsent)) ?? CHANGED;
+      if ('kind' in checked) return { ...checked, leaving: [], refused: ids };
+      const { pool, verdicts } = checked;
       const { leaving = [], refused = [], allowed = [] } = Object.groupBy(ids, (_id, index) => verdicts[index]!);
       if (pool.group) refused.push(...allowed.splice(Math.max(0, pool.target - pool.group.min)));
       if (allowed.length === 0) return { ...DONE, leaving, refused, ...(pool.group && { idle: true }) };

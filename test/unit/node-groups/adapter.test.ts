@@ -334,6 +334,18 @@ test("a machine that has taken another's provider id is not removed in its place
   expect(calls).toEqual([['remove', 'm']]);
 });
 
+test.each(['the group', 'the Node'])('a removal that cannot read %s says that it made no call', async (what) => {
+  const { cloud, api, calls, config } = start([{ machines: [machine('m')] }], { sendsDeltas: true });
+  const [ref] = (await cloud.list()).map(machineRef);
+  const fail = () => Promise.reject(new Error('no answer'));
+  if (what === 'the group') api.group = fail;
+  const kube = { pages: () => [{ items: [] }], get: what === 'the Node' ? fail : async () => undefined };
+  const { removeFromPool } = poolActivities({ cloud, kube, config: () => config });
+
+  const call = await removeFromPool('a', [{ machine: ref, cause: 'operator' }]);
+  expect([call, calls]).toEqual([{ kind: 'retry', message: 'no answer', leaving: [], refused: [ref.id] }, []]);
+});
+
 test('the time at which one process first saw a machine is not taken for its creation time', async () => {
   const { cloud } = start([{ machines: [machine('m')] }]);
   expect(machineRef((await cloud.list())[0])).not.toHaveProperty('createdAtMs');

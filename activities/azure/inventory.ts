@@ -118,7 +118,11 @@ export class AksInventory {
 
   async ours(): Promise<Pool[]> {
     const listed = (await this.everyones()).filter((raw) => this.isOurs(raw));
-    for (const name of this.#seen.keys()) if (!listed.some((raw) => raw.name === name)) this.#seen.delete(name);
+    for (const name of this.#seen.keys()) {
+      if (listed.some((raw) => raw.name === name)) continue;
+      this.#seen.delete(name);
+      this.#vms.forget(name);
+    }
     return pLimit(POOLS_AT_ONCE).map(listed, async (raw) => {
       return (await this.#withVms(raw, isBusy(raw) ? REUSE_MS.busy : REUSE_MS.still)).pool;
     });

@@ -46,6 +46,8 @@ const belongsTo = (pool: string) => (resource: { name?: string; tags?: Record<st
   (azureTagOf(resource.tags, 'aks-managed-poolName') ?? /^aks-([a-z0-9]+)-\d+-vms/.exec(resource.name ?? '')?.[1]) ===
   pool;
 
+const namesOf = (resources: readonly { name?: string }[]) => resources.flatMap(({ name }) => name ?? []);
+
 export class VmReader {
   readonly #compute: Azure['compute'];
   /** By pool. */
@@ -55,30 +57,31 @@ export class VmReader {
     this.#compute = compute;
   }
 
+  forget(pool: string): void {
+    this.#scaleSetNames.delete(pool);
+  }
+
   async scaleSets(group: string, pool: string) {
     const sets = (await everyPage(scaleSets.list(this.#compute, group))).filter(belongsTo(pool));
-    this.#scaleSetNames.set(
-      pool,
-      sets.flatMap(({ name }) => name ?? []),
-    );
+    this.#scaleSetNames.set(pool, namesOf(sets));
     return sets;
   }
 
   async inScaleSet(group: string, pool: string): Promise<AzureVm[]> {
-    const list = async () => {
-      const lists = (this.#scaleSetNames.get(pool) ?? []).map((name) =>
+    const list = async (names: readonly string[]) => {
+      const lists = names.map((name) =>
         everyPage(scaleSetVms.list(this.#compute, group, name, { expand: 'instanceView' })),
       );
       return (await Promise.all(lists)).flat().map((vm) => vmOf(vm, vm.instanceView?.statuses));
     };
+    const known = this.#scaleSetNames.get(pool);
     try {
-      if (this.#scaleSetNames.get(pool)?.length) return await list();
+      if (known?.length) return await list(known);
     } catch (error) {
       // A pool that was deleted and made again may have a scale set of another name.
       if (!hasStatus(error, 404)) throw error;
     }
-    await this.scaleSets(group, pool);
-    return list();
+    return list(namesOf(await this.scaleSets(group, pool)));
   }
 
   /** The list of a resource group gives no power states, so they are read one by one, where they matter. */

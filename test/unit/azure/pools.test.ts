@@ -167,3 +167,14 @@ test('fifty questions about one pool cost two reads, and listings reuse the VMs 
   ]);
   expect(await api.maxPools()).toBe(99);
 });
+
+test("a deleted pool's scale set is forgotten with the next listing", async () => {
+  const { api, simulator, poolOf, finish } = await startRig();
+  await finish(await api.delete(await poolOf(0)));
+  expect(await api.pools()).toEqual([]);
+
+  const before = simulator.calls.length;
+  await poolOf(0);
+  const reads = simulator.calls.slice(before).filter(({ action }) => action.startsWith('ListScaleSet'));
+  expect(reads[0].action).toBe('ListScaleSets');
+});

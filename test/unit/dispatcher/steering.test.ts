@@ -108,6 +108,16 @@ function holdBecomes(hold) {
   steering.watchNodes();
 }
 
+test('the pods that were steered to a node are forgotten when its hold ends, though another is still held', async () => {
+  expect(await writesAfter(0)).toEqual(['toleration for web-0']);
+  const other = cluster.addNode(S, { hold: 'steering' });
+  steering.watchNodes();
+  holdBecomes(undefined);
+  // Only what was remembered of the first node could hide that the pod now tolerates the other.
+  web.steeredTo = other.name;
+  expect(await writesAfter(250)).toEqual([]);
+});
+
 function bind(each) {
   cluster.cache.pending.delete(`default/${each.name}`);
   each.nodeName = node.name;

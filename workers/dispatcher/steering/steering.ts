@@ -4,15 +4,9 @@
  * somewhere, and the next plan covers the rest.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
-import { ApiError } from '../../../activities/kubernetes/api/client.ts';
-import { holdOnArrival, moveHold, tolerateHold } from '../../../activities/kubernetes/nodes/hold.ts';
-import { findNode } from '../../../activities/kubernetes/nodes/nodes.ts';
-import { messageOf } from '../../../model/text/errors.ts';
-import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
 import { claimedMachine } from '../../../model/clouds/claimed-machine.ts';
-import { type Hold, type NodeRecord, nodeRecord } from '../../../model/kubernetes/node.ts';
-import { type DaemonSetRecord, podId, type PodRecord } from '../../../model/kubernetes/pods/pod.ts';
+import type { Hold, NodeRecord } from '../../../model/kubernetes/node.ts';
+import type { DaemonSetRecord, PodRecord } from '../../../model/kubernetes/pods/pod.ts';
 import { ZONE_TAINT } from '../../../model/kubernetes/keys.ts';
 import type { PlannedPods } from '../../../model/snapshot.ts';
 import { admittedDaemonSets, hasRoomFor, missingDaemonSets } from './node-room.ts';
@@ -24,15 +18,13 @@ import type { LaunchTracker } from '../state/launch-tracker.ts';
 import type { PlanSummary } from '../state/plan-summary.ts';
 import { awaitsUseHooks } from '../../../model/kubernetes/readiness.ts';
 import { needsHoldOnArrival } from './arrival.ts';
+import { type HeldNode, HoldWriter } from './hold-writer.ts';
 
 /** The held nodes are looked at when the cluster changes, and at least this often. */
 const TICK_MS = 250;
 /** After a look, the next waits for this multiple of the time that it took, so that a burst leaves the watches time. */
 const REST_FACTOR = 5;
 const LEAST_REST_MS = 10;
-const RETRY_MS = 2000;
-const WRITES_AT_ONCE = 16;
-const MAX_FAILURES = 5;
 /**
  * How long a usable node waits for its DaemonSet pods, which would otherwise compete with the planned pods for its
  * capacity.
@@ -48,9 +40,7 @@ const TIMEOUTS_FOR_OTHER_NODES = 10;
 
 type Context = Pick<TermContext, 'cache' | 'config' | 'kube' | 'log' | 'now' | 'signal'>;
 
-interface Held {
-  machine: MachineRef;
-  node: NodeRecord;
+interface Held extends HeldNode {
   usableSinceMs?: number;
   /** Its planned pods were let in before all its DaemonSet pods. */
   owesDaemonSets?: boolean;
@@ -60,11 +50,6 @@ interface Held {
   advancedMs?: number;
   /** By shape: how many of the pods planned for the node are neither bound to it nor tolerate its taint yet. */
   vacant?: Map<string, number>;
-  /** A write is under way, or its effect has not come through the watch yet. */
-  busyUntilMs: number;
-  /** The API server refuses to add tolerations, for example because a policy engine forbids it. */
-  refused?: boolean;
-  failures?: number;
 }
 
 /** What one look at the held nodes has worked out for all of them. */
@@ -98,13 +83,9 @@ export class Steering {
   readonly #tracker: Parts['tracker'];
   readonly #lastPlan: Parts['lastPlan'];
   readonly #labeler: Parts['labeler'];
-  /** Two queues, so that a slow admission webhook for pods cannot keep a node tainted. */
-  readonly #podWrites = pLimit(WRITES_AT_ONCE);
-  readonly #nodeWrites = pLimit(WRITES_AT_ONCE);
+  readonly #writer: HoldWriter;
   /** By machine id. */
   readonly #held = new Map<string, Held>();
-  /** Machine ids by pod uid: tolerations that we have added, which the watch may not show yet. */
-  readonly #sent = new Map<string, string>();
   readonly #schedulerProgress = new SchedulerProgress();
   /** Aborted to cut the wait for the next look short. */
   #wakeUp = new AbortController();
@@ -114,6 +95,7 @@ export class Steering {
     this.#lastPlan = lastPlan;
     this.#context = context;
     this.#tracker = tracker;
+    this.#writer = new HoldWriter(context, { isHeld: (id) => this.#held.has(id), onConflict: () => this.#wake() });
   }
 
   async run(): Promise<void> {
@@ -130,8 +112,7 @@ export class Steering {
         await sleep(TICK_MS - restMs, undefined, { signal: this.#wakeUp.signal }).catch(() => undefined);
       }
     } finally {
-      this.#podWrites.clearQueue();
-      this.#nodeWrites.clearQueue();
+      this.#writer.clearQueues();
     }
   }
 
@@ -150,7 +131,7 @@ export class Steering {
     const machine = node && claimedMachine(node);
     if (!machine) return;
     if (after && needsHoldOnArrival(this.#context, { after, before }, () => this.#tracker.podsBoughtFor(machine.id)))
-      this.#holdOnArrival(machine, after);
+      this.#writer.holdOnArrival(machine, after);
     const held = this.#held.get(machine.id);
     if (!after?.hold) this.#held.delete(machine.id);
     else
@@ -162,14 +143,7 @@ export class Steering {
           after.hold !== before?.hold && { busyUntilMs: 0 },
         ),
       );
-    if (held && !after?.hold) for (const [uid, id] of this.#sent) if (!this.#held.has(id)) this.#sent.delete(uid);
-  }
-
-  #holdOnArrival(machine: MachineRef, node: NodeRecord): void {
-    const { kube, log } = this.#context;
-    this.#nodeWrites(() => holdOnArrival(kube, { machine, nodeName: node.name })).catch((error: unknown) =>
-      log.warn({ node: node.name }, `Could not cordon the new node for its planned pods: ${messageOf(error)}`),
-    );
+    if (held && !after?.hold) this.#writer.forgetUnheld();
   }
 
   /** Takes each held node one step further, if it is ready for that. */
@@ -191,7 +165,7 @@ export class Steering {
       // A gang's nodes stay cordoned until all are usable, whether or not steering is enabled.
       const waits = this.#tracker.awaitsGang(held.machine.id);
       const next = waits ? 'cordoned' : this.#nextHold(held, pods, look);
-      if (next !== held.node.hold && next !== 'new') this.#write(held, next);
+      if (next !== held.node.hold && next !== 'new') this.#writer.moveHold(held, next);
     }
   }
 
@@ -214,7 +188,7 @@ export class Steering {
   #sortPending() {
     for (const held of this.#held.values()) held.vacant = this.#vacancies(held);
     const coming = Map.groupBy(this.#context.cache.pending.values(), (pod) => {
-      const held = this.#held.get(this.#sent.get(pod.uid) ?? pod.steeredTo ?? '');
+      const held = this.#held.get(this.#writer.steeredTo(pod) ?? '');
       return held?.vacant && takeSlot(held.vacant, pod.shape.key) ? held : undefined;
     });
     return { coming, free: Map.groupBy(coming.get(undefined) ?? [], ({ shape }) => shape.key) };
@@ -289,48 +263,11 @@ export class Steering {
    * first took their shares, the two spreads could each rule out every node that the other allows.
    */
   #addTolerations(held: Held, { free, waiting }: Look): PodRecord[] {
-    const { kube, log } = this.#context;
     const together = waiting.awaitingOtherNodes(this.#plannedFor(held)).filter(({ shape }) => shape.spread?.[1]);
     const chosen = [...(held.vacant ?? [])]
       .filter(([key]) => !together.some(({ shape }) => shape.key === key))
       .flatMap(([key, count]) => free.get(key)?.splice(0, count) ?? []);
-    for (const pod of chosen) {
-      this.#sent.set(pod.uid, held.machine.id);
-      const write = async () =>
-        this.#held.has(held.machine.id) && !held.refused && tolerateHold(kube, pod, held.machine.id);
-      this.#podWrites(write).catch((error: unknown) => {
-        this.#sent.delete(pod.uid);
-        const passing = !(error instanceof ApiError) || [409, 429].includes(error.code) || error.code >= 500;
-        held.failures = (held.failures ?? 0) + 1;
-        if (held.refused || (passing && held.failures < MAX_FAILURES)) return;
-        held.refused = true;
-        log.warn(
-          { event: 'SteeringRefused', node: held.node.name },
-          `Removing the taint neap.sh/hold, since pod ${podId(pod)} cannot be given its toleration: ${messageOf(error)}`,
-        );
-      });
-    }
+    for (const pod of chosen) this.#writer.addToleration(held, pod);
     return chosen;
-  }
-
-  #write(held: Held, to: Exclude<Hold, 'new'> | undefined): void {
-    const { kube, log } = this.#context;
-    const { machine, node } = held;
-    held.busyUntilMs = Infinity;
-    void this.#nodeWrites(async () => {
-      let conflict = false;
-      try {
-        const live = await findNode(kube, { machine, nodeName: node.name }, { search: false });
-        // The workflow may have lifted the hold, and it is never put back.
-        if (live && nodeRecord(live).hold === node.hold) conflict = !(await moveHold(kube, live, to));
-      } catch (error) {
-        log.warn(
-          { node: node.name },
-          `Could not change the hold (the taint neap.sh/hold or its cordon): ${messageOf(error)}`,
-        );
-      }
-      if (held.busyUntilMs === Infinity) held.busyUntilMs = conflict ? 0 : this.#context.now() + RETRY_MS;
-      if (conflict) this.#wake();
-    });
   }
 }

@@ -191,11 +191,11 @@ export class ReplacementReview {
    */
   #awaited({ placements }: Plan, profiles: string[], { snapshot }: Situation) {
     const { cache, config } = this.#context;
-    const open = new Set(snapshot.nodes.filter(({ state }) => state === 'open').map(({ name }) => name));
+    const byName = new Map(snapshot.nodes.map((node) => [node.name, node]));
     // A node that is being held for the pods is still upcoming in the snapshot, and one in a cordoned zone is closed.
     const usable = (name: string) => {
       const node = cache.nodes.items.get(name);
-      return open.has(name) || node?.phase === 'ready' || keepsNode(node?.leavingFor);
+      return byName.get(name)?.state === 'open' || node?.phase === 'ready' || keepsNode(node?.leavingFor);
     };
     const forProfiles = config()
       .profiles.filter(({ name }) => profiles.includes(name))
@@ -205,7 +205,7 @@ export class ReplacementReview {
       });
     const forPods = placements
       .filter(({ node }) => !usable(node))
-      .map(({ node }) => ({ profile: snapshot.nodes.find(({ name }) => name === node)?.profile }));
+      .map(({ node }) => ({ profile: byName.get(node)?.profile }));
     return { forPods, forProfiles };
   }
 

@@ -7,7 +7,7 @@ import { formatDuration } from '../model/text/duration.ts';
 import { messageOf, UserError } from '../model/text/errors.ts';
 import { STATUS_NAME } from '../model/kubernetes/keys.ts';
 import { statusText } from '../model/stored/status-text.ts';
-import { type Status, STATUS_HEARTBEAT_MS } from '../model/stored/status.ts';
+import { isOverdue, type Status, STATUS_HEARTBEAT_MS } from '../model/stored/status.ts';
 import { type ClusterOptions, withCluster } from './cluster.ts';
 import { findNamespace } from './namespace.ts';
 import { print, warn } from './output.ts';
@@ -28,7 +28,7 @@ function show(found: Status, { output, watch, temporalUi }: StatusOptions): bool
     print(statusText(status) + (watch ? '\n' : ''));
   }
   const ageMs = Date.now() - Date.parse(status.updatedAt);
-  const stale = status.stopped === undefined && ageMs > 2 * STATUS_HEARTBEAT_MS;
+  const stale = status.stopped === undefined && isOverdue(status, Date.now());
   if (stale) warn(`this is ${formatDuration(ageMs)} old; is a dispatcher running?`);
   return !stale && status.stopped === undefined;
 }

@@ -11,6 +11,8 @@ export type WhyBlocker = WhyAnnotation['blockers'][number];
 export interface WhyAnswer {
   subject: string;
   summary: string;
+  /** Why the answer may be out of date, if it may. */
+  stale?: string;
   /** Dollars. For a pod, its share of its node. */
   hourlyCost?: number;
   /** Set if some prices are estimates. */
@@ -34,6 +36,8 @@ export const isoTime = (time: Date | string | number = Date.now()): string => ne
 export function formatAnswer(answer: WhyAnswer, nowMs: number): string {
   const { subject, summary, hourlyCost, deletionCandidate, blockers, more } = answer;
   const lines = [`${subject} ${summary}.`];
+  if (answer.stale !== undefined)
+    lines.unshift(`This may be out of date, since ${answer.stale.replace(/\.$/, '')}.`, '');
   if (hourlyCost !== undefined) lines.push(`It costs ${formatHour(hourlyCost)}.`);
   if (answer.priceNote !== undefined) lines.push(answer.priceNote);
   if (deletionCandidate !== undefined)

@@ -5,6 +5,8 @@ import { readStatus } from '../../activities/kubernetes/status.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { type NodeStatus, nodeStatusQuery } from '../../model/messages/node.ts';
 import { nodeWorkflowId } from '../../model/messages/names.ts';
+import { isOverdue } from '../../model/stored/status.ts';
+import { toTheSecond } from '../../model/text/wording.ts';
 import { type ClusterOptions, nodeNamed, withCluster } from '../cluster.ts';
 import { findNamespace } from '../namespace.ts';
 import { print, printJson } from '../output.ts';
@@ -23,30 +25,42 @@ export interface WhyOptions extends ClusterOptions, TemporalOptions {
 }
 
 export async function whyCommand(written: string, options: WhyOptions): Promise<void> {
-  const [subject, nodeName, namespace = 'default', podName] = SUBJECT.exec(written.trim()) ?? [];
+  const [subject, nodeName, namespace = 'default', podName = ''] = SUBJECT.exec(written.trim()) ?? [];
   if (!subject) throw new UserError(`ask about node/NAME or pod/NAMESPACE/NAME, not "${written}"`);
-  const answer = await withCluster(options, async (kube) => {
-    const sources = {
+  const answer = await withCluster(options, (kube) => {
+    let found: Promise<string | undefined> | undefined;
+    return answerAbout(nodeName ? { nodeName } : { namespace, podName }, {
       kube,
-      neapNamespace: async () => options.neapNamespace ?? findNamespace(kube),
-      statusOf: (id: string) => withTemporal(options, (temporal) => statusOf(temporal, id)),
-    };
-    const found = await (nodeName
-      ? whyNode(await nodeNamed(kube, nodeName), sources)
-      : aboutPod(namespace, podName ?? '', sources));
-    return found.hourlyCost === undefined ? found : { ...found, priceNote: await priceNoteFrom(sources) };
+      neapNamespace: async () => options.neapNamespace ?? (found ??= findNamespace(kube)),
+      statusOf: (id) => withTemporal(options, (temporal) => statusOf(temporal, id)),
+    });
   });
   if (options.output === 'json') printJson(answer);
   else print(formatAnswer(answer, Date.now()));
 }
 
-/** Whoever may read a Node or a pod need not be allowed to read the status. */
-async function priceNoteFrom({ kube, neapNamespace }: WhySources): Promise<string | undefined> {
-  const read = async () => {
-    const namespace = await neapNamespace();
-    return namespace === undefined ? undefined : (await readStatus(kube, namespace))?.priceNote;
-  };
-  return read().catch(() => undefined);
+type Subject = { nodeName: string } | { namespace: string; podName: string };
+
+export async function answerAbout(subject: Subject, sources: WhySources): Promise<WhyAnswer> {
+  const answer = await ('nodeName' in subject
+    ? whyNode(await nodeNamed(sources.kube, subject.nodeName), sources)
+    : aboutPod(subject.namespace, subject.podName, sources));
+  // Whoever may read a Node or a pod need not be allowed to read the status.
+  const { stale, priceNote } = await fromStatus(sources).catch(() => ({ stale: undefined, priceNote: undefined }));
+  return { ...answer, stale, priceNote: answer.hourlyCost === undefined ? undefined : priceNote };
+}
+
+/** Annotations and Events stay when Neap stops. Only the status tells whether a leader still keeps them up. */
+async function fromStatus({ kube, neapNamespace }: WhySources): Promise<Pick<WhyAnswer, 'stale' | 'priceNote'>> {
+  const namespace = await neapNamespace();
+  const status = namespace === undefined ? undefined : await readStatus(kube, namespace);
+  if (!status) return { stale: 'no dispatcher has published a status' };
+  const { stopped, updatedAt, priceNote } = status;
+  if (stopped !== undefined) return { stale: `scaling has stopped: ${stopped}`, priceNote };
+  const stale = isOverdue(status, Date.now())
+    ? `no dispatcher has reported since ${toTheSecond(updatedAt)}`
+    : undefined;
+  return { stale, priceNote };
 }
 
 async function aboutPod(namespace: string, name: string, sources: WhySources): Promise<WhyAnswer> {

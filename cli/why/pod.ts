@@ -1,6 +1,6 @@
-import type { CoreV1Event, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { CoreV1Event, V1Node, V1Pod } from '@kubernetes/client-node';
 import { nodePath } from '../../activities/kubernetes/nodes/nodes.ts';
-import { pdbRecord, pdbsPath } from '../../model/kubernetes/pdb.ts';
+import { pdbsIn } from '../../activities/kubernetes/pods.ts';
 import { ANNOTATION } from '../../model/kubernetes/keys.ts';
 import { firstFew, truncated } from '../../model/text/message-length.ts';
 import { toDollars, toMicros } from '../../model/catalog/money.ts';
@@ -32,24 +32,24 @@ export async function whyPod(found: V1Pod, sources: WhySources): Promise<WhyAnsw
   return { subject, ...(await (pod.nodeName ? whyBound(pod, pod.nodeName, sources) : whyPending(pod, sources))) };
 }
 
-/** Lists those blockers of the pod's node that name the pod or one of its PodDisruptionBudgets. */
+/**
+ * Lists those blockers of the pod's node that the pod or one of its PodDisruptionBudgets causes. For a node that is
+ * starting or being removed, it lists what the node waits for.
+ */
 async function whyBound(pod: PodRecord, nodeName: string, sources: WhySources): Promise<Omit<WhyAnswer, 'subject'>> {
   const { kube } = sources;
   const node = await kube.get<V1Node>(nodePath(nodeName));
   if (!node) return { summary: `is bound to node ${nodeName}, which is gone`, blockers: [] };
   const { summary, hourlyCost, blockers } = await whyNode(node, sources);
-  const budgets = (await kube.list<V1PodDisruptionBudget>(pdbsPath(pod.namespace))).map(pdbRecord);
-  const names = [
-    `pod ${podId(pod)}`,
-    ...budgets.filter(({ selector }) => selects(selector, pod.labels)).map((each) => `Budget ${podId(each)}`),
-  ];
-  const own = blockers.filter(({ detail }) =>
-    names.some((name) => `${detail.replaceAll(',', ' ')} `.includes(`${name} `)),
-  );
+  const budgets = (await pdbsIn(kube, pod.namespace))
+    .filter(({ selector }) => selects(selector, pod.labels))
+    .map(podId);
+  const own = blockers.filter((each) => each.pod === podId(pod) || each.budgets?.some((id) => budgets.includes(id)));
+  const { allocatable, phase = 'ready' } = nodeRecord(node);
   return {
     summary: own.length > 0 ? `keeps node ${nodeName} from being removed` : `is on node ${nodeName}, which ${summary}`,
-    hourlyCost: hourlyCost && toDollars(toMicros(hourlyCost * podShare(pod, nodeRecord(node).allocatable))),
-    blockers: own,
+    hourlyCost: hourlyCost && toDollars(toMicros(hourlyCost * podShare(pod, allocatable))),
+    blockers: phase === 'ready' ? own : blockers,
   };
 }
 

@@ -48,6 +48,10 @@ export interface Blocker {
   /** As in "The node stays because …". It does not change while the blocker lasts. */
   detail: string;
   remedy: string;
+  /** The pod that causes it, as `namespace/name`. */
+  pod?: string;
+  /** The PodDisruptionBudgets that cause it, as `namespace/name`. It then holds for each of their pods. */
+  budgets?: string[];
   /** It should clear by itself, so a drain that has begun waits for it. */
   passing?: boolean;
 }
@@ -91,12 +95,14 @@ function describeProtection({ protectedBy, protectedUntilMs }: PodRecord): strin
 /** For a pod whose own annotation asks for a surge pod. `why` completes "…, and cannot have one: …". */
 export const reasonForNoSurge = (pod: PodRecord, why: string): Blocker => ({
   kind: 'no-surge',
+  pod: podId(pod),
   detail: `pod ${podId(pod)} asks for a surge pod, and cannot have one: ${why}`,
   remedy: `Change that, or take ${ANNOTATION.surge} off and accept the downtime.`,
 });
 
 const localStorageBlocker = (pod: PodRecord, volume: string): Blocker => ({
   kind: 'local-storage',
+  pod: podId(pod),
   detail: `pod ${podId(pod)} keeps data on the node, in its volume ${volume}`,
   remedy: `If the data may be lost, mark it ${ANNOTATION.safeToEvict}, set disruption.evictLocalStorage to true, or run neap drain --delete-emptydir-data.`,
 });
@@ -108,6 +114,7 @@ type EvictionPolicy = Policy & { force?: boolean };
 export function podBlocker(pod: PodRecord, config: Config, policy: EvictionPolicy, nowMs: number): Blocker | undefined {
   const blocker = (kind: BlockerKind, what: string, remedy: string) => ({
     kind,
+    pod: podId(pod),
     detail: `pod ${podId(pod)} ${what}`,
     remedy,
   });
@@ -150,6 +157,7 @@ function jobBlocker(pod: PodRecord, policy: Policy, deadlineMs = Infinity): Bloc
   const end = deadlineMs === Infinity ? '' : ` It is evicted from ${formatTime(deadlineMs)} (disruption.jobTimeout).`;
   return {
     kind: 'job',
+    pod: podId(pod),
     detail: `pod ${podId(pod)} runs to completion, and has not finished`,
     remedy: `Let it finish, or mark it ${ANNOTATION.safeToEvict}.${end}`,
   };
@@ -187,6 +195,7 @@ export function unmanagedBlocker(
   if (!isOfForeignNode(cause) || !wouldMove(record) || isManaged(pod, pods)) return undefined;
   return {
     kind: 'no-room',
+    pod: podId(record),
     detail: `pod ${podId(record)} is not one that Neap is configured to buy nodes for`,
     remedy: `Let the settings under pods select it, or take ${ANNOTATION.ignore} off it.`,
   };
@@ -202,6 +211,7 @@ function gangBlocker(pod: PodRecord): Blocker | undefined {
   if (!gang) return undefined;
   return {
     kind: 'gang',
+    pod: podId(pod),
     detail: `pod ${podId(pod)} runs in the gang of ${gang}`,
     remedy: `Let the gang finish, or mark its pods ${ANNOTATION.safeToEvict}.`,
   };
@@ -222,13 +232,15 @@ export function pdbBlocker(
   const kind = 'pod-disruption-budget';
   if (verdict.kind === 'several') {
     const detail = `pod ${podId(pod)} is under more than one PodDisruptionBudget (${verdict.names.join(', ')})`;
-    return { kind, detail, remedy: 'Kubernetes evicts no such pod. Change the selectors so that one matches.' };
+    const remedy = 'Kubernetes evicts no such pod. Change the selectors so that one matches.';
+    return { kind, budgets: verdict.names, detail, remedy };
   }
   const budget = `PodDisruptionBudget ${verdict.name}`;
+  const cause = { kind, budgets: [verdict.name] } satisfies Partial<Blocker>;
   if (verdict.kind === 'spent')
-    return { kind, detail: `${budget} allows no eviction now`, remedy: 'Get its pods Ready.', passing: true };
+    return { ...cause, detail: `${budget} allows no eviction now`, remedy: 'Get its pods Ready.', passing: true };
   if (verdict.yieldsToSurge && wantsSurge(pod, policy, surgesByDefault(pod))) return undefined;
   const helps = verdict.yieldsToSurge && pod.workload?.kind === 'Deployment';
   const surge = helps ? `, add a replica, or put ${ANNOTATION.surge}: "true" in the Deployment's pod template` : '';
-  return { kind, detail: `${budget} never allows an eviction`, remedy: `Loosen the budget${surge}.` };
+  return { ...cause, detail: `${budget} never allows an eviction`, remedy: `Loosen the budget${surge}.` };
 }

@@ -112,6 +112,10 @@ export type Status = z.output<typeof statusSchema>;
 /** A leader writes the status at least this often, changed or not. */
 export const STATUS_HEARTBEAT_MS = 60_000;
 
+/** Whether two heartbeats have been missed, so that most likely no dispatcher leads. */
+export const isOverdue = ({ updatedAt }: Status, nowMs: number): boolean =>
+  nowMs - Date.parse(updatedAt) > 2 * STATUS_HEARTBEAT_MS;
+
 export function workflowLink({ ui, namespace }: Status['temporal'], workflowId: string): string | undefined {
   const path = `namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;
   return ui && `${ui.replace(/\/+$/, '')}/${path}`;

@@ -6,7 +6,17 @@ const whyAnnotationSchema = z.object({
   hourlyCost: z.number(),
   /** Why the node is due for replacement, if it is. */
   due: z.string().optional(),
-  blockers: z.array(z.object({ kind: z.string(), detail: z.string(), remedy: z.string(), since: z.string() })),
+  blockers: z.array(
+    z.object({
+      kind: z.string(),
+      detail: z.string(),
+      remedy: z.string(),
+      since: z.string(),
+      /** What causes it, as in `Blocker`. */
+      pod: z.string().optional(),
+      budgets: z.array(z.string()).optional(),
+    }),
+  ),
   /** How many more blockers there are than are listed. */
   more: z.number().optional(),
 });

@@ -16,6 +16,7 @@ const UNSCHEDULABLE_REMEDIES: Record<Unschedulable['cause'], string> = {
 
 export const unschedulableBlocker = ({ pod, cause, reason }: Unschedulable): Blocker => ({
   kind: 'no-room',
+  pod,
   detail: `pod ${pod} would have nowhere to go: ${reason}`,
   remedy: UNSCHEDULABLE_REMEDIES[cause],
 });
@@ -28,12 +29,14 @@ export const TOO_TIGHT: Blocker = {
 
 export const arm64Blocker = (pod: string): Blocker => ({
   kind: 'no-room',
+  pod,
   detail: `pod ${pod} runs on amd64 and names no architecture, and kube-scheduler may move it to an arm64 node`,
   remedy: `Name the architectures of its images in a selector or affinity on ${LABEL.arch}, or taint the arm64 nodes.`,
 });
 
 export const diskBlocker = (pod: string, instanceType: string): Blocker => ({
   kind: 'no-room',
+  pod,
   detail: `kube-scheduler may move pod ${pod} to a node of type ${instanceType}, which cannot attach its disk`,
   remedy: `Give the pod a node affinity that selects only the instance types that attach its type of disk.`,
 });

@@ -54,6 +54,7 @@ export function cooldownBlocker(
   if (!pod || builder.reached(untilMs)) return undefined;
   return {
     kind: 'cooldown',
+    pod: podId(pod),
     detail: `pod ${podId(pod)} came after a drain, and is in its cooldown until ${formatTime(untilMs)}`,
     remedy: 'Wait, or lower disruption.cooldown.',
   };

@@ -23,8 +23,9 @@ export const MAX_TRIES = 40;
 
 export const NOT_TRIED: Blocker = { kind: 'waiting', detail: 'other nodes are looked at first', remedy: 'Wait.' };
 
-const noRoom = (detail: string): Blocker => ({
+const noRoom = (detail: string, pod?: string): Blocker => ({
   kind: 'no-room',
+  pod,
   detail,
   remedy: 'Allow a node for it, in the profiles or the limits.',
 });
@@ -62,7 +63,7 @@ export function planReplacement(snapshot: Snapshot, candidate: Candidate, roomFo
     buy: [...groups.nodes, ...replicas.nodes, ...plan.nodes, ...minNodes.nodes],
     after: () => withFloor(after, minNodes),
     blockers: [
-      unplaced ? noRoom(`pod ${unplaced.pod} would have nowhere to go: ${unplaced.reason}`) : [],
+      unplaced ? noRoom(`pod ${unplaced.pod} would have nowhere to go: ${unplaced.reason}`, unplaced.pod) : [],
       short ? noRoom(`no node can be bought in its place: ${short}`) : [],
       roomFor.length > 0 && !unplaced
         ? daemonSetBlockers(candidate, roomFor, snapshot, withFloor(after, minNodes))

@@ -81,11 +81,13 @@ export class WhyAnnotations {
     const written: WhyAnnotation = {
       hourlyCost: toDollars(own.usage.priceMicros),
       due: found.due,
-      blockers: blockers.slice(0, MAX_BLOCKERS).map(({ kind, detail, remedy }) => ({
+      blockers: blockers.slice(0, MAX_BLOCKERS).map(({ kind, detail, remedy, pod, budgets }) => ({
         kind,
         detail,
         remedy,
         since: known.get(detail) ?? new Date(this.#context.now()).toISOString(),
+        pod,
+        budgets,
       })),
       more: Math.max(0, blockers.length - MAX_BLOCKERS) || undefined,
     };

@@ -14,7 +14,7 @@ const linesIn = (text: string) => text.split('\n').length - 1;
 function parse(name: string, text: string, linesBefore: number): unknown[] {
   try {
     // Helm charts do repeat keys, and the last one counts. A second `kind`, though, means that a `---` is missing.
-    const documents = loadDocuments(text, { schema, json: true });
+    const documents = loadDocuments(text, { schema, json: true, mergesInOrder: true });
     if ((text.match(/^kind:/gm)?.length ?? 0) > documents.filter(Boolean).length) loadDocuments(text, { schema });
     return documents;
   } catch (error) {

@@ -10,6 +10,9 @@ import { messageOf } from './errors.ts';
 import { YAML_SCHEMAS } from './yaml-schemas.ts';
 
 const MAX_ALIASED_VALUES = 1_000_000;
+const MERGE_TAG = 'tag:yaml.org,2002:merge';
+
+type Listener = (event: string, state: State) => void;
 
 /** How many values `value` holds once its aliases are written out. Infinite if it holds itself. */
 function expandedSize(value: unknown, sizes: Map<object, number>): number {
@@ -40,8 +43,37 @@ function refuseMappingAsKey(event: string, { kind, result, line, position, lineS
   } as Mark);
 }
 
-export function loadDocuments(text: string, options: Pick<LoadOptions, 'schema' | 'json'>): unknown[] {
-  const listener = text.includes('{{') ? refuseMappingAsKey : undefined;
+/**
+ * In kubectl and Helm, what `<<` brings overrides the keys before it. In YAML a mapping's own keys always win, and
+ * js-yaml has no setting for that, so each such mapping's entries are assigned again in their order.
+ */
+function mergingInOrder(): Listener {
+  const open: { node: unknown; isKey: boolean; isMerge: boolean }[][] = [];
+  const colon = /[ \t]*:/y;
+  return (event, state) => {
+    if (event === 'open') return void open.push([]);
+    const [children, node] = [open.pop()!, state.result as object];
+    colon.lastIndex = state.position;
+    open.at(-1)?.push({ node, isKey: colon.test(state.input), isMerge: 'tag' in state && state.tag === MERGE_TAG });
+    if (state.kind !== 'mapping' || children.findLastIndex(({ isMerge }) => isMerge) < 1) return;
+    for (let index = 0; index < children.length - 1; index++) {
+      const key = children[index]!;
+      if (!key.isKey) continue;
+      const value = children[++index]!.node;
+      Object.assign(node, ...(key.isMerge ? [value].flat().reverse() : [{ [String(key.node)]: value }]));
+    }
+  };
+}
+
+interface Options extends Pick<LoadOptions, 'schema' | 'json'> {
+  mergesInOrder?: boolean;
+}
+
+export function loadDocuments(text: string, { mergesInOrder = false, ...options }: Options): unknown[] {
+  const listeners: Listener[] = text.includes('{{') ? [refuseMappingAsKey] : [];
+  if (mergesInOrder && /<< *:/.test(text)) listeners.push(mergingInOrder());
+  const tellAll: Listener = (event, state) => listeners.forEach((each) => each(event, state));
+  const listener = listeners.length > 0 ? tellAll : undefined;
   const all = { ...options, listener, maxTotalMergeKeys: MAX_ALIASED_VALUES };
   const documents = loadAll(text, null, all);
   checkAliases(text, documents);
@@ -51,7 +83,7 @@ export function loadDocuments(text: string, options: Pick<LoadOptions, 'schema' 
 /** One document, or undefined if there is none. The message of an error quotes the text, so show `describeYamlError`. */
 export function parseYaml(text: string, { mergeKeys = true, asHelm = false } = {}): unknown {
   const version = asHelm || /^%YAML +1\.1\b/m.test(text) ? 'kubectl' : mergeKeys ? 'merging' : 'plain';
-  const documents = loadDocuments(text, { schema: YAML_SCHEMAS[version] });
+  const documents = loadDocuments(text, { schema: YAML_SCHEMAS[version], mergesInOrder: asHelm });
   if (documents.length > 1) throw new YAMLException('holds several YAML documents; give one, with no --- after it');
   return documents[0];
 }

@@ -56,6 +56,9 @@ const ON_AKS = {
 
 const OF_CLOUD: Partial<Record<CloudName, Record<string, string>>> = { eks: ON_EC2, rke2: ON_EC2, aks: ON_AKS };
 
+/** The labels by which a cloud, or Karpenter on it, describes a machine. */
+export const CLOUD_LABELS: readonly string[] = Object.entries({ ...ON_EC2, ...ON_AKS }).flat();
+
 /** Such a key describes the machine or names its owner, so a profile must never simply wear it. */
 const OF_KARPENTER = /^karpenter\.[\w.]+\/(?!do-not-)|^eks\.amazonaws\.com\/(instance-|compute-type$)/;
 

@@ -1,8 +1,18 @@
-/** Requirements that no node can meet because a value is misspelt. Neap runs with them, and buys less than was meant. */
+/** Requirements with a misspelt key or value. Neap runs with them, and buys less than was meant, or more. */
+import { ACCELERATOR_LABEL } from '../../model/catalog/accelerators.ts';
 import { type Arch, CAPACITY_TYPES } from '../../model/catalog/offering.ts';
+import { CLOUD_DEFINITIONS } from '../../model/clouds/names.ts';
 import type { Profile } from '../../model/config/profiles/profile.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
+import { CLOUD_LABELS } from '../import/requirements.ts';
 import type { Mistake } from './documents.ts';
+
+const KEYS: readonly string[] = [
+  ...Object.values(LABEL),
+  ACCELERATOR_LABEL,
+  ...CLOUD_LABELS,
+  ...CLOUD_DEFINITIONS.flatMap(({ awaitedResources = {} }) => Object.values(awaitedResources)),
+];
 
 const VALUES = new Map<string, readonly string[]>([
   [LABEL.capacityType, CAPACITY_TYPES],
@@ -10,15 +20,53 @@ const VALUES = new Map<string, readonly string[]>([
   [LABEL.arch, ['amd64', 'arm64'] satisfies Arch[]],
 ]);
 
+const MAX_EDITS = 2;
+
+/** The Levenshtein distance. */
+function editsBetween(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++)
+      next.push(Math.min(next[j]! + 1, row[j + 1]! + 1, row[j]! + Number(a[i] !== b[j])));
+    row = next;
+  }
+  return row[b.length]!;
+}
+
+const nameOf = (key: string) => key.split('/').at(-1);
+const isOfKubernetes = (key: string) => /(^|\.)kubernetes\.io\//.test(key);
+
+/**
+ * The known key that `key` stands for, if it is a slip. Clouds, node groups and catalog files bring labels of their own,
+ * so it is not enough that a key is unknown, except under `neap.sh`.
+ */
+function keyMeantBy(key: string): string | undefined {
+  if (KEYS.includes(key)) return undefined;
+  const ranked = KEYS.map((known) => ({ known, edits: editsBetween(key, known) }))
+    .sort((a, b) => a.edits - b.edits)
+    .map(({ known }) => known);
+  const [nearest, namesakes] = [ranked[0]!, ranked.filter((known) => nameOf(known) === nameOf(key))];
+  if (key.startsWith('neap.sh/')) return namesakes[0] ?? nearest;
+  if (editsBetween(key, nearest) <= MAX_EDITS) return nearest;
+  return isOfKubernetes(key) ? namesakes.find(isOfKubernetes) : undefined;
+}
+
+function messagesOn({ key, values }: Profile['requirements'][number], { labels }: Profile): string[] {
+  const meant = key in labels ? undefined : keyMeantBy(key);
+  if (meant) return [`name the label ${key}, which no node has; the nearest known one is ${meant}`];
+  const known = VALUES.get(key);
+  if (!known) return [];
+  return values
+    .filter((value) => !known.includes(value))
+    .map(
+      (value) => `give ${key} the value ${JSON.stringify(value)}, which no node has; use one of: ${known.join(', ')}`,
+    );
+}
+
 export const misspellingsIn = (profiles: readonly Profile[]): Mistake[] =>
-  profiles.flatMap(({ name, requirements }) =>
-    requirements.flatMap(({ key, values }) => {
-      const known = VALUES.get(key);
-      const unknown = known ? values.filter((value) => !known.includes(value)) : [];
-      return unknown.map((value) => ({
-        source: `profile ${name}`,
-        path: 'requirements',
-        message: `give ${key} the value ${JSON.stringify(value)}, which no node has; use one of: ${known?.join(', ')}`,
-      }));
-    }),
+  profiles.flatMap((profile) =>
+    profile.requirements
+      .flatMap((requirement) => messagesOn(requirement, profile))
+      .map((message) => ({ source: `profile ${profile.name}`, path: 'requirements', message })),
   );

@@ -84,6 +84,8 @@ export async function validationOf(request: Request): Promise<Validation> {
   const { manifests, mistakes: more } = await readProfileManifests(request.filename ?? [], file);
   if (mistakes.length + more.length > 0) return invalid([...mistakes, ...more]);
   if (!file) {
+    const misspelt = misspellingsIn(manifests.flatMap((manifest) => checkObject(manifest).own ?? []));
+    if (misspelt.length > 0) return invalid(misspelt);
     const note = 'Give --config or --values to check also what the cloud supports and what the configuration allows.';
     return { valid: true, problems: [], profiles: namesIn(manifests), notes: [note] };
   }

@@ -9,6 +9,8 @@ import { readFiles } from '../../../cli/plan/command.ts';
 import { textOf } from '../../../cli/validate/text.ts';
 import { validationOf } from '../../../cli/validate/validation.ts';
 import { deployment } from '../../../lab/workloads.ts';
+import { nodeLabels } from '../../../model/catalog/offering.ts';
+import { sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { settingsStamp } from '../../../model/disruption/drift.ts';
 import { readConfig } from '../../../workers/config-file.ts';
@@ -62,6 +64,34 @@ describe('offline', () => {
     ]);
   });
 
+  test.each([
+    ['node.kubernetes.io/instance-typ', 'node.kubernetes.io/instance-type'],
+    ['neap.sh/capacity-typ', 'neap.sh/capacity-type'],
+    ['karpenter.sh/capacityType', 'karpenter.sh/capacity-type'],
+    ['topology.kuberentes.io/zone', 'topology.kubernetes.io/zone'],
+    ['karpenter.k8s.aws/instance-gpu-cuont', 'karpenter.k8s.aws/instance-gpu-count'],
+    ['kubernetes.io/zone', 'topology.kubernetes.io/zone'],
+    ['neap.sh/arch', 'kubernetes.io/arch'],
+    ['neap.sh/instance-families', 'neap.sh/instance-family'],
+  ])('it takes the key %s for %s, with or without a configuration', async (key, nearest) => {
+    const requirements = [{ key, operator: 'NotIn', values: ['a'] }];
+    const filename = [file(profileObject('web', { requirements }))];
+    for (const request of [{ config: config({ profiles: [{ name: 'web', requirements }] }) }, { filename }])
+      expect(textOf(await validationOf(request)).split('\n')).toEqual([
+        `profile web: requirements name the label ${key}, which no node has; the nearest known one is ${nearest}`,
+        'Not valid: 1 problem.',
+      ]);
+  });
+
+  test("it accepts every label of the sample's nodes, the profile's own, and those that a node group may have", async () => {
+    const labels = { 'node.kubernetes.io/instance-types': 'a' };
+    const others = ['team', 'example.com/zone', 'node.kubernetes.io/pool', 'kubernetes.io/role', 'neap.sh/efa'];
+    const ofTypes = sampleInstanceTypes().map((type) => nodeLabels({ name: 'web', labels }, type, type.offerings[0]));
+    const keys = new Set([...ofTypes.flatMap(Object.keys), ...others]);
+    const requirements = [...keys].map((key) => ({ key, operator: 'Exists' }));
+    expect(await paths({ config: config({ profiles: [{ name: 'web', labels, requirements }] }) })).toEqual([]);
+  });
+
   test("a file that it accepts from PowerShell's redirection is one that Neap runs with", async () => {
     const path = file('');
     writeFileSync(path, '\ufeffcluster: shop\r\n', 'utf16le');
@@ -71,6 +101,9 @@ describe('offline', () => {
   test('it reads values as Helm does', async () => {
     const values = file('config: { cluster: c, defaultProfile: no }');
     expect(await validationOf({ values })).toMatchObject({ valid: true, profiles: [] });
+    const merged = '{ cluster: c, profiles: [{ name: own, <<: { name: merged } }] }';
+    expect((await validationOf({ values: file(`config: ${merged}`) })).profiles).toEqual(['merged']);
+    expect((await validationOf({ config: file(merged) })).profiles).toEqual(['own']);
   });
 
   test('it checks manifests against the file, and overlooks none for a slip in its head', async () => {

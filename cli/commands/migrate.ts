@@ -3,7 +3,7 @@ import { type Command } from 'commander';
 import type { CheckOptions } from '../migrate/check.ts';
 import type { MigrateOptions, StartOptions } from '../migrate/operate.ts';
 import type { ProgressOptions } from '../migrate/status.ts';
-import { LOCAL_TEMPORAL, configFile, neapNamespace, onCluster, onClusterAndTemporal, outputAs } from './options.ts';
+import { LOCAL_TEMPORAL, configFile, neapNamespace, onCluster, outputAs, withTemporalOptions } from './options.ts';
 
 export function addMigrateCommands(program: Command): void {
   const migrate = program
@@ -26,7 +26,9 @@ export function addMigrateCommands(program: Command): void {
     );
 
   const onMigration = (name: string, description: string) =>
-    onClusterAndTemporal(migrate, name, description, LOCAL_TEMPORAL).addOption(outputAs('text', 'json'));
+    withTemporalOptions(migrate.command(name).description(description), LOCAL_TEMPORAL).addOption(
+      outputAs('text', 'json'),
+    );
 
   choosingNodes(onMigration('start', 'Empty the nodes within the budgets and windows, and leave them cordoned'))
     .option('--all', 'every node that Neap did not buy')

@@ -9,13 +9,8 @@ export const onCluster = (parent: Command, name: string, description: string) =>
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: as kubectl)')
     .option('--context <name>', 'the kubeconfig context to use');
 
-export function onClusterAndTemporal(
-  parent: Command,
-  name: string,
-  description: string,
-  temporalDefault?: string,
-): Command {
-  return onCluster(parent, name, description)
+export function withTemporalOptions(command: Command, temporalDefault?: string): Command {
+  return command
     .addOption(
       new Option('--temporal-address <host:port>', "Temporal's frontend")
         .env('TEMPORAL_ADDRESS')
@@ -27,6 +22,9 @@ export function onClusterAndTemporal(
         .default('default'),
     );
 }
+
+export const onClusterAndTemporal = (parent: Command, name: string, description: string, temporalDefault?: string) =>
+  withTemporalOptions(onCluster(parent, name, description), temporalDefault);
 
 export function duration(text: string): number {
   const millis = parseDuration(text);

@@ -15,6 +15,7 @@ test('a Node that is too old gets one line', () => {
 test.each([
   ['run -c none.yaml --catalog types.json', '--catalog needs --observe'],
   ['worker -c none.yaml --create-temporal-namespace 1h', 'a day or more'],
+  ['migrate cancel --context other --temporal-address 127.0.0.1:1', "unknown option '--context'"],
   ['status --temporal-ui localhost:8233', 'an http or https URL'],
 ])('neap %s is refused', (args, message) => {
   expect(neap(args.split(' '))).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });

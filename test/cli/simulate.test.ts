@@ -44,6 +44,21 @@ test('DaemonSets take room, and --boot says when a machine is usable', () => {
   expect(runs[0].start).toBeLessThan(120);
 });
 
+test('--ready says how long a drain waits for each pod that it has moved', () => {
+  const trace = traceOf(
+    ...Array(4).fill('web,1,Deployment,250m,1Gi,0,0,'),
+    'big,1,Deployment,7,1Gi,0,0,300',
+    'big,1,Deployment,7,1Gi,0,0,300',
+  );
+  const firstToLastEviction = (ready) => {
+    const { runs } = simulated(['--trace', '-', '--ready', ready], trace);
+    const ends = runs.filter(({ evicted }) => evicted).map(({ end }) => end);
+    return Math.max(...ends) - Math.min(...ends);
+  };
+  expect(firstToLastEviction('1s')).toBeLessThan(120);
+  expect(firstToLastEviction('2m')).toBeGreaterThanOrEqual(120);
+});
+
 test('configurations are compared, each with its own limits', () => {
   const [free, capped] = [file('free.yaml', '{}'), file('capped.yaml', 'limits: { dollarsPerHour: 1 }')];
   const { simulations } = simulated(['--trace', TRACE, '--config', free, '--config', capped]);

@@ -40,6 +40,14 @@ test('the manual names the metrics that exist, and no others', () => {
   expect(found(manual, /`(neap_\w+)/g).sort()).toEqual(found(SOURCE, /'(neap_\w+)'/g).sort());
 });
 
+test('the manual names every flag', () => {
+  const manual = PAGES.map(read).join('\n');
+  const commands = globSync('cli/commands/*.ts').map(read).join('\n');
+  const flags = found(commands, /ption\(\s*'((?:-\w, )?--[\w-]+)/g).map((names) => names.replace(', ', '|'));
+  expect(flags.length).toBeGreaterThan(50);
+  expect(flags.filter((names) => !new RegExp(`[ \`](${names})(?![\\w-])`).test(manual))).toEqual([]);
+});
+
 test('every example of a configuration is valid', () => {
   const keys = Object.keys(configSchema.in.shape);
   const examples = PAGES.flatMap((page) =>

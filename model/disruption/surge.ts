@@ -4,6 +4,7 @@ import { isPinnedByLabel } from './pinned-pods.ts';
 import type { PdbRecord } from '../kubernetes/pdb.ts';
 import { DRAIN_TAINT, LABEL } from '../kubernetes/keys.ts';
 import type { NodeRecord } from '../kubernetes/node.ts';
+import { selectsItself } from '../kubernetes/pods/affinity.ts';
 import { podId, type PodRecord } from '../kubernetes/pods/pod.ts';
 import { workloadTemplateOf } from '../kubernetes/pods/workload-templates.ts';
 import { type Selector, selects } from '../kubernetes/selector.ts';
@@ -34,16 +35,16 @@ export function pdbSurgeBlocker(pod: PodRecord, budgets: readonly PdbRecord[]): 
  * Why a surge pod could run only on the old pod's node, which is tainted, or might land there. Host ports and
  * anti-affinity by hostname are no obstacle: they only keep it off that node.
  */
-export function placementSurgeBlocker({ shape, labels, namespace }: PodRecord, node: NodeRecord): string | undefined {
+export function placementSurgeBlocker(pod: PodRecord, node: NodeRecord): string | undefined {
+  const { shape } = pod;
   if (isPinnedByLabel(shape, LABEL.hostname, node)) return 'it may run on no other node';
   if (tolerates(shape.tolerations, DRAIN_TAINT))
     return 'it tolerates the drain taint, so the surge pod could land on the same node';
   const repelling = shape.podAntiAffinity?.find(
-    ({ topologyKey, selector, namespaces }) =>
-      namespaces.includes(namespace) &&
-      selects(selector, labels) &&
-      topologyKey in node.labels &&
-      (topologyKey === LABEL.region || isPinnedByLabel(shape, topologyKey, node)),
+    (term) =>
+      selectsItself(pod, term) &&
+      term.topologyKey in node.labels &&
+      (term.topologyKey === LABEL.region || isPinnedByLabel(shape, term.topologyKey, node)),
   );
   return repelling && `its anti-affinity allows one pod in each ${repelling.topologyKey}, and it may run in only one`;
 }

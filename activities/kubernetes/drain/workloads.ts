@@ -4,8 +4,9 @@ import type { Replica, ReplicaCount } from '../../../model/disruption/pace.ts';
 import { isForOneNode } from '../../../model/disruption/surge.ts';
 import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { controllerRefOf } from '../../../model/kubernetes/owner.ts';
+import { selectsItself } from '../../../model/kubernetes/pods/affinity.ts';
 import { type PodRecord, podRecord } from '../../../model/kubernetes/pods/pod.ts';
-import { selectorOf, selects } from '../../../model/kubernetes/selector.ts';
+import { selectorOf } from '../../../model/kubernetes/selector.ts';
 import type { Millis } from '../../../model/text/duration.ts';
 import type { Reads } from '../api/cached-reads.ts';
 import { readClaim } from '../pods.ts';
@@ -116,15 +117,9 @@ export async function countReplicas(kube: Reads, controller: Controller, timeout
 }
 
 /** Why all the controller's pods must be on one node, if they must. `pod` is one of them. */
-export async function tieToOneNode(
-  kube: Reads,
-  { object }: Controller,
-  { namespace, labels, shape }: PodRecord,
-): Promise<string | undefined> {
-  const attracts = shape.podAffinity?.some(
-    ({ topologyKey, selector, namespaces }) =>
-      topologyKey === LABEL.hostname && namespaces.includes(namespace) && selects(selector, labels),
-  );
+export async function tieToOneNode(kube: Reads, { object }: Controller, pod: PodRecord): Promise<string | undefined> {
+  const { namespace, shape } = pod;
+  const attracts = shape.podAffinity?.some((term) => term.topologyKey === LABEL.hostname && selectsItself(pod, term));
   if (attracts) return 'their affinity keeps them on one node';
   // A StatefulSet's own claims are not in its template.
   for (const { persistentVolumeClaim } of object.spec?.template?.spec?.volumes ?? []) {

@@ -6,7 +6,7 @@ import type {
   V1TopologySpreadConstraint,
 } from '@kubernetes/client-node';
 import type { Labels } from '../../catalog/offering.ts';
-import { selectorOf, type Selector } from '../selector.ts';
+import { type Expression, holds, selectorOf, type Selector, selects } from '../selector.ts';
 
 /** Some pods, and the node label that says which nodes are near them. */
 export interface PodTerm {
@@ -37,6 +37,15 @@ export interface PodAffinityRules {
 export interface PodIdentity {
   namespace: string;
   labels: Labels;
+}
+
+const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
+
+/** Whether the term selects its own pod. Only the name of its namespace is known, so any other label may match. */
+export function selectsItself({ namespace, labels }: PodIdentity, term: PodTerm): boolean {
+  const mayHold = (each: Expression) => each.key !== NAMESPACE_NAME || holds(each, { [NAMESPACE_NAME]: namespace });
+  const isInScope = term.namespaces.includes(namespace) || term.namespaceSelector?.every(mayHold) === true;
+  return isInScope && selects(term.selector, labels);
 }
 
 interface Selecting {

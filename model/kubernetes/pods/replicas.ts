@@ -1,7 +1,6 @@
 /** Which workloads are replicated, and how many of their pods one node or one zone may hold. */
 import { LABEL } from '../keys.ts';
-import { selects } from '../selector.ts';
-import type { PodTerm } from './affinity.ts';
+import { type PodTerm, selectsItself } from './affinity.ts';
 import type { PodRecord } from './pod.ts';
 
 /** A workload that prefers its pods on separate nodes gets this many, if it has the pods for them. */
@@ -34,9 +33,6 @@ export interface SpreadRules {
   /** `apart`: as `half`, on at least `PREFERRED_NODES` nodes, and evenly over those that there are. */
   nodes: 'half' | 'apart' | 'own';
 }
-
-const selectsItself = ({ namespace, labels }: PodRecord, { selector, namespaces, namespaceSelector }: PodTerm) =>
-  (namespaceSelector !== undefined || namespaces.includes(namespace)) && selects(selector, labels);
 
 /** The pod's preferences to stay away from pods like itself. */
 export const softTermsOf = (pod: PodRecord): PodTerm[] =>

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { SurgeChecks } from '../../../activities/kubernetes/drain/surge-checks.ts';
+import { tieToOneNode } from '../../../activities/kubernetes/drain/workloads.ts';
 import { deployment, disruptionBudget } from '../../../lab/workloads.ts';
 import { configSchema, policyOf } from '../../../model/config/config.ts';
 import { pdbRecord } from '../../../model/kubernetes/pdb.ts';
@@ -69,6 +70,22 @@ test.each([
   [webPod(), { services: [{ ...named, spec: { selector: { app: 'web' } } }, named] }],
 ])('finds nothing against a surge pod that can run elsewhere (%#)', async (pod, objects) => {
   expect(await needOf(pod, objects)).toMatchObject({ asked: false, obstacle: undefined });
+});
+
+const byName = (name) => ({ namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } } });
+
+test.each([
+  [{}, true],
+  [{ namespaceSelector: {} }, true],
+  [byName('default'), true],
+  [byName('other'), false],
+  [{ namespaces: ['other'] }, false],
+])("whether a term with %j is about the pod's own replicas, in a surge and in a paced drain", async (where, isOwn) => {
+  const apart = relations({ apart: [podTerm('web', LABEL.zone, where)] });
+  const { obstacle } = await needOf(webPod({ ...apart, nodeSelector: { [LABEL.zone]: 'a' } }));
+  const together = podRecord(webPod(relations({ near: [podTerm('web', LABEL.hostname, where)] })));
+  const tie = await tieToOneNode({}, { kind: 'Deployment', object: deployment('web', {}) }, together);
+  expect([obstacle !== undefined, tie !== undefined]).toEqual([isOwn, isOwn]);
 });
 
 test('one of several replicas needs a surge pod only if none serves elsewhere, or its budget never allows an eviction', async () => {

@@ -5,7 +5,7 @@ import * as value from '../config/values.ts';
 import { gpuResourcesIn } from '../kubernetes/gpus.ts';
 import { toDollars, toMicros } from './money.ts';
 import type { InstanceType, Offering } from './offering.ts';
-import type { Resources } from '../kubernetes/quantity.ts';
+import { asQuantities, type Resources } from '../kubernetes/quantity.ts';
 import { validate } from '../config/validation.ts';
 
 const name = value.text.pipe(z.string().min(1));
@@ -110,11 +110,6 @@ export function parseCatalog(text: string, source: string): InstanceType[] {
   return validate(catalogSchema, documentOf(text, source) ?? {}, source);
 }
 
-const written = (resources: Resources) =>
-  Object.fromEntries(
-    Object.entries(resources).map(([name, amount]) => [name, `${amount}${name === 'cpu' ? 'm' : ''}`]),
-  );
-
 function writtenReservation({ reservationId: id, reservation }: Pick<Offering, 'reservationId' | 'reservation'>) {
   if (!reservation) return undefined;
   const { count, available, endsAtMs, reclaimsAtMs, labels } = reservation;
@@ -128,9 +123,9 @@ function writtenReservation({ reservationId: id, reservation }: Pick<Offering, '
 export const catalogDocument = (types: readonly InstanceType[]) => ({
   instanceTypes: types.map((type) => ({
     ...type,
-    capacity: written(type.capacity),
-    allocatable: written(type.allocatable),
-    ...(type.staticPods && { staticPods: written(type.staticPods) }),
+    capacity: asQuantities(type.capacity),
+    allocatable: asQuantities(type.allocatable),
+    ...(type.staticPods && { staticPods: asQuantities(type.staticPods) }),
     offerings: type.offerings.map(({ zone, capacityType, priceMicros, estimated, interruptionPercent, ...rest }) => ({
       zone,
       capacityType,

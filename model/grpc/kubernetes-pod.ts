@@ -1,6 +1,6 @@
 /** A Pod in Kubernetes' protobuf encoding. It is made from a `PodRecord`, so it has no image, command or environment. */
 import type { PodRecord } from '../kubernetes/pods/pod.ts';
-import type { Resources } from '../kubernetes/quantity.ts';
+import { asQuantities } from '../kubernetes/quantity.ts';
 import { ObjectMeta, Quantity, toQuantities } from './kubernetes-node.ts';
 import { message } from './message.ts';
 
@@ -28,10 +28,6 @@ const Pod = message({
     }),
   ],
 });
-
-/** Exact, unlike `formatQuantity`. */
-export const asQuantities = (amounts: Resources): Record<string, string> =>
-  Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, `${amount}${name === 'cpu' ? 'm' : ''}`]));
 
 /** One container requests all that the pod does. */
 export function encodePod({ name, namespace, uid, labels, shape }: PodRecord): Uint8Array {

@@ -42,5 +42,9 @@ export function formatQuantity(resource: string, amount: number): string {
   return step > 0 ? `${short(amount / 1024 ** step)}${BINARY[step - 1]}` : String(amount);
 }
 
+/** Exact, unlike `formatQuantity`. */
+export const asQuantities = (amounts: Resources): Record<string, string> =>
+  Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, `${amount}${name === 'cpu' ? 'm' : ''}`]));
+
 export const MIB = 1024 ** 2;
 export const GIB = 1024 ** 3;

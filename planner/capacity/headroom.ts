@@ -10,7 +10,7 @@ import { type Labels, typeNameOf } from '../../model/catalog/offering.ts';
 import { variantKey, variantOfNode } from '../../model/catalog/node-variant.ts';
 import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
 import { wouldMove, podId, type PodRecord, podRecord } from '../../model/kubernetes/pods/pod.ts';
-import type { Resources } from '../../model/kubernetes/quantity.ts';
+import { asQuantities, type Resources } from '../../model/kubernetes/quantity.ts';
 import type { Plan, PlannedNode, Snapshot } from '../../model/snapshot.ts';
 import type { Toleration } from '../../model/kubernetes/taint.ts';
 import { endOfStretchMs } from '../../model/config/schedule.ts';
@@ -38,8 +38,7 @@ export function sparePod(
   nodeSelector?: Labels,
   tolerations?: Toleration[],
 ): PodRecord {
-  const written = Object.entries(amounts).map(([resource, n]) => [resource, `${n}${resource === 'cpu' ? 'm' : ''}`]);
-  const containers = [{ name, resources: { requests: Object.fromEntries(written) as Record<string, string> } }];
+  const containers = [{ name, resources: { requests: asQuantities(amounts) } }];
   const spec = { containers, nodeSelector, tolerations, affinity: nodeSelector?.[LABEL.destination] ? {} : SHARED };
   // It has no controller, but stands for pods that can be moved.
   return { ...podRecord({ metadata: { namespace: NAMESPACE, name }, spec })!, safeToEvict: true };

@@ -12,7 +12,6 @@ import { printable, someOf } from '../model/text/wording.ts';
 import { type ClusterOptions, withCluster } from './cluster.ts';
 import { findNamespace } from './namespace.ts';
 import { printJson, printLines } from './output.ts';
-import { LONGEST_MARK_REASON } from '../model/stored/mark.ts';
 
 export interface UncordonOptions extends ClusterOptions {
   neapNamespace?: string;
@@ -48,8 +47,6 @@ async function lookUp(kube: KubeClient, zone: string, { neapNamespace }: Uncordo
 export async function cordonCommand(subject: string, options: CordonOptions): Promise<void> {
   const zone = zoneIn(subject);
   const reason = printable(options.reason ?? '').trim();
-  if (reason.length > LONGEST_MARK_REASON)
-    throw new UserError(`--reason may have ${LONGEST_MARK_REASON} characters at most`);
   const cordon = { zone, by: 'operator' as const, ...(reason && { reason }), untilMs: Date.now() + options.for };
   await withCluster(options, async (kube) => {
     const { namespace, zones } = await lookUp(kube, zone, options);

@@ -8,6 +8,7 @@ import type { PricesOptions } from '../prices.ts';
 import type { RebindOptions } from '../rebind.ts';
 import type { UninstallOptions } from '../uninstall.ts';
 import type { ValidateOptions } from '../validate/command.ts';
+import { CLUSTER_FLAGS, notWith, onlyWith, refusing } from './combinations.ts';
 import {
   LOCAL_TEMPORAL,
   configFile,
@@ -17,6 +18,8 @@ import {
   onClusterAndTemporal,
   outputAs,
 } from './options.ts';
+
+const SETUP_FLAGS = ['--release', '--neap-namespace', '--oidc-issuer', '--node-role', '--pass-role'];
 
 export function addInstallationCommands(program: Command): void {
   onClusterAndTemporal(
@@ -36,13 +39,16 @@ export function addInstallationCommands(program: Command): void {
     .addOption(configFile().makeOptionMandatory(false))
     .option('--values <file>', "the chart's values, in place of the configuration")
     .option('-f, --filename <path...>', 'Profile manifests: YAML or JSON files, folders, or - for standard input')
-    .addOption(new Option('--cluster', "compare with the cluster's nodes and Profile objects").conflicts('snapshot'))
+    .option('--cluster', "compare with the cluster's nodes and Profile objects")
     .option('--snapshot <file>', 'compare with the output of neap snapshot')
     .option('--previous <file>', 'the configuration or the values in force, to tell what this change adds')
     .option('--catalog <file>', "instance types and prices, in place of the cloud's or the snapshot's")
     .addOption(neapNamespace())
     .addOption(outputAs('text', 'json'))
     .addHelpText('after', '\nExit code: 0 valid, 1 invalid, 2 could not check, 3 valid and would replace nodes.')
+    .hook('preAction', notWith('--values', ['--config']))
+    .hook('preAction', notWith('--cluster', ['--snapshot']))
+    .hook('preAction', onlyWith('--cluster', [...CLUSTER_FLAGS, '--neap-namespace']))
     .action(async (options: ValidateOptions) => (await import('../validate/command.ts')).validateCommand(options));
 
   program
@@ -57,6 +63,15 @@ export function addInstallationCommands(program: Command): void {
     .option('--node-role <role>', 'on EKS: a role that may join the cluster already, in place of a new one')
     .option('--pass-role <role...>', 'on AWS: the roles of the instance profiles that aws.instanceProfile names')
     .addOption(outputAs('setup', 'table', 'json'))
+    .hook('preAction', notWith('--values', ['--config']))
+    .hook(
+      'preAction',
+      refusing(
+        SETUP_FLAGS,
+        'is for -o setup, and changes no list of permissions',
+        (command) => command.getOptionValue('output') !== 'setup',
+      ),
+    )
     .action(async (options: PermissionsOptions) =>
       (await import('../permissions/command.ts')).permissionsCommand(options),
     );

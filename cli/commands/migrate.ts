@@ -3,6 +3,7 @@ import { type Command } from 'commander';
 import type { CheckOptions } from '../migrate/check.ts';
 import type { MigrateOptions, StartOptions } from '../migrate/operate.ts';
 import type { ProgressOptions } from '../migrate/status.ts';
+import { CLUSTER_FLAGS, notWith } from './combinations.ts';
 import { LOCAL_TEMPORAL, configFile, neapNamespace, onCluster, outputAs, withTemporalOptions } from './options.ts';
 
 export function addMigrateCommands(program: Command): void {
@@ -21,6 +22,7 @@ export function addMigrateCommands(program: Command): void {
     .option('--catalog <file>', "instance types and prices (default: the cloud's with --config, else the sample)")
     .addOption(configFile().makeOptionMandatory(false))
     .addOption(outputAs('table', 'json'))
+    .hook('preAction', notWith('--filename', CLUSTER_FLAGS))
     .action(async (nodes: string[], options: CheckOptions) =>
       (await import('../migrate/check.ts')).checkCommand(nodes, options),
     );

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { CordonOptions, UncordonOptions } from '../cordon.ts';
 import type { Action, OperateOptions } from '../operate.ts';
+import { CLUSTER_FLAGS, refusing } from './combinations.ts';
 import { LOCAL_TEMPORAL, durationWithin, neapNamespace, onCluster, onClusterAndTemporal, outputAs } from './options.ts';
 import { LONGEST_MARK_REASON, MARK_DURATION } from '../../model/stored/mark.ts';
 import { formatDuration } from '../../model/text/duration.ts';
@@ -26,6 +27,14 @@ export function addOperatingCommands(program: Command): void {
     return onClusterAndTemporal(program, action, description, LOCAL_TEMPORAL)
       .argument(argument, "a Node's name, or its machine's id")
       .addOption(outputAs('text', 'json'))
+      .hook(
+        'preAction',
+        refusing(
+          CLUSTER_FLAGS,
+          'only finds a node; choose the fleet with --temporal-address and --temporal-namespace',
+          ({ args }) => args.length === 0,
+        ),
+      )
       .action(async (node: string | undefined, options: OperateOptions) =>
         (await import('../operate.ts')).operate(action, node, options),
       );
@@ -52,7 +61,7 @@ export function addOperatingCommands(program: Command): void {
   )
     .argument('<zone>', 'zone/NAME')
     .requiredOption('--for <duration>', 'how long, such as 2h', durationWithin('1s', '30d', '45m or 2h'))
-    .option('--reason <text>', 'shown in the status, in Events and to pods that wait for the zone')
+    .option('--reason <text>', 'shown in the status, in Events and to pods that wait for the zone', reason)
     .addOption(neapNamespace())
     .addOption(outputAs('text', 'json'))
     .action(async (zone: string, options: CordonOptions) =>

@@ -7,6 +7,7 @@ import type { PlanOptions } from '../plan/command.ts';
 import type { ReportOptions } from '../report/command.ts';
 import type { SimulateOptions } from '../simulate/command.ts';
 import type { SnapshotOptions } from '../snapshot.ts';
+import { CLUSTER_FLAGS, notWith, onlyWith } from './combinations.ts';
 import { configFile, duration, durationWithin, interruption, neapNamespace, onCluster, outputAs } from './options.ts';
 
 export function addTrialCommands(program: Command): void {
@@ -63,13 +64,16 @@ export function addTrialCommands(program: Command): void {
     .option('-f, --filename <path...>', 'a dump or a snapshot, in place of the live cluster')
     .option('--catalog <file>', "instance types and prices (default: the cloud's with --config, else the sample)")
     .addOption(configFile().makeOptionMandatory(false))
-    .addOption(
-      new Option('--since <days>', 'report what was spent and saved on the last days instead, such as 30d')
-        .argParser(durationWithin('1d', '430d', '30d'))
-        .conflicts(['filename', 'catalog']),
+    .option(
+      '--since <days>',
+      'report what was spent and saved on the last days instead, such as 30d',
+      durationWithin('1d', '430d', '30d'),
     )
     .addOption(neapNamespace())
     .addOption(outputAs('html', 'json'))
+    .hook('preAction', notWith('--since', ['--filename', '--catalog', '--config']))
+    .hook('preAction', onlyWith('--since', ['--neap-namespace']))
+    .hook('preAction', notWith('--filename', CLUSTER_FLAGS))
     .action(async (options: ReportOptions) => (await import('../report/command.ts')).reportCommand(options));
 
   onCluster(program, 'snapshot', 'Print what the planner sees, free of secrets, for neap plan and neap report')

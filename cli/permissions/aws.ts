@@ -127,6 +127,8 @@ function neapIdentity({ config: { cloud, cluster }, namespace, serviceAccounts, 
 /** An instance profile's name does not say which role it holds. */
 function checkRoles({ config: { cloud, cluster, aws, profiles }, nodeRole, passRoles }: Setup): void {
   if (nodeRole && cloud !== 'eks') throw new UserError('--node-role is for EKS; on RKE2 give --pass-role');
+  if (passRoles.length > 0 && cloud !== 'eks' && profiles.every((profile) => !profile.aws.instanceProfile))
+    throw new UserError('--pass-role needs aws.instanceProfile; without one, nodes have no role');
   const isOwn = (name: string) =>
     cloud === 'eks' &&
     name.replace(/.*\//, '') === ownInstanceProfile(cluster, aws.region ?? /[a-z]{2}-[a-z]+-\d$/.exec(name)?.[0] ?? '');

@@ -18,10 +18,10 @@ export function file(name, content) {
   return name;
 }
 
-export const neap = (args, input = '') =>
+export const neap = (args, input = '', env = {}) =>
   spawnSync(process.execPath, [NEAP, ...args], {
     cwd: folder,
-    env: { ...process.env, KUBECONFIG: '/dev/null' },
+    env: { ...process.env, KUBECONFIG: '/dev/null', ...env },
     input: textOf(input),
     encoding: 'utf8',
     maxBuffer: Infinity,

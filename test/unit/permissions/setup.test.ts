@@ -122,6 +122,9 @@ describe('on AWS', () => {
     await template({ aws: { instanceProfile: 'neap-prod_1-eu-west-1' } });
   });
 
+  test('a role to pass is refused on RKE2 if no profile has an instance profile', () =>
+    expect(print(RKE2, { passRole: ['nodes'] })).rejects.toThrow('--pass-role needs aws.instanceProfile'));
+
   test.each([
     [{ nodeRole: '${AWS::AccountId}' }, '--node-role'],
     [{ passRole: ['*'] }, '--pass-role'],

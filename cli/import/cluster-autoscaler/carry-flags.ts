@@ -65,7 +65,9 @@ const groupNamedIn = (scalingGroup: string, groups: readonly NodeGroup[]) =>
     .sort((a, b) => b.group.length - a.group.length)[0];
 
 function carrySizes(draft: Draft, flags: Flags, groups: readonly NodeGroup[]): void {
-  const byGroup = Map.groupBy(flags.each('nodes'), ({ text }) => groupNamedIn(text.split(':')[2] ?? '', groups));
+  // The name may be a URL, which has a colon of its own.
+  const nameIn = ({ text }: Setting) => text.split(':').slice(2).join(':');
+  const byGroup = Map.groupBy(flags.each('nodes'), (flag) => groupNamedIn(nameIn(flag), groups));
   for (const [group, sizes] of byGroup) {
     const [least, most] = [0, 1].map((at) => sizes.reduce((sum, { text }) => sum + Number(text.split(':')[at]), 0));
     for (const flag of sizes)

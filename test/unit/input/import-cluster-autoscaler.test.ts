@@ -79,6 +79,13 @@ test('the flags become limits, policy, sizes and weights, and the others are lis
   expect(JSON.stringify(result)).not.toContain('hunter2');
 });
 
+test('the sizes of a group that is named by its URL are carried', async () => {
+  const url = 'https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/gke-shop-api-1a2b-grp';
+  const nodes = [node({ 'cloud.google.com/gke-nodepool': 'api' }, [], 'gce://project/zone/name')];
+  const { profile } = await imported([deployment(`--nodes=2:10:${url}`), ...nodes]);
+  expect(profile).toMatchObject({ minNodes: 2, limits: { nodes: 10 } });
+});
+
 test('with scale-down off, no profile removes a node for a saving', async () => {
   const { profile } = await imported([deployment('--scale-down-enabled=false'), NODES[0]]);
   expect(profile.disruption.budgets).toEqual([{ nodes: 0, reasons: ['empty', 'consolidation'] }]);

@@ -1,8 +1,9 @@
 /** Karpenter's AKSNodeClass, as the `azure`, `kubelet` and kernel settings of a profile. */
 import { AKS_SYSCTLS } from '../../model/clouds/azure/kernel.ts';
+import { ULTRA_SSD_LABEL } from '../../model/clouds/azure/sku-labels.ts';
 import type { ConfigPath, Draft } from './draft.ts';
 import type { Target } from './profile.ts';
-import { listed, SKU } from './requirements.ts';
+import { listed } from './requirements.ts';
 import type { Setting } from './setting.ts';
 
 /** The API server writes these into a class that has a `kubelet`. */
@@ -38,7 +39,7 @@ export function carryAksNodeClass(draft: Draft, nodeClass: Setting, { path, requ
   draft.carry(spec.at('maxPods'), [...path, 'kubelet', 'maxPods']);
   // Azure allows no "/" in the name of a tag, and Karpenter replaces it in the same way.
   for (const [key, tag] of spec.at('tags').entries) draft.carryEntry(tag, [...azure, 'tags', key.replaceAll('/', '_')]);
-  if (listed(requirements, `${SKU}storage-ultra-ssd`)?.includes('true')) draft.set([...azure, 'ultraSsd'], true);
+  if (listed(requirements, ULTRA_SSD_LABEL)?.includes('true')) draft.set([...azure, 'ultraSsd'], true);
   carryKernel(draft, spec.at('linuxOSConfig'), path);
 
   spec.at('kubelet').beyond(KUBELET_DEFAULTS);

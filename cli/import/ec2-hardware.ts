@@ -3,9 +3,10 @@ import type { Accelerator } from '../../model/catalog/accelerators.ts';
 import type { Arch } from '../../model/catalog/offering.ts';
 import { flavourOf } from '../../model/clouds/aws/images.ts';
 import { ec2FamilyOf } from '../../model/clouds/aws/instance-type.ts';
+import { EC2_PREFIX } from '../../model/clouds/aws/karpenter-labels.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { type Expression, holds } from '../../model/kubernetes/selector.ts';
-import { EC2, listed } from './requirements.ts';
+import { listed } from './requirements.ts';
 
 /** What needs an image of its own. */
 export interface Hardware {
@@ -38,14 +39,18 @@ export function mayMeet(requirement: Expression, family: string, { arch, acceler
   const { key, operator } = requirement;
   const [, category, generation] = /^([a-z]*)(\d*)/.exec(family)!;
   const isGpu = accelerator === 'nvidia' || accelerator === 'amd';
-  if (key.startsWith(`${EC2}gpu-`) ? !isGpu : key.startsWith(`${EC2}accelerator-`) && accelerator !== 'neuron')
+  if (
+    key.startsWith(`${EC2_PREFIX}gpu-`)
+      ? !isGpu
+      : key.startsWith(`${EC2_PREFIX}accelerator-`) && accelerator !== 'neuron'
+  )
     return holds(requirement, {});
   const makers = arch === 'arm64' ? ['aws', 'nvidia'] : ['intel', 'amd'];
   const told: Partial<Record<string, (string | undefined)[]>> = {
     [LABEL.arch]: [arch],
     [LABEL.category]: [category],
-    [`${EC2}gpu-manufacturer`]: [accelerator],
-    [`${EC2}cpu-manufacturer`]: makers,
+    [`${EC2_PREFIX}gpu-manufacturer`]: [accelerator],
+    [`${EC2_PREFIX}cpu-manufacturer`]: makers,
     ...(generation && { [LABEL.family]: [family], [LABEL.generation]: [generation] }),
   };
   if (Object.hasOwn(told, key)) return told[key]!.some((value = '') => holds(requirement, { [key]: value }));

@@ -1,5 +1,6 @@
 /** Each of Karpenter's NodePools, with its node class, as a profile. */
 import { CAPACITY_TYPES } from '../../model/catalog/offering.ts';
+import { EC2_PREFIX } from '../../model/clouds/aws/karpenter-labels.ts';
 import { type CloudName, definitionOf } from '../../model/clouds/names.ts';
 import { GPU_RESOURCES } from '../../model/kubernetes/gpus.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
@@ -11,7 +12,7 @@ import { carryOverlays } from './node-overlays.ts';
 import { carryDisruption } from './node-pool-disruption.ts';
 import type { Objects } from './objects.ts';
 import { allowWhatIsNotExcluded, carryTaint, type Target } from './profile.ts';
-import { allowed, EC2, labelsAsRequirements, type Requirement, requirementsIn, written } from './requirements.ts';
+import { allowed, labelsAsRequirements, type Requirement, requirementsIn, written } from './requirements.ts';
 import type { Setting } from './setting.ts';
 
 interface ClassKind {
@@ -67,7 +68,7 @@ function whyNoProfile(requirements: readonly Requirement[], nodeClass: Setting |
   const images = [nodeClass?.at('spec', 'amiFamily'), nodeClass?.at('spec', 'amiSelectorTerms').items[0]?.at('alias')];
   if (!allows(LABEL.os, ['linux']) || images.some((each) => /^windows/i.test(each?.text ?? '')))
     return 'Neap runs only Linux nodes';
-  if (!allows(`${EC2}tenancy`, ['default'])) return 'Neap launches no dedicated instances';
+  if (!allows(`${EC2_PREFIX}tenancy`, ['default'])) return 'Neap launches no dedicated instances';
   return allows(LABEL.capacityType, CAPACITY_TYPES) ? undefined : 'it allows no capacity type that Neap knows';
 }
 

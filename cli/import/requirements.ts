@@ -1,15 +1,14 @@
 /** Karpenter's requirements, in the terms of the labels that Neap's nodes have. */
+import { EC2_LABELS, EC2_PREFIX } from '../../model/clouds/aws/karpenter-labels.ts';
+import { SKU_LABELS, SKU_PREFIX } from '../../model/clouds/azure/sku-labels.ts';
 import type { CloudName } from '../../model/clouds/names.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { type Expression, holds } from '../../model/kubernetes/selector.ts';
 import type { Setting } from './setting.ts';
 
-export const EC2 = 'karpenter.k8s.aws/instance-';
-export const SKU = 'karpenter.azure.com/sku-';
 const AKS = 'kubernetes.azure.com/';
 
-const words = (prefix: string, names: string) => names.split(/\s+/).map((name) => prefix + name);
-const unchanged = (keys: string[]) => Object.fromEntries(keys.map((key) => [key, key]));
+const unchanged = (keys: readonly string[]) => Object.fromEntries(keys.map((key) => [key, key]));
 
 const ANYWHERE = {
   ...unchanged([LABEL.os, LABEL.arch, LABEL.zone, LABEL.region, LABEL.instanceType]),
@@ -22,16 +21,12 @@ const ANYWHERE = {
 };
 
 const ON_EC2 = {
+  ...unchanged(EC2_LABELS),
   ...Object.fromEntries(
-    (['family', 'category', 'generation', 'size', 'cpu', 'memory'] as const).map((part) => [EC2 + part, LABEL[part]]),
-  ),
-  ...unchanged(
-    words(
-      EC2,
-      `capability-flex tenancy hypervisor cpu-manufacturer cpu-sustained-clock-speed-mhz network-bandwidth ebs-bandwidth
-      encryption-in-transit-supported local-nvme gpu-name gpu-manufacturer gpu-count gpu-memory accelerator-name
-      accelerator-manufacturer accelerator-count`,
-    ),
+    (['family', 'category', 'generation', 'size', 'cpu', 'memory'] as const).map((part) => [
+      EC2_PREFIX + part,
+      LABEL[part],
+    ]),
   ),
   ...unchanged(['topology.k8s.aws/zone-id']),
   'topology.ebs.csi.aws.com/zone': LABEL.zone,
@@ -39,17 +34,11 @@ const ON_EC2 = {
 };
 
 const ON_AKS = {
-  ...unchanged(
-    words(
-      SKU,
-      `family series version cpu memory gpu-count gpu-name gpu-manufacturer networking-accelerated
-      storage-premium-capable storage-ephemeralos-maxsize storage-ultra-ssd`,
-    ),
-  ),
+  ...unchanged(SKU_LABELS),
   ...unchanged(['karpenter.azure.com/placement-scope', `${AKS}os-sku`, `${AKS}priority`]),
-  [`${SKU}name`]: LABEL.instanceType,
-  [`${AKS}sku-cpu`]: `${SKU}cpu`,
-  [`${AKS}sku-memory`]: `${SKU}memory`,
+  [`${SKU_PREFIX}name`]: LABEL.instanceType,
+  [`${AKS}sku-cpu`]: `${SKU_PREFIX}cpu`,
+  [`${AKS}sku-memory`]: `${SKU_PREFIX}memory`,
   [`${AKS}scalesetpriority`]: `${AKS}priority`,
   'topology.disk.csi.azure.com/zone': LABEL.zone,
 };
@@ -71,7 +60,7 @@ export interface Requirement extends Expression {
 function translated(from: Setting, { key, operator, values }: Expression, cloud: CloudName): Requirement {
   const keys = new Map(Object.entries({ ...ANYWHERE, ...OF_CLOUD[cloud] }));
   // EKS Auto Mode has Karpenter's labels under a domain of its own.
-  const ours = keys.get(key.replace('eks.amazonaws.com/instance-', EC2));
+  const ours = keys.get(key.replace('eks.amazonaws.com/instance-', EC2_PREFIX));
   const shift = operator === 'Gte' ? -1 : Number(operator === 'Lte');
   return {
     from,

@@ -4,6 +4,8 @@ import type { Labels } from '../../catalog/offering.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { Ec2Spec } from './instance-type.ts';
 
+export const EC2_PREFIX = 'karpenter.k8s.aws/instance-';
+
 /** What EC2 says of a type that only these labels need. Stored in the catalog's ConfigMap, so every field is optional. */
 export const ec2DetailsSchema = z
   .object({
@@ -32,19 +34,10 @@ export interface DescribedSpec extends Ec2Spec {
 /** Karpenter only replaces spaces. Any other character that a label cannot hold would stop the kubelet. */
 const kebabCase = (text: string) => (text.toLowerCase().match(/[a-z0-9]+(?:[_.][a-z0-9]+)*/g) ?? []).join('-');
 
-function deviceValues({ gpus, details }: DescribedSpec) {
-  if (!gpus) return {};
-  const { count, model, kind = 'nvidia' } = gpus;
-  const name = kebabCase(model);
-  if (kind === 'neuron')
-    return { 'accelerator-name': name, 'accelerator-manufacturer': 'aws', 'accelerator-count': count };
-  return { 'gpu-name': name, 'gpu-manufacturer': kind, 'gpu-count': count, 'gpu-memory': details?.gpuMemoryMiB };
-}
-
-/** `own` are the type's labels under `neap.sh`. */
-export function karpenterLabelsOf(spec: DescribedSpec, own: Labels): Labels {
-  const { details = {} } = spec;
-  const values = {
+/** Every label has an entry, which is undefined if the type lacks it. */
+function valuesOf({ gpus, details = {} }: Pick<DescribedSpec, 'gpus' | 'details'>, own: Labels) {
+  const [neuron, gpu] = gpus?.kind === 'neuron' ? [gpus, undefined] : [undefined, gpus];
+  return {
     category: own[LABEL.category],
     family: own[LABEL.family],
     generation: own[LABEL.generation],
@@ -60,8 +53,20 @@ export function karpenterLabelsOf(spec: DescribedSpec, own: Labels): Labels {
     'ebs-bandwidth': details.ebsMbps,
     'encryption-in-transit-supported': details.encryptsInTransit,
     'local-nvme': details.localNvmeGB,
-    ...deviceValues(spec),
+    'gpu-name': gpu && kebabCase(gpu.model),
+    'gpu-manufacturer': gpu && (gpu.kind ?? 'nvidia'),
+    'gpu-count': gpu?.count,
+    'gpu-memory': gpu && details.gpuMemoryMiB,
+    'accelerator-name': neuron && kebabCase(neuron.model),
+    'accelerator-manufacturer': neuron && 'aws',
+    'accelerator-count': neuron?.count,
   };
-  const known = Object.entries(values).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(known.map(([name, value]) => [`karpenter.k8s.aws/instance-${name}`, String(value)]));
+}
+
+export const EC2_LABELS: readonly string[] = Object.keys(valuesOf({}, {})).map((name) => EC2_PREFIX + name);
+
+/** `own` are the type's labels under `neap.sh`. */
+export function karpenterLabelsOf(spec: DescribedSpec, own: Labels): Labels {
+  const known = Object.entries(valuesOf(spec, own)).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(known.map(([name, value]) => [EC2_PREFIX + name, String(value)]));
 }

@@ -1,9 +1,9 @@
 /** The labels that describe a VM size, with the names and values that Karpenter's Azure provider gives them. */
 import type { Labels } from '../../catalog/offering.ts';
 
-const PREFIX = 'karpenter.azure.com/sku-';
-export const PREMIUM_LABEL = `${PREFIX}storage-premium-capable`;
-export const ULTRA_SSD_LABEL = `${PREFIX}storage-ultra-ssd`;
+export const SKU_PREFIX = 'karpenter.azure.com/sku-';
+export const PREMIUM_LABEL = `${SKU_PREFIX}storage-premium-capable`;
+export const ULTRA_SSD_LABEL = `${SKU_PREFIX}storage-ultra-ssd`;
 
 /** What Compute's list of sizes says beyond a size's name. A catalog that an earlier release stored has none of it. */
 export interface SkuDetails {
@@ -37,9 +37,10 @@ export function isPremiumByName(name: string): boolean {
   return letters === '' || features.includes('s') || letters.endsWith('S');
 }
 
-export function skuLabels({ name, vcpus, memoryMiB, gpus, details }: Sku, ultraSsd: boolean): Labels {
+/** Every label has an entry, which is undefined if the size lacks it. */
+function valuesOf({ name, vcpus, memoryMiB, gpus, details }: Sku, ultraSsd: boolean) {
   const { letters, features, version } = partsOf(name);
-  const values = {
+  return {
     name,
     family: letters[0],
     series: `${letters}${features}${version ? `_v${version}` : ''}`,
@@ -54,7 +55,12 @@ export function skuLabels({ name, vcpus, memoryMiB, gpus, details }: Sku, ultraS
     'storage-ephemeralos-maxsize': details?.ephemeralOsGB || undefined,
     'storage-ultra-ssd': ultraSsd,
   };
-  return Object.fromEntries(
-    Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [[PREFIX + key, String(value)]])),
-  );
+}
+
+const NO_SKU: Sku = { name: '', vcpus: 0, memoryMiB: 0 };
+export const SKU_LABELS: readonly string[] = Object.keys(valuesOf(NO_SKU, false)).map((name) => SKU_PREFIX + name);
+
+export function skuLabels(sku: Sku, ultraSsd: boolean): Labels {
+  const known = Object.entries(valuesOf(sku, ultraSsd)).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(known.map(([name, value]) => [SKU_PREFIX + name, String(value)]));
 }

@@ -9,7 +9,10 @@ const labels = z.record(z.string(), text);
 const quantities = z.record(z.string(), quantityText);
 /** Strict, because a pod whose `requests` is misspelt would be planned as free. */
 const resources = z.strictObject({ requests: quantities, limits: quantities, claims: z.unknown() }).partial();
-const conditions = z.array(only({ type: text, status: text, reason: text }));
+const condition = only({ type: text, status: text, reason: text });
+const conditions = z.array(condition);
+/** Their times tell whether the nodes of a zone have failed together. */
+const nodeConditions = z.array(condition.extend({ lastTransitionTime: text.optional() }));
 
 export const metadata = only({
   name: text,
@@ -183,7 +186,7 @@ export const SCHEMAS: Readonly<Record<string, z.ZodType>> = {
       unschedulable: z.boolean(),
       taints: z.array(z.object({ key: text, value: text.optional(), effect: text })),
     }),
-    status: only({ capacity: quantities, allocatable: quantities, conditions }),
+    status: only({ capacity: quantities, allocatable: quantities, conditions: nodeConditions }),
   }).extend({ metadata: metadata.extend({ managedFields: z.array(labelWriter) }).partial() }),
   LimitRange: named({ spec: only({ limits: z.array(limit) }) }),
   PriorityClass: named({ globalDefault: z.boolean() }).extend({ value: integer }),

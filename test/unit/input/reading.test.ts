@@ -77,3 +77,22 @@ test("every kind that is skipped is named, and another project's by its group", 
   const { notes } = await planOf(fileOf([...kinds.map((kind) => object(kind, 'a')), foreign]));
   for (const kind of [...kinds, 'Rollout.rollouts.kruise.io']) expect(notes.at(-1)).toContain(`${kind} (1)`);
 });
+
+test('nothing is bought in a zone whose nodes have just failed together, as their conditions tell', async () => {
+  const ZONE = 'topology.kubernetes.io/zone';
+  const podsPlacedAfter = async (minutes: number) => {
+    const lastTransitionTime = new Date(Date.now() - minutes * 60_000).toISOString();
+    const node = (name: string, zone: string, status: string) => ({
+      ...object('Node', name, {}, { labels: { [ZONE]: zone } }),
+      status: { allocatable: { cpu: 2, pods: 29 }, conditions: [{ type: 'Ready', status, lastTransitionTime }] },
+    });
+    const nodes = [
+      node('a', 'us-east-1a', 'Unknown'),
+      node('b', 'us-east-1a', 'Unknown'),
+      node('c', 'us-east-1b', 'True'),
+    ];
+    const pod = object('Pod', 'web', template({ nodeSelector: { [ZONE]: 'us-east-1a' } }).spec);
+    return (await planOf(fileOf([...nodes, pod]))).pods;
+  };
+  expect([await podsPlacedAfter(2), await podsPlacedAfter(120)]).toEqual([[], ['web']]);
+});

@@ -1,7 +1,7 @@
 /** Requirements with a misspelt key or value. Neap runs with them, and buys less than was meant, or more. */
 import { ACCELERATOR_LABEL } from '../../model/catalog/accelerators.ts';
 import { type Arch, CAPACITY_TYPES } from '../../model/catalog/offering.ts';
-import { CLOUD_DEFINITIONS } from '../../model/clouds/names.ts';
+import { CLOUD_DEFINITIONS, type CloudName, hasNodeGroups } from '../../model/clouds/names.ts';
 import type { Profile } from '../../model/config/profiles/profile.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { CLOUD_LABELS } from '../import/requirements.ts';
@@ -35,6 +35,7 @@ function editsBetween(a: string, b: string): number {
 }
 
 const nameOf = (key: string) => key.split('/').at(-1);
+const isOfNeap = (key: string) => key.startsWith('neap.sh/');
 const isOfKubernetes = (key: string) => /(^|\.)kubernetes\.io\//.test(key);
 
 /**
@@ -47,14 +48,12 @@ function keyMeantBy(key: string): string | undefined {
     .sort((a, b) => a.edits - b.edits)
     .map(({ known }) => known);
   const [nearest, namesakes] = [ranked[0]!, ranked.filter((known) => nameOf(known) === nameOf(key))];
-  if (key.startsWith('neap.sh/')) return namesakes[0] ?? nearest;
+  if (isOfNeap(key)) return namesakes[0] ?? nearest;
   if (editsBetween(key, nearest) <= MAX_EDITS) return nearest;
   return isOfKubernetes(key) ? namesakes.find(isOfKubernetes) : undefined;
 }
 
-function messagesOn({ key, values }: Profile['requirements'][number], { labels }: Profile): string[] {
-  const meant = key in labels ? undefined : keyMeantBy(key);
-  if (meant) return [`name the label ${key}, which no node has; the nearest known one is ${meant}`];
+function wrongValues({ key, values }: Profile['requirements'][number]): string[] {
   const known = VALUES.get(key);
   if (!known) return [];
   return values
@@ -64,9 +63,27 @@ function messagesOn({ key, values }: Profile['requirements'][number], { labels }
     );
 }
 
-export const misspellingsIn = (profiles: readonly Profile[]): Mistake[] =>
-  profiles.flatMap((profile) =>
-    profile.requirements
-      .flatMap((requirement) => messagesOn(requirement, profile))
-      .map((message) => ({ source: `profile ${profile.name}`, path: 'requirements', message })),
-  );
+/**
+ * A node group's template may have any label outside `neap.sh`. So with node groups, or if `cloud` is not known, a key
+ * that only looks like a slip gets a note.
+ */
+export function misspellingsIn(
+  profiles: readonly Profile[],
+  cloud?: CloudName,
+): { mistakes: Mistake[]; notes: string[] } {
+  const mayHaveGroups = cloud === undefined || hasNodeGroups(cloud);
+  const ownKeys = new Set(profiles.flatMap(({ labels }) => Object.keys(labels)));
+  const [mistakes, notes] = [[] as Mistake[], [] as string[]];
+  for (const { name, requirements } of profiles) {
+    const refuse = (message: string) => mistakes.push({ source: `profile ${name}`, path: 'requirements', message });
+    for (const requirement of requirements) {
+      const { key } = requirement;
+      const meant = ownKeys.has(key) ? undefined : keyMeantBy(key);
+      const hint = `the nearest known one is ${meant}`;
+      if (!meant) wrongValues(requirement).forEach(refuse);
+      else if (!mayHaveGroups || isOfNeap(key)) refuse(`name the label ${key}, which no node has; ${hint}`);
+      else notes.push(`Profile ${name} names the label ${key}, which only a node group's template could set; ${hint}.`);
+    }
+  }
+  return { mistakes, notes };
+}

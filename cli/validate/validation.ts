@@ -85,14 +85,14 @@ export async function validationOf(request: Request): Promise<Validation> {
   if (mistakes.length + more.length > 0) return invalid([...mistakes, ...more]);
   if (!file) {
     const misspelt = misspellingsIn(manifests.flatMap((manifest) => checkObject(manifest).own ?? []));
-    if (misspelt.length > 0) return invalid(misspelt);
+    if (misspelt.mistakes.length > 0) return invalid(misspelt.mistakes);
     const note = 'Give --config or --values to check also what the cloud supports and what the configuration allows.';
-    return { valid: true, problems: [], profiles: namesIn(manifests), notes: [note] };
+    return { valid: true, problems: [], profiles: namesIn(manifests), notes: [...misspelt.notes, note] };
   }
 
   const { config, notes } = withProfileObjects(file, { profiles: manifests }, true);
-  const misspelt = misspellingsIn(config.profiles);
-  if (misspelt.length > 0) return invalid(misspelt);
+  const misspelt = misspellingsIn(config.profiles, config.cloud);
+  if (misspelt.mistakes.length > 0) return invalid(misspelt.mistakes);
 
   const previous = await readPrevious(request);
   const key = previous && keyThatNeedsRestart(previous, file);
@@ -100,7 +100,12 @@ export async function validationOf(request: Request): Promise<Validation> {
   if (request.cluster || request.snapshot !== undefined) {
     const { types } = await readGiven({ catalog: request.catalog });
     const result = await compare(request, { file, previous, manifests, types });
-    return { ...result, notes: [...restart, ...result.notes] };
+    return { ...result, notes: [...misspelt.notes, ...restart, ...result.notes] };
   }
-  return { valid: true, problems: [], profiles: namesIn(config.profiles), notes: [...restart, ...notes] };
+  return {
+    valid: true,
+    problems: [],
+    profiles: namesIn(config.profiles),
+    notes: [...misspelt.notes, ...restart, ...notes],
+  };
 }

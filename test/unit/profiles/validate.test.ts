@@ -1,5 +1,5 @@
 /** `neap validate`, and the Profile objects among the input of the other commands. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { globSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
@@ -11,6 +11,7 @@ import { validationOf } from '../../../cli/validate/validation.ts';
 import { deployment } from '../../../lab/workloads.ts';
 import { nodeLabels } from '../../../model/catalog/offering.ts';
 import { sampleInstanceTypes } from '../../../model/clouds/aws/sample-catalog.ts';
+import { skuLabels } from '../../../model/clouds/azure/sku-labels.ts';
 import { configSchema } from '../../../model/config/config.ts';
 import { settingsStamp } from '../../../model/disruption/drift.ts';
 import { readConfig } from '../../../workers/config-file.ts';
@@ -73,10 +74,13 @@ describe('offline', () => {
     ['kubernetes.io/zone', 'topology.kubernetes.io/zone'],
     ['neap.sh/arch', 'kubernetes.io/arch'],
     ['neap.sh/instance-families', 'neap.sh/instance-family'],
-  ])('it takes the key %s for %s, with or without a configuration', async (key, nearest) => {
+  ])('it takes the key %s for %s, in the file and in an object', async (key, nearest) => {
     const requirements = [{ key, operator: 'NotIn', values: ['a'] }];
     const filename = [file(profileObject('web', { requirements }))];
-    for (const request of [{ config: config({ profiles: [{ name: 'web', requirements }] }) }, { filename }])
+    for (const request of [
+      { config: config({ profiles: [{ name: 'web', requirements }] }) },
+      { config: config(), filename },
+    ])
       expect(textOf(await validationOf(request)).split('\n')).toEqual([
         `profile web: requirements name the label ${key}, which no node has; the nearest known one is ${nearest}`,
         'Not valid: 1 problem.',
@@ -90,6 +94,46 @@ describe('offline', () => {
     const keys = new Set([...ofTypes.flatMap(Object.keys), ...others]);
     const requirements = [...keys].map((key) => ({ key, operator: 'Exists' }));
     expect(await paths({ config: config({ profiles: [{ name: 'web', labels, requirements }] }) })).toEqual([]);
+  });
+
+  const requiring = (...keys) => ({ requirements: keys.map((key) => ({ key, operator: 'Exists' })) });
+
+  test("it accepts the clouds' own labels, and one that another profile sets", async () => {
+    const sku = { name: 'Standard_NC4as_T4_v3', vcpus: 4, memoryMiB: 1, gpus: { count: 1, model: 't4' } };
+    const keys = `topology.k8s.aws/zone-id topology.ebs.csi.aws.com/zone eks.amazonaws.com/capacityType
+      topology.gke.io/zone cloud.google.com/gke-spot cloud.google.com/gke-accelerator cloud.google.com/machine-family
+      disk-type.gke.io/pd-ssd topology.disk.csi.azure.com/zone kubernetes.azure.com/mode kubernetes.azure.com/os-sku
+      oci.oraclecloud.com/fault-domain nvidia.com/gpu.present node.elotl.co/mode node.kubernetes.io/windows-build
+      neap.sh/accelerator neap.sh/pod-eni node.kubernetes.io/zone`.split(/\s+/);
+    const profiles = [
+      { name: 'web', ...requiring(...keys, ...Object.keys(skuLabels(sku, true))) },
+      { name: 'other', labels: { 'node.kubernetes.io/zone': 'dmz' } },
+    ];
+    expect(await validationOf({ config: config({ profiles }) })).toMatchObject({ problems: [], notes: [] });
+  });
+
+  test.each([
+    ['Cluster API', { cloud: 'clusterapi' }],
+    ['gRPC', { cloud: 'externalgrpc', externalgrpc: { cloudConfig: '/etc/neap/cloud/cloud-config' } }],
+    ['a cloud that is not known', undefined],
+  ])("on %s, a key that a group's template may set gets only a note", async (_, settings) => {
+    const check = (...keys) =>
+      validationOf({
+        config: settings && config(settings),
+        filename: [file(profileObject('web', requiring(...keys)))],
+      });
+    const { problems, notes } = await check('topology.kubernetes.io/node', 'node-restriction.kubernetes.io/zone');
+    expect(problems).toEqual([]);
+    expect(notes.filter((note) => note.endsWith('the nearest known one is topology.kubernetes.io/zone.'))).toHaveLength(
+      2,
+    );
+    expect((await check('neap.sh/arch')).valid).toBe(false);
+  });
+
+  test('it accepts every stored configuration', async () => {
+    const stored = globSync('test/stored/*/config/*.yaml');
+    expect(stored.length).toBeGreaterThan(10);
+    for (const path of stored) expect([path, await paths({ config: path })]).toEqual([path, []]);
   });
 
   test("a file that it accepts from PowerShell's redirection is one that Neap runs with", async () => {

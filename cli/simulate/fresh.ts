@@ -2,12 +2,13 @@
 import { noUsage } from '../../model/catalog/limits.ts';
 import type { PriceMicros } from '../../model/catalog/money.ts';
 import { sumOf, totalPrice } from '../../model/collections/sums.ts';
-import { ANNOTATION, GPU_RESOURCE } from '../../model/kubernetes/keys.ts';
+import { ANNOTATION } from '../../model/kubernetes/keys.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { plan } from '../../planner/plan.ts';
 import { snapshotOf } from '../input/snapshot.ts';
 import { podsOf } from '../input/workload-pods.ts';
+import { podSpecOf } from './pod-spec.ts';
 import type { SimulationInput, TraceRow } from './simulation.ts';
 
 const HALF_HOUR_MS = 1_800_000;
@@ -25,14 +26,8 @@ export interface FreshPlan {
 }
 
 /** Without a spread, only its size tells one pod from another. */
-function podOfSize({ cpu, memory, gpus }: TraceRow, name: string, { objects = {} }: Snapshot): PodRecord {
-  const requests = { cpu, memory, ...(gpus > 0 && { [GPU_RESOURCE]: String(gpus) }) };
-  // As the admission plugin ExtendedResourceToleration adds it.
-  const tolerations = gpus > 0 ? [{ key: GPU_RESOURCE, operator: 'Exists', effect: 'NoSchedule' }] : [];
-  const template = {
-    metadata: { annotations: { [ANNOTATION.spread]: 'false' } },
-    spec: { containers: [{ name: 'main', resources: { requests } }], tolerations },
-  };
+function podOfSize(row: TraceRow, name: string, { objects = {} }: Snapshot): PodRecord {
+  const template = { metadata: { annotations: { [ANNOTATION.spread]: 'false' } }, spec: podSpecOf(row) };
   const identity = { kind: 'Deployment', origin: 'the trace', namespace: 'default', name, replicas: 1 } as const;
   return podsOf({ ...identity, object: { metadata: {}, spec: { template } } }, [name], objects)[0]!;
 }

@@ -1,8 +1,8 @@
 /** Models of the ReplicaSet and Job controllers, which make and delete pods as the trace says. */
-import type { V1PodSpec } from '@kubernetes/client-node';
 import { getOrCreate } from '../../../model/collections/get-or-create.ts';
-import { GPU_RESOURCE, LABEL } from '../../../model/kubernetes/keys.ts';
+import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { podRecord } from '../../../model/kubernetes/pods/pod.ts';
+import { podSpecOf } from '../pod-spec.ts';
 import type { TraceRow } from '../simulation.ts';
 import type { VirtualClock } from './clock.ts';
 import type { VirtualCluster, VirtualPod } from './cluster.ts';
@@ -19,14 +19,8 @@ export interface Deployment {
   pods: VirtualPod[];
 }
 
-function templateOf({ workload, kind, cpu, memory, gpus }: TraceRow, row: number): VirtualPod {
-  const requests = { cpu, memory, ...(gpus > 0 && { [GPU_RESOURCE]: String(gpus) }) };
-  const spec: V1PodSpec = {
-    containers: [{ name: 'main', resources: { requests } }],
-    restartPolicy: kind === 'Job' ? 'Never' : 'Always',
-    // As the admission plugin ExtendedResourceToleration adds it.
-    tolerations: gpus > 0 ? [{ key: GPU_RESOURCE, operator: 'Exists', effect: 'NoSchedule' }] : [],
-  };
+function templateOf({ workload, kind, ...size }: TraceRow, row: number): VirtualPod {
+  const spec = { ...podSpecOf(size), restartPolicy: kind === 'Job' ? 'Never' : 'Always' };
   const hash = `r${row}`;
   const owner = kind === 'Job' ? { kind, name: workload } : { kind: 'ReplicaSet', name: `${workload}-${hash}` };
   const metadata = {

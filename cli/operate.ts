@@ -13,7 +13,7 @@ import { type NodeRecord, nodeRecord } from '../model/kubernetes/node.ts';
 import { foreignNodeStartOptions } from '../model/messages/migration.ts';
 import { foreignMachineOf, isForeign, reasonNotToEmpty } from '../model/migration/old-nodes.ts';
 import type { ClusterOptions } from './cluster.ts';
-import { printJson, printLines } from './output.ts';
+import { printJson, printLines, warn } from './output.ts';
 import { confirm, type Outcome, type TemporalOptions, withTemporal } from './temporal.ts';
 import { describeMark, type Mark, type MarkRequest } from '../model/stored/mark.ts';
 import { formatDuration, type Millis } from '../model/text/duration.ts';
@@ -33,6 +33,8 @@ export interface OperateOptions extends ClusterOptions, TemporalOptions {
 export async function operate(action: Action, node: string | undefined, options: OperateOptions): Promise<void> {
   if (options.evictions && node !== undefined)
     throw new UserError(`--evictions is for the whole fleet; for one node, run: neap ${action} ${node}`);
+  if (node === undefined && (options.kubeconfig ?? options.context) !== undefined)
+    warn('--kubeconfig and --context only find a node; the Temporal address and namespace choose the fleet');
   const { machineId, foreignNode }: Target = node === undefined ? {} : await targetOf(node, options);
   const signal = options.evictions ? `${action}Evictions` : action;
   const { workflowId, ...outcome } = await withTemporal(options, async (temporal) => {

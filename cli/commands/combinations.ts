@@ -6,7 +6,6 @@ import type { Command } from 'commander';
 import { UserError } from '../../model/text/errors.ts';
 
 export const CLUSTER_FLAGS = ['--kubeconfig', '--context'];
-export const TEMPORAL_FLAGS = ['--temporal-address', '--temporal-namespace'];
 
 function isGiven(command: Command, flag: string): boolean {
   const option = command.options.find(({ long }) => long === flag)!;

@@ -3,7 +3,6 @@ import { type Command } from 'commander';
 import type { HistoryOptions } from '../history/command.ts';
 import type { StatusOptions } from '../status.ts';
 import type { WhyOptions } from '../why/command.ts';
-import { refusing, TEMPORAL_FLAGS } from './combinations.ts';
 import {
   LOCAL_TEMPORAL,
   durationWithin,
@@ -31,12 +30,6 @@ export function addMonitoringCommands(program: Command): void {
     .argument('<subject>', 'node/NAME or pod/NAMESPACE/NAME')
     .addOption(neapNamespace())
     .addOption(outputAs('text', 'json'))
-    .hook(
-      'preAction',
-      refusing(TEMPORAL_FLAGS, 'is for a node; Temporal is not asked about a pod', ({ args }) =>
-        /^pods?\//i.test(args[0]!),
-      ),
-    )
     .action(async (subject: string, options: WhyOptions) =>
       (await import('../why/command.ts')).whyCommand(subject, options),
     );

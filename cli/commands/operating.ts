@@ -2,7 +2,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { CordonOptions, UncordonOptions } from '../cordon.ts';
 import type { Action, OperateOptions } from '../operate.ts';
-import { CLUSTER_FLAGS, refusing } from './combinations.ts';
 import { LOCAL_TEMPORAL, durationWithin, neapNamespace, onCluster, onClusterAndTemporal, outputAs } from './options.ts';
 import { LONGEST_MARK_REASON, MARK_DURATION } from '../../model/stored/mark.ts';
 import { formatDuration } from '../../model/text/duration.ts';
@@ -27,14 +26,6 @@ export function addOperatingCommands(program: Command): void {
     return onClusterAndTemporal(program, action, description, LOCAL_TEMPORAL)
       .argument(argument, "a Node's name, or its machine's id")
       .addOption(outputAs('text', 'json'))
-      .hook(
-        'preAction',
-        refusing(
-          CLUSTER_FLAGS,
-          'only finds a node; choose the fleet with --temporal-address and --temporal-namespace',
-          ({ args }) => args.length === 0,
-        ),
-      )
       .action(async (node: string | undefined, options: OperateOptions) =>
         (await import('../operate.ts')).operate(action, node, options),
       );

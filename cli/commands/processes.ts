@@ -7,7 +7,6 @@ import type { RoleName } from '../../workers/process.ts';
 import type { TemporalProxyOptions } from '../../workers/temporal/proxy.ts';
 import type { WebhookOptions } from '../../workers/webhook/webhook.ts';
 import type { ObserveOptions } from '../observe.ts';
-import { notWith, TEMPORAL_FLAGS } from './combinations.ts';
 import { configFile, interruption, onClusterAndTemporal, temporalUi } from './options.ts';
 
 function listenAddress(text: string): ListenAddress {
@@ -60,12 +59,7 @@ export function addProcessCommands(program: Command): void {
     .option(
       '--record <file>',
       "with --observe: write a trace of the cluster's pods to this new file, for neap simulate",
-    )
-    .hook(
-      'preAction',
-      notWith('--observe', [...TEMPORAL_FLAGS, '--temporal-db', '--temporal-ui', '--create-temporal-namespace']),
-    )
-    .hook('preAction', notWith('--temporal-address', ['--temporal-db']));
+    );
   role('dispatcher', 'Watch the cluster and plan; of several replicas, one leads', ['dispatcher']).addOption(
     temporalUi(),
   );

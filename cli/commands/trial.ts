@@ -7,7 +7,7 @@ import type { PlanOptions } from '../plan/command.ts';
 import type { ReportOptions } from '../report/command.ts';
 import type { SimulateOptions } from '../simulate/command.ts';
 import type { SnapshotOptions } from '../snapshot.ts';
-import { CLUSTER_FLAGS, notWith, onlyWith } from './combinations.ts';
+import { notWith, onlyWith } from './combinations.ts';
 import { configFile, duration, durationWithin, interruption, neapNamespace, onCluster, outputAs } from './options.ts';
 
 export function addTrialCommands(program: Command): void {
@@ -73,7 +73,6 @@ export function addTrialCommands(program: Command): void {
     .addOption(outputAs('html', 'json'))
     .hook('preAction', notWith('--since', ['--filename', '--catalog', '--config']))
     .hook('preAction', onlyWith('--since', ['--neap-namespace']))
-    .hook('preAction', notWith('--filename', CLUSTER_FLAGS))
     .action(async (options: ReportOptions) => (await import('../report/command.ts')).reportCommand(options));
 
   onCluster(program, 'snapshot', 'Print what the planner sees, free of secrets, for neap plan and neap report')

@@ -25,29 +25,20 @@ test.each([
 
 const SETUP = ['--release', '--neap-namespace', '--oidc-issuer', '--node-role', '--pass-role'];
 const CLUSTER = ['--kubeconfig', '--context'];
-const TEMPORAL = ['--temporal-address', '--temporal-namespace'];
 
 test.each(
   [
     ['report --since 2d', ['--filename', '--catalog', '--config'], 'cannot be used with --since'],
     ['report', ['--neap-namespace'], 'needs --since'],
-    ['report -f none.json', CLUSTER, 'cannot be used with --filename'],
     ['migrate check -f none.json', CLUSTER, 'cannot be used with --filename'],
     ['validate --values none.yaml', ['--config'], 'cannot be used with --values'],
     ['validate -c none.yaml --cluster', ['--snapshot'], 'cannot be used with --cluster'],
     ['validate -c none.yaml --snapshot none.json', [...CLUSTER, '--neap-namespace'], 'needs --cluster'],
     ['permissions --values none.yaml', ['--config'], 'cannot be used with --values'],
     ['permissions -c none.yaml -o table', SETUP, 'is for -o setup'],
-    ['run -c none.yaml --observe', [...TEMPORAL, '--temporal-db'], 'cannot be used with --observe'],
-    ['run -c none.yaml --observe', ['--temporal-ui=http://a', '--create-temporal-namespace=7d'], 'cannot be used with'],
-    ['run -c none.yaml --temporal-address none', ['--temporal-db'], 'cannot be used with --temporal-address'],
-    ['why pod/a/b', TEMPORAL, 'is for a node'],
-    ['pause --temporal-address 127.0.0.1:1', CLUSTER, 'only finds a node'],
-    ['resume --temporal-address 127.0.0.1:1', ['--context'], 'only finds a node'],
   ].flatMap(([args, flags, complaint]) => flags.map((flag) => [args, flag, complaint])),
-)('neap %s refuses %s, which it would ignore', (args, written, complaint) => {
-  const [flag, value = 'none'] = written.split('=');
-  expect(neap([...args.split(' '), flag, value])).toMatchObject({
+)('neap %s refuses %s, which it would ignore', (args, flag, complaint) => {
+  expect(neap([...args.split(' '), flag, 'none'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining(`neap: ${flag} ${complaint}`),
   });
@@ -58,12 +49,17 @@ test.each([
   ['report -f none.json', 'none.yaml: cannot be read'],
   ['validate --values values.yaml', 'values.yaml: cannot be read'],
   ['permissions --values values.yaml -o json', 'values.yaml'],
-  ['run --observe', 'none.yaml'],
-  ['pause node/a --context none', 'cannot read the kubeconfig'],
-  ['why node/a --temporal-namespace none', 'kubeconfig'],
 ])("neap %s is not refused for the variables that Neap's pods set", (args, nextError) => {
   const env = { NEAP_CONFIG: 'none.yaml', NEAP_NAMESPACE: 'neap', TEMPORAL_ADDRESS: '127.0.0.1:1' };
   expect(neap(args.split(' '), '', env).stderr).toContain(nextError);
+});
+
+test.each([
+  ['pause --context none --temporal-address 127.0.0.1:1', 'neap: cannot'],
+  ['why pod/a/b --temporal-namespace none', 'kubeconfig'],
+  ['report -f none.json --context none', 'none.json: cannot be read'],
+])('neap %s takes the flags that a script gives to every command', (args, nextError) => {
+  expect(neap(args.split(' ')).stderr).toContain(nextError);
 });
 
 test('--version prints the version of the package', () => {

@@ -1,6 +1,7 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import type { Machine } from '../model/clouds/provider.ts';
+import { runningIn } from '../model/clouds/pool-provider.ts';
 import type { Config } from '../model/config/config.ts';
 import { isLeftToOthers, needsFinalizer } from '../model/kubernetes/finalizer.ts';
 import { TAG } from '../model/kubernetes/keys.ts';
@@ -124,11 +125,13 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
       .map(({ id }) => ({ machineId: id, nodeName: nodeOf.get(id)?.name }))
       .slice(0, MAX_PER_PASS),
     pools: (pools ?? [])
-      .filter(({ name, target, machines, group, failure }) =>
-        group
-          ? !inDoubt.has(name) && (target !== machines.length || failure !== undefined)
-          : !open.has(poolWorkflowId(name)) || target === 0 || target !== machines.length,
-      )
+      .filter((pool) => {
+        const { name, target, machines, group, failure } = pool;
+        const isChanging = target !== runningIn(pool).length || machines.some(({ state }) => state === 'terminating');
+        return group
+          ? !inDoubt.has(name) && (isChanging || failure !== undefined)
+          : !open.has(poolWorkflowId(name)) || target === 0 || isChanging;
+      })
       .map(({ name }) => name),
     launching,
     warning,

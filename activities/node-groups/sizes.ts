@@ -1,7 +1,7 @@
 /** Keeps `groupSizes` in the state ConfigMap, by which the sweep knows a machine of Neap's that never got a Node. */
 import type { NodeGroup, NodeGroupApi } from '../../model/clouds/node-groups/api.ts';
 import { groupName } from '../../model/clouds/node-groups/name.ts';
-import type { Pool, PoolCall } from '../../model/clouds/pool-provider.ts';
+import { type Pool, type PoolCall, runningIn } from '../../model/clouds/pool-provider.ts';
 import { asListed, isFilledByNeap, withGroupSize } from '../../model/stored/group-sizes.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { updateState } from '../kubernetes/state.ts';
@@ -61,7 +61,7 @@ export async function groupsInDoubt(
   const { after } = await updateState(kube, namespace, 'groupSizes', (stored) => asListed(stored, groups, settledMs));
   return groups
     .filter(({ name, target, machines }) => {
-      const running = machines.filter(({ state }) => state === 'running').length;
+      const running = runningIn({ machines }).length;
       const isOurs = isFilledByNeap(after, { name, target: Math.max(target, running) });
       return machines.length > 0 && !isOurs && !machines.some(({ id }) => hasNode(id));
     })

@@ -1,7 +1,7 @@
 /** Finds our pools by their tags, and reads them. */
 import type { models } from 'oci-containerengine';
 import pLimit from 'p-limit';
-import type { Pool } from '../../model/clouds/pool-provider.ts';
+import { type Pool, runningIn } from '../../model/clouds/pool-provider.ts';
 import type { OciClients } from './clients.ts';
 import { type OkeCluster, listPools } from './cluster.ts';
 import { reading, statusOf } from './errors.ts';
@@ -19,10 +19,8 @@ interface Sources {
   cluster: () => Promise<OkeCluster>;
 }
 
-const isQuiet = ({ busy, target, machines }: Pool) =>
-  !busy &&
-  machines.every(({ state }) => state !== 'terminating') &&
-  machines.filter(({ state }) => state === 'running').length === target;
+const isQuiet = (pool: Pool) =>
+  !pool.busy && pool.machines.every(({ state }) => state !== 'terminating') && runningIn(pool).length === pool.target;
 
 export type OkeInventory = ReturnType<typeof createInventory>;
 

@@ -5,7 +5,14 @@ import type { Machine } from '../../model/clouds/provider.ts';
 import type { Millis } from '../../model/text/duration.ts';
 import { messageOf } from '../../model/text/errors.ts';
 import { growSignal, type PoolRequest, poolStartOptions } from '../../model/messages/pool.ts';
-import type { Growth, Pool, PoolApi, PoolCall, PoolSpec } from '../../model/clouds/pool-provider.ts';
+import {
+  type Growth,
+  type Pool,
+  type PoolApi,
+  type PoolCall,
+  type PoolSpec,
+  runningIn,
+} from '../../model/clouds/pool-provider.ts';
 import { maskingBootData, withRestoredSettings } from '../boot-data.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { checkTermination, type RemovalTarget } from '../kubernetes/drain/removal-check.ts';
@@ -36,8 +43,6 @@ export interface PoolReading {
 
 /** `idle`: the cloud was not called. */
 type PoolRemoval = PoolCall & { leaving: string[]; refused: string[]; idle?: true };
-
-const runningIn = ({ machines }: Pool) => machines.filter(({ state }) => state === 'running');
 
 const markOf = ({ id, createdAtMs }: Machine) => id.slice(-12) + (createdAtMs?.toString(36) ?? '');
 

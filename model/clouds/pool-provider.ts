@@ -47,6 +47,10 @@ export interface Pool extends OfferingKey {
   group?: GroupLimits;
 }
 
+/** What counts towards the target size. A cloud may go on listing a machine that has ended. */
+export const runningIn = ({ machines }: Pick<Pool, 'machines'>): Pool['machines'] =>
+  machines.filter(({ state }) => state === 'running');
+
 export type PoolCall =
   /** `operation` is a handle that any process can follow. There is none if the work is done, or was done before. */
   | { kind: 'started'; operation?: string }

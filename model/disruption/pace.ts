@@ -19,8 +19,6 @@ export interface ReplicaCount {
   pods: readonly Replica[];
   /** Its controller is replacing pods, and is about to use any allowance itself. */
   rollingOut: boolean;
-  /** Its controller would not recreate an evicted pod until another is Ready, as in an `OrderedReady` StatefulSet. */
-  startsInOrder: boolean;
   /** How long a new pod may take to become available before it counts as failed. */
   startTime: Millis;
   gracePeriod: Millis;
@@ -41,7 +39,7 @@ export interface LastEviction {
 export interface PacedDrain {
   /** When it began to evict. */
   sinceMs: number;
-  /** It only saves money, which is worth no risk to the workload. */
+  /** It only saves money, so it never goes beyond the pace, and is rolled back instead. */
   saving: boolean;
 }
 
@@ -82,11 +80,9 @@ export function paceOf(
   if (allowance > 0) return allow(allowance, false);
 
   const successorsFailed = last && shortfall > last.shortfall && newestOf(available) <= last.newestMs;
-  if (successorsFailed && (!last.broken || drain.saving))
+  if (successorsFailed && !last.broken)
     return { kind: 'stuck', why: 'has no Ready pod in place of the last one that was evicted' };
-  if (drain.saving && available.length <= 1) return { kind: 'stuck', why: 'is down to its last Ready pod' };
-  if (drain.saving && workload.startsInOrder)
-    return { kind: 'stuck', why: 'has a pod that is not Ready, and recreates none until that one is' };
+  if (drain.saving) return { kind: 'stuck', why: 'already lacks as many Ready pods as its rollout allows' };
   return allow(1, true);
 }
 

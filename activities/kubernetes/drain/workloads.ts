@@ -112,7 +112,6 @@ export async function countReplicas(kube: Reads, controller: Controller, timeout
     desired: kind === 'StatefulSet' ? Math.max(limits.desired, own.length) : limits.desired,
     pods: staying.map((pod) => replicaOf(pod, object)),
     rollingOut: isRollingOut(controller, staying),
-    startsInOrder: kind === 'StatefulSet' && object.spec?.podManagementPolicy !== 'Parallel',
   };
 }
 

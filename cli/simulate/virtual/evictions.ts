@@ -76,7 +76,6 @@ export class EvictionPasses {
         changedMs: readyMs,
       })),
       rollingOut: new Set(pods.map(({ row }) => row)).size > 1,
-      startsInOrder: false,
       startTime: config.drain.timeout,
       gracePeriod: 0,
     };

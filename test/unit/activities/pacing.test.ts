@@ -182,7 +182,7 @@ describe('a workload that was broken before the drain', () => {
 
   test.each([
     [false, [], 0],
-    [true, ['stuck'], 2],
+    [true, ['stuck'], 3],
   ])('whose successors fail too is drained, unless for a saving (%s)', async (saving, delays, left) => {
     const world = broken();
     const drain = drainFromNow(saving);
@@ -194,11 +194,12 @@ describe('a workload that was broken before the drain', () => {
     expect([await world.pass('a', drain), world.serving()]).toEqual([delays, left]);
   });
 
-  test('keeps, against a saving, its last Ready pod and a pod that would not be recreated', async () => {
-    const [last, ordered] = [broken({ nodes: ['a', 'b', 'b', 'b'] }), broken({ make: statefulSet })];
-    for (const pod of last.pods.slice(1)) last.setReady(pod, false);
+  test('loses no more pods to a saving than its rollout allows', async () => {
+    const worlds = [broken(), broken({ make: statefulSet }), broken({ spec: rolling(2) })];
     minutesPass(16);
-    for (const world of [last, ordered]) expect(await world.pass('a', drainFromNow(true))).toEqual(['stuck']);
+    for (const world of worlds) await world.pass('a', drainFromNow(true));
+    expect(worlds.map((world) => world.serving())).toEqual([3, 3, 2]);
+    expect(await worlds[0].pass('a', drainFromNow(true))).toEqual(['stuck']);
   });
 
   test('loses no pod to an eviction outside a drain', async () => {

@@ -39,16 +39,16 @@ function ofProcesses(rig, otherCluster) {
   const ending = (how) => withOneOf(workflows, (id) => reached(world.temporal.workflow.getHandle(id)[how]()));
   return {
     'kill the worker': () => rig.replaceWorker(),
-    'kill the leader': async () => rig.replaceDispatcher(await rig.leader()),
-    'stop the leader': async () => rig.replaceDispatcher(await rig.leader(), { signal: 'SIGTERM' }),
+    'kill the leader': async () => rig.replaceDispatcher(await rig.leaseHolder()),
+    'stop the leader': async () => rig.replaceDispatcher(await rig.leaseHolder(), { signal: 'SIGTERM' }),
     async 'freeze the leader'() {
-      const leader = Object.assign(await rig.leader(), { frozen: true });
+      const leader = Object.assign(await rig.leaseHolder(), { frozen: true });
       leader.kill('SIGSTOP');
-      await rig.leader();
+      await rig.leaseHolder();
       leader.kill('SIGCONT');
       await waitFor(
         'it to stand down',
-        () => leader.logs.findLast(({ event }) => /^(Leading|StoodDown)$/.test(event)).event === 'StoodDown',
+        () => leader.logs.findLast(({ event }) => /^(Leading|Recovering|StoodDown)$/.test(event)).event === 'StoodDown',
       );
       leader.frozen = false;
     },

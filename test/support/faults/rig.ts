@@ -62,8 +62,10 @@ export async function startRig({ settings = {}, ...options } = {}) {
   const secrets = { TEMPORAL_API_KEY: MARKER, TEMPORAL_TLS: 'false', AWS_SECRET_ACCESS_KEY: MARKER };
   const start = (role, env = {}) => world.start(role, { env: { ...secrets, ...env } });
   const configure = (more = {}) => world.configure({ ...SETTINGS, ...settings, ...more });
-  const isLeading = ({ logs }) =>
-    logs.findLast(({ event }) => /^(Leading|StoodDown|ScalingStopped)$/.test(event))?.event === 'Leading';
+  const standingOf = ({ logs }) =>
+    logs.findLast(({ event }) => /^(Leading|Recovering|StoodDown|ScalingStopped)$/.test(event))?.event;
+  const dispatcherThatIs = (what, ...standings) =>
+    waitFor(what, () => rig.dispatchers.find((each) => !each.frozen && standings.includes(standingOf(each))));
 
   await configure();
   const check = await watchInvariants(world, { limits: SETTINGS.limits, secrets: [MARKER, ...credentialsOf(cloud)] });
@@ -73,7 +75,9 @@ export async function startRig({ settings = {}, ...options } = {}) {
   const rig = {
     ...{ world, lab, cloud, check, configure, worker, dispatchers },
     actions: cloud.actions ?? EC2_ACTIONS,
-    leader: () => waitFor('a leader', () => rig.dispatchers.find((each) => !each.frozen && isLeading(each))),
+    leader: () => dispatcherThatIs('a leader', 'Leading'),
+    /** After the loss of the fleet workflow, it may wait minutes for a launch that another fault holds up. */
+    leaseHolder: () => dispatcherThatIs('a holder of the Lease', 'Leading', 'Recovering'),
     machineOf: ({ spec }) => cloud.instances().findLast(({ providerId }) => providerId === spec.providerID),
 
     /** Undoes something of the current test, whether or not that passes. `cleanUp` runs these, the last one first. */

@@ -308,7 +308,7 @@ test("the dispatcher forgets a disabled group's machines at once, and accepts a 
   const inventory = new MachineInventory(cloud);
   const known = async (...machines) => {
     if (groups[0]) groups[0].machines = machines;
-    await inventory.refresh(60_000, new Set([machineIdOf('metal://m')]));
+    await inventory.refresh(60_000, new Map([[machineIdOf('metal://m'), {}]]));
     return [...inventory.machines.values()].map(({ launchedAtMs, terminating }) => [launchedAtMs, terminating]);
   };
   expect(await known(machine('m', { createdAtMs: 1, state: 'deleting' }))).toEqual([[1, true]]);

@@ -148,7 +148,7 @@ export class LaunchTracker {
   async #list(): Promise<void> {
     const { cache, config } = this.#context;
     const ready = cache.nodes.items.values().filter(({ ready }) => ready);
-    const alive = new Set(ready.map(({ providerId }) => machineIdOf(providerId)));
+    const alive = new Map(ready.map((node) => [machineIdOf(node.providerId), node]));
     for (const { id, launchId, instanceType } of await this.#inventory.refresh(config().launch.cloudLag, alive)) {
       this.#launches.get(launchId)?.claim(id, instanceType);
     }

@@ -2,6 +2,7 @@ import type { Dependencies } from '../../../activities/dependencies.ts';
 import type { Machine, MachineLookup, MachineState } from '../../../model/clouds/provider.ts';
 import type { Millis } from '../../../model/text/duration.ts';
 import type { MachineRef } from '../../../model/clouds/machine-ref.ts';
+import type { NodeRecord } from '../../../model/kubernetes/node.ts';
 import type { Pool } from '../../../model/clouds/pool-provider.ts';
 import type { KnownMachine, Unfilled } from '../../../planner/snapshot/machines.ts';
 
@@ -69,8 +70,8 @@ export class MachineInventory {
     this.machines.set(machine.id, merged);
   }
 
-  /** Returns the machines that the cloud lists, gone ones too. `alive` are the ids of those whose Node is Ready. */
-  async refresh(cloudLag: Millis, alive: ReadonlySet<string | undefined> = new Set()): Promise<Machine[]> {
+  /** Returns the machines that the cloud lists, gone ones too. `readyNodes` are by machine id. */
+  async refresh(cloudLag: Millis, readyNodes?: ReadonlyMap<string | undefined, NodeRecord>): Promise<Machine[]> {
     const atMs = this.#now();
     const listed = await this.#list();
     this.listing = { atMs, machines: listed };
@@ -88,8 +89,10 @@ export class MachineInventory {
     for (const machine of [...unlisted.values()].slice(0, this.pools ? undefined : LOOKS_PER_REFRESH)) {
       const absent = machine.terminating ? 'gone' : this.#isOfLostGroup(machine) ? 'foreign' : 'missing';
       const state = this.pools ? absent : (await this.#cloud.look(machine)).state;
-      // The cloud has listed the machine before and its Node is Ready, so it is the listing that is incomplete.
-      const overlooked = state === 'missing' && machine.launchedAtMs !== undefined && alive.has(machine.id);
+      // The cloud has listed the machine before and its Node is Ready, so it is the listing that is incomplete. A new
+      // leader knows of the earlier listing only by the phase, which a workflow writes once the cloud has shown the machine.
+      const node = readyNodes?.get(machine.id);
+      const overlooked = state === 'missing' && node && (machine.launchedAtMs ?? node.phase) !== undefined;
       this.#note(machine.id, overlooked ? 'running' : state, cloudLag);
     }
     for (const [id, { atMs }] of this.#dismissed) if (atMs + REMEMBER_GONE_MS < this.#now()) this.#dismissed.delete(id);

@@ -202,6 +202,20 @@ describe('the inventory', () => {
     expect(await refresh(0)).toEqual([]);
   });
 
+  test.each([
+    [{ phase: 'ready' }, ['i-1']],
+    [{ phase: undefined }, []],
+  ])('of a new leader keeps an unlisted machine whose Ready Node a workflow has managed (%j)', async (node, kept) => {
+    const inventory = new MachineInventory({
+      sells: 'instances',
+      list: async () => [],
+      look: async () => ({ state: 'missing' }),
+    });
+    inventory.noteNode({ ...machine('i-1'), launchedAtMs: undefined });
+    await inventory.refresh(0, new Map([['i-1', node]]));
+    expect([...inventory.machines.keys()]).toEqual(kept);
+  });
+
   test('takes a machine back that was missing for long and is listed again', async () => {
     const cloud = { listed: [], looked: 'missing' };
     const refresh = inventoryOver(cloud);

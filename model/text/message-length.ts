@@ -10,9 +10,14 @@ export const truncated = (text: string, maxLength = LONGEST_REASON): string =>
 /** How many conditions, terms or values of one list a message names. */
 export const MAX_LISTED = 5;
 
-/** The first few of `all`, and a count of the others: `a, b, c, d, e, 95 more`. Only those few are described. */
-export function firstFew<T>(all: readonly T[], describe: (each: T) => string, separator: string): string {
+/** The first few of `all`, and a count of the others: `a, b, c, d, e, 95 more`. Only those few are described. With `count`, `all` need hold only those. */
+export function firstFew<T>(
+  all: readonly T[],
+  describe: (each: T) => string,
+  separator: string,
+  count = all.length,
+): string {
   const listed = all.slice(0, MAX_LISTED).map(describe);
-  if (all.length > MAX_LISTED) listed.push(`${all.length - MAX_LISTED} more`);
+  if (count > MAX_LISTED) listed.push(`${count - MAX_LISTED} more`);
   return listed.join(separator);
 }

@@ -1,4 +1,4 @@
-import { firstFew } from '../../model/text/message-length.ts';
+import { firstFew, MAX_LISTED } from '../../model/text/message-length.ts';
 import type { Labels } from '../../model/catalog/offering.ts';
 import type { NodeRule } from './rule.ts';
 
@@ -16,10 +16,14 @@ export const nodeSelector: NodeRule = {
     !nodeSelector || entriesOf(nodeSelector).every(([key, value]) => labels[key] === value),
   reject({ nodeSelector }, { labels }) {
     if (!nodeSelector) return undefined;
-    const unmet = entriesOf(nodeSelector).filter((entry) => labels[entry[0]] !== entry[1]);
-    if (unmet.length === 0) return undefined;
-    const wanted = firstFew(unmet, ([key, value]) => `${key}=${value}`, ', ');
-    return { reason: `its nodeSelector is not met: ${wanted}`, misses: unmet.length };
+    const entries = entriesOf(nodeSelector);
+    const unmet = entries.values().filter(([key, value]) => labels[key] !== value);
+    const named = [...unmet.take(MAX_LISTED)];
+    if (named.length === 0) return undefined;
+    // Counted from the node's labels, which are few however large the selector is.
+    const misses = entries.length - Object.keys(labels).filter((key) => nodeSelector[key] === labels[key]).length;
+    const wanted = firstFew(named, ([key, value]) => `${key}=${value}`, ', ', misses);
+    return { reason: `its nodeSelector is not met: ${wanted}`, misses };
   },
   labelsRead: ({ nodeSelector = {} }) => Object.keys(nodeSelector),
 };

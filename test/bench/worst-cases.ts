@@ -62,7 +62,13 @@ function withLargePod(name, spec, catalogFile) {
   });
 }
 
-/** Each rule comes down to one pod on a node, which is much quicker to check than the rule itself. */
+/** Each rule comes down to a count of the pods on each node, which is much quicker to check than the rule itself. */
+function crowdingOf(name, { nodes }) {
+  const counts = nodes.map(({ pods }) => pods.length);
+  const most = name === 'Hostname spread' ? Math.min(...counts) + 1 : 1;
+  return Math.max(...counts) > most ? [`a node has more than ${most} of the pods`] : [];
+}
+
 function keptApart(name, addRule, pods, catalogFile) {
   const manifest = oddServices(pods);
   for (const { spec } of manifest.items.filter(({ kind }) => kind === 'Deployment')) {
@@ -71,7 +77,7 @@ function keptApart(name, addRule, pods, catalogFile) {
   }
   return measure(name, manifest, catalogFile, (plan, _manifest, catalog) => [
     ...faultsOf(plan, oddServices(pods), catalog),
-    ...(plan.nodes.some((node) => node.pods.length > 1) ? ['two pods share a node'] : []),
+    ...crowdingOf(name, plan),
   ]);
 }
 

@@ -1,7 +1,7 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
 import type { Machine } from '../model/clouds/provider.ts';
-import { runningIn } from '../model/clouds/pool-provider.ts';
+import { isAtTarget } from '../model/clouds/pool-provider.ts';
 import type { Config } from '../model/config/config.ts';
 import { isLeftToOthers, needsFinalizer } from '../model/kubernetes/finalizer.ts';
 import { TAG } from '../model/kubernetes/keys.ts';
@@ -126,11 +126,10 @@ export async function listForSweep({ cloud, kube, temporal, config, log }: Depen
       .slice(0, MAX_PER_PASS),
     pools: (pools ?? [])
       .filter((pool) => {
-        const { name, target, machines, group, failure } = pool;
-        const isChanging = target !== runningIn(pool).length || machines.some(({ state }) => state === 'terminating');
+        const { name, target, group, failure } = pool;
         return group
-          ? !inDoubt.has(name) && (isChanging || failure !== undefined)
-          : !open.has(poolWorkflowId(name)) || target === 0 || isChanging;
+          ? !inDoubt.has(name) && (!isAtTarget(pool) || failure !== undefined)
+          : !open.has(poolWorkflowId(name)) || target === 0 || !isAtTarget(pool);
       })
       .map(({ name }) => name),
     launching,

@@ -1,7 +1,7 @@
 /** Finds our pools by their tags, and reads them. */
 import type { models } from 'oci-containerengine';
 import pLimit from 'p-limit';
-import { type Pool, runningIn } from '../../model/clouds/pool-provider.ts';
+import { isAtTarget, type Pool } from '../../model/clouds/pool-provider.ts';
 import type { OciClients } from './clients.ts';
 import { type OkeCluster, listPools } from './cluster.ts';
 import { reading, statusOf } from './errors.ts';
@@ -19,8 +19,7 @@ interface Sources {
   cluster: () => Promise<OkeCluster>;
 }
 
-const isQuiet = (pool: Pool) =>
-  !pool.busy && pool.machines.every(({ state }) => state !== 'terminating') && runningIn(pool).length === pool.target;
+const isQuiet = (pool: Pool) => !pool.busy && isAtTarget(pool);
 
 export type OkeInventory = ReturnType<typeof createInventory>;
 

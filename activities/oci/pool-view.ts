@@ -4,7 +4,7 @@ import type { MachineState } from '../../model/clouds/provider.ts';
 import { knownMachineIdOf } from '../../model/clouds/machine-id.ts';
 import { toMicros } from '../../model/catalog/money.ts';
 import { okeTypeName, zoneOf } from '../../model/clouds/oci/instance-type.ts';
-import type { Pool } from '../../model/clouds/pool-provider.ts';
+import { type Pool, runningIn } from '../../model/clouds/pool-provider.ts';
 import { ociShortfallOf } from './errors.ts';
 import { OCI_TAG } from './tags.ts';
 
@@ -61,7 +61,7 @@ export function viewOf(
     return { ...key, id, providerId, launchId: '', pool: name, priceMicros, launchedAtMs, state: stateOf(node) };
   });
   const unfilled = nodes.filter((node) => !hasVm(node) && stateOf(node) === 'running');
-  const short = target > machines.filter(({ state }) => state === 'running').length;
+  const short = target > runningIn({ machines }).length;
   const error = short ? unfilled.find(({ nodeError }) => nodeError)?.nodeError : undefined;
   const state = String(nodePool.lifecycleState);
   const pool: Pool = {

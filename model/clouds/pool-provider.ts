@@ -51,6 +51,10 @@ export interface Pool extends OfferingKey {
 export const runningIn = ({ machines }: Pick<Pool, 'machines'>): Pool['machines'] =>
   machines.filter(({ state }) => state === 'running');
 
+/** It has as many machines as its target size, and none is on its way out. */
+export const isAtTarget = (pool: Pool): boolean =>
+  runningIn(pool).length === pool.target && pool.machines.every(({ state }) => state !== 'terminating');
+
 export type PoolCall =
   /** `operation` is a handle that any process can follow. There is none if the work is done, or was done before. */
   | { kind: 'started'; operation?: string }

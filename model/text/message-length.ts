@@ -10,7 +10,10 @@ export const truncated = (text: string, maxLength = LONGEST_REASON): string =>
 /** How many conditions, terms or values of one list a message names. */
 export const MAX_LISTED = 5;
 
-/** The first few of `all`, and a count of the others: `a, b, c, d, e, 95 more`. Only those few are described. With `count`, `all` need hold only those. */
+/**
+ * The first few of `all`, and a count of the others: `a, b, c, d, e, 95 more`. Only those few are described. With
+ * `count`, `all` need hold only those.
+ */
 export function firstFew<T>(
   all: readonly T[],
   describe: (each: T) => string,

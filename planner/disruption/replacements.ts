@@ -137,8 +137,12 @@ export function replaceDue(builder: DisruptionPlanBuilder, candidates: readonly 
     )
     .sort((a, b) => rank(a.replacement) - rank(b.replacement) || a.candidate.bornMs - b.candidate.bornMs);
 
+  // Rotating them as one list would let an expiry take the budget that a repair needs.
+  const { urgent = [], deferrable = [] } = Object.groupBy(due, ({ replacement: { reason, forceAtMs } }) =>
+    forceAtMs === undefined && traitsOf(reason).urgency === 'deferrable' ? 'deferrable' : 'urgent',
+  );
   let tries = 0;
-  for (const { candidate, replacement } of inTurn(due, input)) {
+  for (const { candidate, replacement } of [...inTurn(urgent, input), ...inTurn(deferrable, input)]) {
     if (builder.isChosen(candidate)) continue;
     const blockers = blockersTo(builder, candidate, replacement);
     if (blockers.length === 0 && tries++ >= MAX_TRIES) blockers.push(NOT_TRIED);

@@ -168,6 +168,13 @@ describe('expiry', () => {
 });
 
 describe('repair', () => {
+  test.each([0, 1, 2])('goes before a hundred expired nodes, in search %i', (searches) => {
+    const nodes = [{ node: notReady(1), pods: [served('web', '1')] }, ...busy(100)];
+    const given = input(expiring(), nodes);
+    const history = { ...planDisruptions(given).history, searches };
+    expect(chosen(planDisruptions({ ...given, history }))[0]).toBe('repair n0');
+  });
+
   test('waits for its time, and removes a dead node even if its pods have nowhere to go', () => {
     const at = (hours) => planDisruptions(input({ limits: { nodes: 1 } }, busy(1, { node: notReady(hours) })));
     expect([chosen(at(0.1)), chosen(at(1))]).toEqual([[], ['repair n0']]);

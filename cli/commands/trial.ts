@@ -1,11 +1,13 @@
 /** The commands that show what Neap would do, and change no cluster. */
 import { type Command, Option } from 'commander';
 import { CLOUDS, DEFAULT_CLOUD } from '../../model/clouds/names.ts';
+import { formatDuration } from '../../model/text/duration.ts';
 import type { CatalogOptions } from '../catalog.ts';
 import type { DemoOptions } from '../demo.ts';
 import type { PlanOptions } from '../plan/command.ts';
 import type { ReportOptions } from '../report/command.ts';
 import type { SimulateOptions } from '../simulate/command.ts';
+import { LONGEST_RUN_MS } from '../simulate/simulation.ts';
 import type { SnapshotOptions } from '../snapshot.ts';
 import { notWith, onlyWith } from './combinations.ts';
 import { configFile, duration, durationWithin, interruption, neapNamespace, onCluster, outputAs } from './options.ts';
@@ -44,7 +46,7 @@ export function addTrialCommands(program: Command): void {
     )
     .addOption(
       new Option('--duration <duration>', 'the length of the run')
-        .argParser(durationWithin('1s', '90d', '8h or 7d'))
+        .argParser(durationWithin('1s', formatDuration(LONGEST_RUN_MS), '8h or 7d'))
         .default(86_400_000, '24h'),
     )
     .addOption(

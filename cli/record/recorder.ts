@@ -9,6 +9,7 @@ import { SUPPORTING_KINDS } from '../../model/kubernetes/supporting-objects.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import { messageOf, UserError } from '../../model/text/errors.ts';
 import { counted } from '../../model/text/wording.ts';
+import { LONGEST_RUN_MS } from '../simulate/simulation.ts';
 import { type RecordedPod, recordedPod } from './recorded-pod.ts';
 import { Recording } from './recording.ts';
 import type { TraceFile } from './trace-file.ts';
@@ -96,7 +97,8 @@ export async function startRecorder(options: RecorderOptions, stop: AbortSignal)
       await saving;
       if (failure) throw new UserError(failure);
       const [rows, seconds] = [file.saved?.rows ?? 0, savedMs / 1000];
-      const advice = `Play them with: neap simulate --trace ${file.path} --duration ${formatDuration(Math.max(1000, savedMs))}`;
+      const duration = formatDuration(Math.min(LONGEST_RUN_MS, Math.max(1000, savedMs)));
+      const advice = `Play them with: neap simulate --trace ${file.path} --duration ${duration}`;
       log.info({ event: 'Recorded', rows, seconds }, `Recorded ${counted(rows, 'row')}. ${advice}`);
     },
   };

@@ -13,7 +13,7 @@ import { freshPlans } from './fresh.ts';
 import { type Outcome, outcomeOf } from './outcome.ts';
 import { pageOf } from './page.ts';
 import { Progress } from './progress.ts';
-import type { SimulationInput, TraceRow } from './simulation.ts';
+import { LONGEST_RUN_MS, type SimulationInput, type TraceRow } from './simulation.ts';
 import { tableOf } from './table.ts';
 import { readTrace } from './trace.ts';
 import { simulate } from './virtual/simulate.ts';
@@ -38,10 +38,13 @@ function notesOn(rows: readonly TraceRow[], input: Input, durationMs: number): s
   const lastMs = rows.reduce((last, { startMs, endMs }) => Math.max(last, endMs ?? startMs + 1), 0);
   if (lastMs > durationMs) {
     const late = rows.filter(({ startMs }) => startMs >= durationMs).length;
-    const whole = formatDuration(Math.ceil(lastMs / 1000) * 1000);
+    const advice =
+      lastMs > LONGEST_RUN_MS
+        ? `A run lasts ${formatDuration(LONGEST_RUN_MS)} at most. Check that start and end are seconds from the start of the trace.`
+        : `To play all of it, give --duration ${formatDuration(Math.ceil(lastMs / 1000) * 1000)}.`;
     notes.push(
       `The trace is longer than the run of ${formatDuration(durationMs)}` +
-        `${late > 0 ? `, which leaves out ${counted(late, 'pod')}` : ''}. To play all of it, give --duration ${whole}.`,
+        `${late > 0 ? `, which leaves out ${counted(late, 'pod')}` : ''}. ${advice}`,
     );
   }
   if (input.strayFiles.length > 0) notes.push(strayNote(input.strayFiles));

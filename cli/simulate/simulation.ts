@@ -2,8 +2,11 @@
 import type { PriceMicros } from '../../model/catalog/money.ts';
 import type { OfferingKey } from '../../model/catalog/offering.ts';
 import type { RemovalCause } from '../../model/disruption/reasons.ts';
+import { DAY_MS } from '../../model/text/duration.ts';
 import type { Input } from '../input/input.ts';
 import type { Settings } from '../input/settings.ts';
+
+export const LONGEST_RUN_MS = 90 * DAY_MS;
 
 /** One pod of a trace. */
 export interface TraceRow {

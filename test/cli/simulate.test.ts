@@ -79,6 +79,12 @@ test('the table says that the trace is longer than the run, and which pods got n
   expect(stdout).toContain('longer than the run of 1h, which leaves out 1 pod. To play all of it, give --duration 2h.');
 });
 
+test('no duration is advised that would be refused', () => {
+  const { stdout } = neapSimulate(['--trace', '-'], traceOf(WEB, 'late,1,Job,1,1Gi,0,9000000,9000060'));
+  expect(stdout).toContain('which leaves out 1 pod. A run lasts 90d at most.');
+  expect(stdout).not.toContain('--duration');
+});
+
 test('-o html draws the cost and the nodes', () => {
   const { stdout } = neapSimulate(['--trace', TRACE, '-o', 'html']);
   expect(stdout).toMatch(/^<!doctype html>.*aria-label="Cost per hour".*aria-label="Nodes"/s);

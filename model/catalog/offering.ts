@@ -10,6 +10,13 @@ export type Arch = 'amd64' | 'arm64';
 export const CAPACITY_TYPES = ['on-demand', 'spot', 'reserved'] as const;
 export type CapacityType = (typeof CAPACITY_TYPES)[number];
 export type Labels = Readonly<Record<string, string>>;
+
+/** A label for each value that is known. */
+export function prefixedLabels(prefix: string, values: Record<string, string | number | boolean | undefined>): Labels {
+  const known = Object.entries(values).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(known.map(([name, value]) => [prefix + name, String(value)]));
+}
+
 /** By zone. */
 export type ZoneLabels = Readonly<Record<string, Labels>>;
 

@@ -13,15 +13,13 @@ export const definitionOf = (cloud: CloudName): CloudDefinition<CloudProfile> =>
 export const CLOUD_DEFINITIONS = CLOUDS.map(definitionOf);
 
 export const sellsPools = (cloud: CloudName): boolean => definitionOf(cloud).sellsPools;
+/**
+ * With node groups, the dispatcher puts Neap's labels on a Node after it has registered, and may change or remove them
+ * later. Elsewhere a Node registers with them, and they hold for as long as its machine runs.
+ */
 export const hasNodeGroups = (cloud: CloudName): boolean => definitionOf(cloud).hasNodeGroups === true;
 export const refusesWholeRequests = (cloud: CloudName): boolean => definitionOf(cloud).refusesWholeRequests;
 export const joinsUnheld = (cloud: CloudName): boolean => definitionOf(cloud).joinsUnheld;
-
-/**
- * Whether the dispatcher puts Neap's labels on a Node, some time after it has registered, and may change or remove them
- * later. Elsewhere a Node registers with them, and they hold for as long as its machine runs.
- */
-export const dispatcherLabelsNodes = (cloud: CloudName): boolean => hasNodeGroups(cloud);
 
 const NO_ZONES = new Set(CLOUD_DEFINITIONS.flatMap(({ noZone }) => noZone ?? []));
 

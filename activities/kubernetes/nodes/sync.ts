@@ -1,5 +1,5 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { dispatcherLabelsNodes } from '../../../model/clouds/names.ts';
+import { hasNodeGroups } from '../../../model/clouds/names.ts';
 import { predatesNeap } from '../../../model/clouds/node-groups/adoption.ts';
 import type { Config } from '../../../model/config/config.ts';
 import type { Millis } from '../../../model/text/duration.ts';
@@ -137,7 +137,7 @@ async function syncOnce(tools: KubeTools, config: Config, asked: NodeSync): Prom
   });
   const view = await write(tools, found, patch, wanted.events);
   // A node group can move to another profile while its machines run.
-  const profile = dispatcherLabelsNodes(config.cloud) ? before.labels[LABEL.profile] : undefined;
+  const profile = hasNodeGroups(config.cloud) ? before.labels[LABEL.profile] : undefined;
   return view === 'conflict' ? view : { ...view, ...start, profile, ...(isNew && { isNew }) };
 }
 
@@ -197,6 +197,6 @@ const isTaintedForDeletion = ({ deleting, protectedBy, paused }: NodeRecord, { w
 
 /** The dispatcher knows a Node as Neap's by this label, so without it a spot notice would wake no workflow. */
 const lostProfileOf = ({ labels }: NodeRecord, { machine, started }: NodeSync, { cloud }: Config) =>
-  started && !(LABEL.profile in labels) && !dispatcherLabelsNodes(cloud) ? machine.profile : undefined;
+  started && !(LABEL.profile in labels) && !hasNodeGroups(cloud) ? machine.profile : undefined;
 
 const withFinalizer = ({ metadata }: V1Node) => [...(metadata?.finalizers ?? []), NODE_FINALIZER];

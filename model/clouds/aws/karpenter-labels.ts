@@ -1,6 +1,6 @@
 /** The labels `karpenter.k8s.aws/instance-*`, with the values that Karpenter gives them, since workloads select by them. */
 import * as z from 'zod';
-import type { Labels } from '../../catalog/offering.ts';
+import { type Labels, prefixedLabels } from '../../catalog/offering.ts';
 import { LABEL } from '../../kubernetes/keys.ts';
 import type { Ec2Spec } from './instance-type.ts';
 
@@ -67,6 +67,5 @@ export const EC2_LABELS: readonly string[] = Object.keys(valuesOf({}, {})).map((
 
 /** `own` are the type's labels under `neap.sh`. */
 export function karpenterLabelsOf(spec: DescribedSpec, own: Labels): Labels {
-  const known = Object.entries(valuesOf(spec, own)).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(known.map(([name, value]) => [EC2_PREFIX + name, String(value)]));
+  return prefixedLabels(EC2_PREFIX, valuesOf(spec, own));
 }

@@ -1,5 +1,5 @@
 /** The labels that describe a VM size, with the names and values that Karpenter's Azure provider gives them. */
-import type { Labels } from '../../catalog/offering.ts';
+import { type Labels, prefixedLabels } from '../../catalog/offering.ts';
 
 export const SKU_PREFIX = 'karpenter.azure.com/sku-';
 export const PREMIUM_LABEL = `${SKU_PREFIX}storage-premium-capable`;
@@ -61,6 +61,5 @@ const NO_SKU: Sku = { name: '', vcpus: 0, memoryMiB: 0 };
 export const SKU_LABELS: readonly string[] = Object.keys(valuesOf(NO_SKU, false)).map((name) => SKU_PREFIX + name);
 
 export function skuLabels(sku: Sku, ultraSsd: boolean): Labels {
-  const known = Object.entries(valuesOf(sku, ultraSsd)).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(known.map(([name, value]) => [SKU_PREFIX + name, String(value)]));
+  return prefixedLabels(SKU_PREFIX, valuesOf(sku, ultraSsd));
 }

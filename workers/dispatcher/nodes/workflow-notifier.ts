@@ -9,7 +9,7 @@ import { nodeStartOptions, observedSignal } from '../../../model/messages/node.t
 import { hasStarted, type NodeRecord } from '../../../model/kubernetes/node.ts';
 import type { TermContext } from '../context.ts';
 import { askTemporal, wakeNode } from '../clients/temporal.ts';
-import { dispatcherLabelsNodes } from '../../../model/clouds/names.ts';
+import { hasNodeGroups } from '../../../model/clouds/names.ts';
 
 const SIGNALS_AT_ONCE = 8;
 const RETRY_MS = 5000;
@@ -54,7 +54,7 @@ export class WorkflowNotifier {
     if (after) this.#notify(after);
     // Its workflow puts the label back, unless the dispatcher may have removed it to let go of the Node.
     const lostLabel = after && before?.uid === after.uid && !(LABEL.profile in after.labels);
-    if (lostLabel && !dispatcherLabelsNodes(this.#context.config().cloud)) this.#notify(before);
+    if (lostLabel && !hasNodeGroups(this.#context.config().cloud)) this.#notify(before);
   }
 
   /** Heartbeats, and the phase that the workflow itself writes, leave this unchanged. */

@@ -88,7 +88,13 @@ export class DisruptionPlanBuilder {
     // No capacity is to be kept or bought for pods that cannot have any.
     const refused = new Set(this.unschedulable.map(({ pod }) => pod));
     const pending = input.snapshot.pending.filter((pod) => !refused.has(podId(pod)));
-    this.forecast = forecastOf(input.history?.demand ?? [], { ...input.snapshot, pending }, input.nowMs);
+    const lastEvictionMs = input.evictions.reduce((last, { lastMs }) => Math.max(last, lastMs), -Infinity);
+    this.forecast = forecastOf(
+      input.history?.demand ?? [],
+      { ...input.snapshot, pending },
+      input.nowMs,
+      lastEvictionMs,
+    );
     this.peaks = nextPeaks(input.history?.peaks, input.snapshot.bound, input.nowMs);
   }
 

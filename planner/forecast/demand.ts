@@ -15,6 +15,8 @@ export interface DemandSample {
   all: number;
   /** Without Jobs, whose coming and going would hide a slow trend. */
   services: number;
+  /** Neap had just evicted a pod, so the total may lack its successor, or have a surge pod too many. */
+  evicting?: true;
 }
 
 export interface Forecast {
@@ -35,16 +37,16 @@ const SAMPLE_MS = 5000;
 const PERIODS_MS = [10_000, 30_000, 90_000, 5 * MINUTE_MS, 10 * MINUTE_MS, 20 * MINUTE_MS];
 const KEPT_MS = 3 * PERIODS_MS.at(-1)!;
 const CHURN = { withinMs: 30 * MINUTE_MS, changes: 4 };
+/** A StatefulSet makes a successor only when the evicted pod has stopped. */
+const SUCCESSOR_WITHIN_MS = 2 * MINUTE_MS;
 const RISE = { withinMs: 15 * MINUTE_MS, overMs: 2 * MINUTE_MS };
 
 export const requested = (pods: readonly PodRecord[], resource: keyof Amounts): number =>
   sumOf(pods, ({ shape }) => shape.requests[resource] ?? 0);
 
-function nextSamples(before: readonly DemandSample[], pods: readonly PodRecord[], nowMs: number): DemandSample[] {
-  const services = pods.filter(({ runsToCompletion }) => !runsToCompletion);
-  const sample = { atMs: nowMs, all: requested(pods, 'cpu'), services: requested(services, 'cpu') };
-  const oldest = before.findLastIndex(({ atMs }) => atMs <= nowMs - KEPT_MS);
-  const isCrowded = before.length > 1 && nowMs - before.at(-2)!.atMs < SAMPLE_MS;
+function nextSamples(before: readonly DemandSample[], sample: DemandSample): DemandSample[] {
+  const oldest = before.findLastIndex(({ atMs }) => atMs <= sample.atMs - KEPT_MS);
+  const isCrowded = before.length > 1 && sample.atMs - before.at(-2)!.atMs < SAMPLE_MS;
   return [...before.slice(Math.max(oldest, 0), isCrowded ? -1 : undefined), sample];
 }
 
@@ -76,22 +78,49 @@ function recentRiseOf(samples: readonly DemandSample[]): number | undefined {
   return rise;
 }
 
-function isChurning(samples: readonly DemandSample[]): boolean {
-  const fromMs = samples.at(-1)!.atMs - CHURN.withinMs;
+/**
+ * Leaves out the changes that Neap's own evictions make: those after which the total is soon back where it was, or
+ * still may be. Otherwise a long drain would look like pods that come and go.
+ */
+function withoutEvictions(samples: readonly DemandSample[]): DemandSample[] {
+  const kept: DemandSample[] = [];
+  for (const [n, sample] of samples.entries()) {
+    const level = kept.at(-1)?.all ?? sample.all;
+    const endMs = sample.atMs + SUCCESSOR_WITHIN_MS;
+    const recovers = () =>
+      endMs > samples.at(-1)!.atMs || samples.slice(n).some(({ atMs, all }) => atMs <= endMs && all === level);
+    if (!(sample.evicting && sample.all !== level && recovers())) kept.push(sample);
+  }
+  return kept;
+}
+
+function isChurning(samples: readonly DemandSample[], nowMs: number): boolean {
+  const fromMs = nowMs - CHURN.withinMs;
   const changes = samples.filter(({ atMs, all }, n) => atMs > fromMs && all !== (samples[n - 1]?.all ?? all));
   // A burst takes some seconds, and counts once.
   return new Set(changes.map(({ atMs }) => Math.floor(atMs / MINUTE_MS))).size >= CHURN.changes;
 }
 
 /** `before` are the `samples` of the last forecast. */
-export function forecastOf(before: readonly DemandSample[], { bound, pending }: Snapshot, nowMs: number): Forecast {
+export function forecastOf(
+  before: readonly DemandSample[],
+  { bound, pending }: Snapshot,
+  nowMs: number,
+  lastEvictionMs = -Infinity,
+): Forecast {
   const pods = bound.concat(pending).filter((pod) => wouldMove(pod) && !pod.detached);
-  const samples = nextSamples(before, pods, nowMs);
+  const services = pods.filter(({ runsToCompletion }) => !runsToCompletion);
+  const samples = nextSamples(before, {
+    atMs: nowMs,
+    all: requested(pods, 'cpu'),
+    services: requested(services, 'cpu'),
+    ...(nowMs < lastEvictionMs + SUCCESSOR_WITHIN_MS && { evicting: true }),
+  });
   return {
     samples,
     total: { cpu: samples.at(-1)!.all, memory: requested(pods, 'memory') },
     growth: Math.max(0, ...growthOf(samples, 'all'), ...growthOf(samples, 'services')) || undefined,
-    isChurning: isChurning(samples),
+    isChurning: isChurning(withoutEvictions(samples), nowMs),
     recentRise: recentRiseOf(samples),
   };
 }

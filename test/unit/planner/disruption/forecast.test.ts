@@ -47,6 +47,22 @@ describe('the forecast', () => {
   ])('expects nothing from %s', (_what, cpusAt) => {
     expect(forecast(cpusAt)).toMatchObject({ growth: undefined, isChurning: false });
   });
+
+  test.each([
+    ['dips that its own evictions make', true, (minute) => 100 - (minute % 2), false],
+    ['surge pods of its own drains', true, (minute) => 100 + (minute % 2), false],
+    ['the same dips without an eviction', false, (minute) => 100 - (minute % 2), true],
+    ['a fall that lasts through a drain', true, (minute) => 100 - minute, true],
+  ])('judges %s', (_what, evicts, cpusAt, churning) => {
+    let given, history;
+    for (let minute = 0; minute <= 10; minute++) {
+      const nowMs = NOW + minute * MINUTE;
+      const evictions = evicts ? [{ workload: 'default/Deployment/web', firstMs: NOW, lastMs: nowMs, count: 1 }] : [];
+      given = input({}, [{ pods: [served('web', String(cpusAt(minute)))] }], { nowMs, evictions, history });
+      ({ history } = planDisruptions(given));
+    }
+    expect(forecastOf(history.demand, given.snapshot, given.nowMs).isChurning).toBe(churning);
+  });
 });
 
 describe('a purchase', () => {

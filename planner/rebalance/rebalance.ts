@@ -92,7 +92,10 @@ function dueStacks(builder: DisruptionPlanBuilder, candidates: readonly Candidat
     leavingNodes(input, [...input.disruptions, ...builder.disruptions]),
   );
   const sinceMs = ({ workload }: Stack) => known.get(workload)!.sinceMs;
+  // Consolidation waits for rebalances, so a queue of lesser ones would move pods that it is about to move again.
+  const isConsolidationWaiting = input.history?.deferredSinceMs !== undefined;
   return lasting
+    .filter((stack) => isSevere(stack) || !isConsolidationWaiting)
     .filter(({ groups }) => groups.every(({ pods }) => pods.every(({ workload }) => !unsettled.has(workload!.id))))
     .sort((a, b) => a.severity - b.severity || sinceMs(a) - sinceMs(b));
 }

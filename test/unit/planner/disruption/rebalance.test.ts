@@ -46,6 +46,15 @@ describe('a stacked workload', () => {
     expect(rebalances(given, 20 * MINUTE)).toMatchObject([{ members: [{ pods: ['n0-0'] }] }]);
   });
 
+  test('lets a consolidation that is waiting go first, unless it is all in one place', () => {
+    const whileWaiting = (given) => {
+      const history = { ...planDisruptions(given).history, deferredSinceMs: NOW + 19 * MINUTE };
+      return chosen(planDisruptions({ ...given, nowMs: NOW + 20 * MINUTE, history }));
+    };
+    expect(whileWaiting(cluster([{ pods: web(3) }, { zone: 'b', pods: web(1) }]))).toEqual([]);
+    expect(whileWaiting(cluster(STACKED))).toEqual(['rebalance n0']);
+  });
+
   test('gets one node in another zone, which it shares with the other stacks of its node', () => {
     const api = [served('api', '250m'), served('api', '250m')];
     const [{ buy, members }] = rebalances(cluster([{ pods: [...web(2), ...api] }]));

@@ -7,11 +7,14 @@ import type { Expression } from '../../model/kubernetes/selector.ts';
 import { termMatches } from './node-affinity.ts';
 import type { NodeRule } from './rule.ts';
 
+const ARCH_KEYS: readonly string[] = [LABEL.arch, LABEL.betaArch];
 /** To name an arm64 type or family is to ask for arm64. */
-const TELLING: readonly string[] = [LABEL.arch, LABEL.instanceType, LABEL.typeName, LABEL.family];
+const TELLING = [...ARCH_KEYS, LABEL.instanceType, LABEL.betaInstanceType, LABEL.typeName, LABEL.family];
 
 const chooses = ({ key, operator, values }: Expression) =>
-  operator === 'In' ? TELLING.includes(key) : operator === 'NotIn' && key === LABEL.arch && values.includes('amd64');
+  operator === 'In'
+    ? TELLING.includes(key)
+    : operator === 'NotIn' && ARCH_KEYS.includes(key) && values.includes('amd64');
 
 export const architecture: NodeRule = {
   reject({ nodeSelector, nodeAffinity, runsOnAmd64 }, node) {

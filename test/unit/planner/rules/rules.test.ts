@@ -178,6 +178,9 @@ describe('architecture', () => {
     ['says nothing', {}, 'S'],
     ['selects arm64', { nodeSelector: { [LABEL.arch]: 'arm64' } }, 'arm'],
     ['admits both', affinity([when(LABEL.arch, 'In', 'amd64', 'arm64')]), 'arm'],
+    ['selects arm64 by the beta label', { nodeSelector: { [LABEL.betaArch]: 'arm64' } }, 'arm'],
+    ['rules out amd64 by the beta label', affinity([when(LABEL.betaArch, 'NotIn', 'amd64')]), 'arm'],
+    ['names an arm64 type by the beta label', { nodeSelector: { [LABEL.betaInstanceType]: 'arm' } }, 'arm'],
     ['names an arm64 type', { nodeSelector: { [LABEL.instanceType]: 'arm' } }, 'arm'],
     [
       'names only amd64, in one term of two',

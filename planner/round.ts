@@ -136,7 +136,12 @@ export const keepsCapacity = ({ catalogs, buffers }: Pick<Snapshot, 'catalogs' |
 /** A round in which no node leaves, as one plan: the nodes for the pending pods, and those that profiles keep. */
 export function planAll(snapshot: Snapshot, nowMs: number): Plan {
   if (!keepsCapacity(snapshot) && !hasOrderedSets(snapshot)) return plan(snapshot);
-  const { round, after: settled } = planRound({ snapshot, leavingGroups: [], nowMs });
+  // Without `groups`, so that no node is planned in place of a group's Node that has no profile.
+  const { round, after: settled } = planRound({
+    snapshot: { ...snapshot, groups: undefined },
+    leavingGroups: [],
+    nowMs,
+  });
   const placed = new Map(round.pending.placements.map(({ node, pods }) => [node, pods]));
   // The nodes for `replicas` are the first that the round adds to the snapshot.
   const fixed = round.replicas.nodes.map((node, index) => ({

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { parseConfig } from '../../../model/config/document.ts';
+import { LABEL } from '../../../model/kubernetes/keys.ts';
 import { planAll, planRound } from '../../../planner/round.ts';
 import { planDisruptions } from '../../../planner/disruption/plan-disruptions.ts';
 import { daemonSet, M, pods } from './builders.ts';
@@ -58,6 +59,18 @@ test('one plan holds the nodes that profiles keep, with the pods that they take'
   const { snapshot } = withProfile({ replicas: 2 });
   const made = planAll({ ...snapshot, pending: pods(1, 'web', { cpu: '1' }) }, NOW);
   expect([made.nodes.map((node) => node.pods), made.placements]).toEqual([[['default/web-0'], []], []]);
+});
+
+test('one plan loses no pod where a node group at its minimum has a Node of no profile', () => {
+  const { snapshot } = withProfile({ minNodes: 1 }, [{ pods: [served('db', '2')] }]);
+  const nodes = snapshot.nodes.map((node) => ({
+    ...node,
+    labels: { ...node.labels, [LABEL.pool]: 'S' },
+    profile: undefined,
+  }));
+  const groups = new Map([['S', { min: 1, max: 9, target: 1, machines: 1, coming: 0, nodes: new Set(['n0']) }]]);
+  const made = planAll({ ...snapshot, nodes, groups, pending: pods(1, 'web', { cpu: '1' }) }, NOW);
+  expect(made.nodes.map((node) => node.pods)).toEqual([['default/web-0']]);
 });
 
 test('nodes bought for pods count towards minNodes, and the cheapest empty ones are kept for it', () => {

@@ -69,9 +69,16 @@ export const keepingArchitecture = (pod: PodRecord, labels: Labels | undefined):
   awaitsNode: labels !== undefined || undefined,
 });
 
+/** The pod that takes its place is not terminating, and has ephemeral volumes of its own. */
+export function asReplacement(pod: PodRecord): PodRecord {
+  if (pod.shape.ephemeralClaims) return { ...pod, terminating: false, getsNewVolumes: true };
+  return pod.terminating ? { ...pod, terminating: false } : pod;
+}
+
+/** `asReplacement`, with the requests that it will have. */
 export function recreated(pod: PodRecord, { objects }: Snapshot): PodRecord {
   const requests = objects && requestsWhenRecreated(pod, objects);
-  return requests ? { ...pod, shape: withRequests(pod, requests) } : pod;
+  return asReplacement(requests ? { ...pod, shape: withRequests(pod, requests) } : pod);
 }
 
 /** Pods whose priority is too low to launch a node for do not keep a node from being removed either. */

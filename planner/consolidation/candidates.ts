@@ -7,7 +7,7 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { totalPrice, sumOf } from '../../model/collections/sums.ts';
 import { billedLabelsOf } from '../commitments/cluster-bill.ts';
 import { isUncapped } from '../gpus/idle-policy.ts';
-import { keepingArchitecture, needsRescheduling } from '../reschedule.ts';
+import { asReplacement, keepingArchitecture, needsRescheduling } from '../reschedule.ts';
 import type { ConsolidationCandidate } from './input.ts';
 
 export interface PricedCandidate {
@@ -92,7 +92,7 @@ export function pricedCandidatesOf(
       ...thresholdsOf(candidate),
       uncapped: isUncapped(candidate.policy),
       evicted: pods.filter(wouldMove),
-      podsToMove: pods.filter(needsRescheduling).map((pod) => keepingArchitecture(pod, labels)),
+      podsToMove: pods.filter(needsRescheduling).map((pod) => keepingArchitecture(asReplacement(pod), labels)),
     };
   });
 }

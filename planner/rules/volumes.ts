@@ -69,13 +69,21 @@ export class Volumes {
     const { claims = [], ephemeralClaims = [] } = pod.shape;
     return [
       ...claims.map((name) => this.#mount(`${pod.namespace}/${name}`)),
-      // Its claim may be a moment behind the pod, and is never in a file of templates.
-      ...ephemeralClaims.map((template) => this.#mount(`${podId(pod)}-${template.name}`, template)),
+      ...ephemeralClaims.map((template) => this.#ephemeralMount(pod, template)),
     ];
   }
 
-  #mount(id: string, template?: ClaimRecord): Mount {
-    const claim = this.#claims.get(id) ?? template;
+  #ephemeralMount(pod: PodRecord, template: ClaimRecord): Mount {
+    const id = `${podId(pod)}-${template.name}`;
+    const own = this.#claims.get(id);
+    if (own && !pod.getsNewVolumes) return this.#mount(id, own);
+    // Its claim may be a moment behind the pod, and is never in a file of templates.
+    const next = this.#mount(id, template);
+    // Where the template does not tell, as with a class that binds at once, the next volume is taken to be like the last.
+    return own && next.blocker ? this.#mount(id, own) : next;
+  }
+
+  #mount(id: string, claim = this.#claims.get(id)): Mount {
     const found = claim ? this.#follow(id, claim) : 'does not exist';
     const common = { claim: id, shared: (this.#users.get(id) ?? 0) > 1 };
     if (typeof found === 'string') {

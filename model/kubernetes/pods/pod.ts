@@ -74,6 +74,8 @@ export interface PodRecord extends PodProtection, LocalStorage, PodDeletionCost 
   runsOnAmd64?: boolean;
   /** Set by the planner on a pod that it moves: it is evicted only once the nodes that are bought for it are there. */
   awaitsNode?: boolean;
+  /** Set by the planner on a pod that it moves: its generic ephemeral volumes will be made anew. */
+  getsNewVolumes?: boolean;
   /** Its own `neap.sh/surge` setting: whether a surge pod starts before it is evicted. */
   surge?: boolean;
   /** Its own `neap.sh/spread` setting. */

@@ -2,9 +2,11 @@ import { describe, expect, test } from '@jest/globals';
 import { planningFieldsOf } from '../../../../cli/live/planning-fields.ts';
 import { podRecord } from '../../../../model/kubernetes/pods/pod.ts';
 import { templateRecord } from '../../../../model/kubernetes/pods/template-record.ts';
+import { claimRecord, storageClassRecord, volumeRecord } from '../../../../model/kubernetes/storage.ts';
 import { reschedule } from '../../../../planner/reschedule.ts';
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
-import { container, instanceType, L, M, S } from '../builders.ts';
+import { claim, nodeTerms, storageClass, volume } from '../../../support/scheduler/manifests.ts';
+import { container, instanceType, L, M, S, spread, when, zonesBought } from '../builders.ts';
 import { chosen, input, served } from './inputs.ts';
 
 const AT_ONCE = { consolidateAfter: '0s' };
@@ -116,4 +118,44 @@ describe('a pod whose size is not that of its template', () => {
     const shape = planned(web(resized, withSidecar('500m')), replicaSet(undefined), { LimitRange });
     expect(shape).toEqual(podRecord(web({}, withSidecar('3'))).shape);
   });
+});
+
+describe('a pod with a generic ephemeral volume', () => {
+  const volumes = [{ name: 'scratch', ephemeral: { volumeClaimTemplate: { spec: { storageClassName: 'fast' } } } }];
+  const onItsNode = { nodeAffinity: { required: nodeTerms([when('kubernetes.io/hostname', 'In', 'n0')]) } };
+
+  function given(disruption, place, ofClass = {}) {
+    const made = input({ disruption }, [{ type: L, zone: 'b', pods: [served('web', '1', { spec: { volumes } })] }]);
+    made.snapshot.objects = {
+      StorageClass: [storageClassRecord(storageClass('fast', ofClass))],
+      PersistentVolumeClaim: [claimRecord(claim('web-n0-0-scratch', { storageClassName: 'fast', volumeName: 'pv' }))],
+      PersistentVolume: [volumeRecord(volume('pv', place))],
+    };
+    return made;
+  }
+
+  test.each([
+    ['expiry', { expireAfter: '1h' }],
+    ['consolidation', AT_ONCE],
+  ])('is not tied to the node of its present volume: %s', (reason, disruption) => {
+    const found = planDisruptions(given(disruption, onItsNode));
+    expect([chosen(found), bought(found)]).toEqual([[`${reason} n0`], ['S']]);
+  });
+
+  test('is planned by its present volume if the next one will be bound at once', () => {
+    const { snapshot } = given({}, { zones: ['b'] }, { volumeBindingMode: 'Immediate' });
+    expect(zonesBought(reschedule(snapshot, ['n0']).plan)).toBe('b');
+  });
+});
+
+test("a StatefulSet's pod counts in its own spread again, though it is terminating now", () => {
+  const ownerReferences = [{ kind: 'StatefulSet', name: 'db', controller: true }];
+  const db = (metadata = {}) =>
+    served('db', '100m', { metadata: { ownerReferences, ...metadata }, spec: spread('db') });
+  const { snapshot } = input({}, [
+    { zone: 'a', pods: [db({ deletionTimestamp: new Date(0) })] },
+    { zone: 'b', pods: [db()] },
+  ]);
+  const { plan } = reschedule(snapshot, ['n0']);
+  expect([plan.placements, plan.nodes.map(({ zone }) => zone === 'b')]).toEqual([[], [false]]);
 });

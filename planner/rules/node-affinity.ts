@@ -1,6 +1,6 @@
 import { firstFew, MAX_LISTED } from '../../model/text/message-length.ts';
 import { type Expression, holds, type NodeTerm, summarizeExpressions } from '../../model/kubernetes/selector.ts';
-import { getOrCreate } from '../../model/collections/get-or-create.ts';
+import { LabelIndex } from '../../model/collections/label-index.ts';
 import type { Constraints, NodeRule } from './rule.ts';
 import type { RuleNode } from './rule-node.ts';
 
@@ -21,38 +21,21 @@ export const termMatches = (term: NodeTerm, node: RuleNode): boolean =>
   term.labels.every((expression) => holds(expression, node.labels)) &&
   term.fields.every((expression) => fieldHolds(expression, node));
 
-/** Most terms insist on some label's value, and need to be tried only on the nodes that have it. */
-class NodeTermIndex {
-  readonly #byLabel = new Map<string, Map<string, NodeTerm[]>>();
-  readonly #others: NodeTerm[] = [];
+const indexes = new WeakMap<readonly NodeTerm[], LabelIndex<NodeTerm>>();
 
-  constructor(terms: readonly NodeTerm[]) {
-    for (const term of terms) {
-      const required = term.labels.findLast(({ operator }) => operator === 'In');
-      if (!required) {
-        this.#others.push(term);
-        continue;
-      }
-      const byValue = getOrCreate(this.#byLabel, required.key, () => new Map());
-      for (const value of new Set(required.values)) getOrCreate(byValue, value, () => []).push(term);
-    }
+function indexOf(terms: readonly NodeTerm[]): LabelIndex<NodeTerm> {
+  let index = indexes.get(terms);
+  if (!index) {
+    indexes.set(terms, (index = new LabelIndex()));
+    for (const term of terms) index.add(term.labels, term);
   }
-
-  matches(node: RuleNode): boolean {
-    const matching = (term: NodeTerm) => termMatches(term, node);
-    for (const [key, value] of Object.entries(node.labels))
-      if (this.#byLabel.get(key)?.get(value)?.some(matching)) return true;
-    return this.#others.some(matching);
-  }
+  return index;
 }
-
-const indexes = new WeakMap<readonly NodeTerm[], NodeTermIndex>();
 
 function accepts({ nodeAffinity: terms }: Constraints, node: RuleNode): boolean {
   if (!terms) return true;
-  if (terms.length <= MAX_UNINDEXED) return terms.some((term) => termMatches(term, node));
-  if (!indexes.has(terms)) indexes.set(terms, new NodeTermIndex(terms));
-  return indexes.get(terms)!.matches(node);
+  const matches = (term: NodeTerm) => termMatches(term, node);
+  return terms.length <= MAX_UNINDEXED ? terms.some(matches) : indexOf(terms).some(node.labels, matches);
 }
 
 export const keysOf = (terms: readonly NodeTerm[]): string[] =>

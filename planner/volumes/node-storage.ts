@@ -1,6 +1,6 @@
 /** The room for new volumes on each node, and on the nodes that could be bought. */
 import { type Labels, typeNameOf } from '../../model/catalog/offering.ts';
-import { getOrCreate } from '../../model/collections/get-or-create.ts';
+import { LabelIndex } from '../../model/collections/label-index.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { type DaemonSetRecord, podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
@@ -13,18 +13,11 @@ import { isSharedStorage, storageResourceOf } from './storage-capacity.ts';
 /** For a kind of node whose storage has not been seen yet. */
 const UNLIMITED = 2 ** 52;
 
-/** Gives the items that select a node. Most select one value of one label, so a node is compared with only those. */
+/** Gives the items that select a node. */
 function selecting<T>(items: readonly T[], selectorOf: (item: T) => Selector): (labels: Labels) => T[] {
-  const [byLabel, others] = [new Map<string, T[]>(), [] as T[]];
-  for (const item of items) {
-    const among = selectorOf(item).find(({ operator }) => operator === 'In');
-    if (!among) others.push(item);
-    for (const value of among?.values ?? []) getOrCreate(byLabel, `${among?.key}=${value}`, () => []).push(item);
-  }
-  return (labels) =>
-    others
-      .concat(Object.entries(labels).flatMap(([key, value]) => byLabel.get(`${key}=${value}`) ?? []))
-      .filter((item) => selects(selectorOf(item), labels));
+  const index = new LabelIndex<T>();
+  for (const item of items) index.add(selectorOf(item), item);
+  return (labels) => index.filter(labels, (item) => selects(selectorOf(item), labels));
 }
 
 const kindOf = (profile: string | undefined, typeName: string) => `${profile} ${typeName}`;

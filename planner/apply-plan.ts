@@ -1,16 +1,15 @@
 /** The cluster as it will be once a plan has been carried out, so that the next plan cannot use the same capacity. */
 import { sumOf } from '../model/collections/sums.ts';
-import { LABEL } from '../model/kubernetes/keys.ts';
 import { catalogForVariant } from '../model/catalog/node-variant.ts';
 import { addUsage, copyOfUsage } from '../model/catalog/limits.ts';
-import { nodeLabels, nodeTaints, usageOf } from '../model/catalog/offering.ts';
-import { withinPodLimit } from '../model/catalog/pod-limit.ts';
+import { usageOf } from '../model/catalog/offering.ts';
 import { podId, without } from '../model/kubernetes/pods/pod.ts';
-import type { Plan, PlannedNode, Snapshot, SnapshotNode } from '../model/snapshot.ts';
+import type { Plan, PlannedNode, Snapshot } from '../model/snapshot.ts';
 import { groupsAfter } from './capacity/node-groups.ts';
 import { poolsAfter } from './provisioning/pools.ts';
 import { quotaRoomAfter } from './quotas/room.ts';
 import { reservationRoomAfter } from './reservations/room.ts';
+import { upcomingNode } from './snapshot/snapshot-nodes.ts';
 
 /**
  * `plan` was made for `snapshot`. The pods that it could not place stay where they were, and none is pending any more.
@@ -50,15 +49,7 @@ export function snapshotNodeOf(planned: PlannedNode, name: string, { catalogs }:
   const source = catalogForVariant(catalogs, planned);
   const type = source?.instanceTypes.find(({ name }) => name === planned.instanceType);
   if (!source || !type) throw new Error('the plan has a node that the catalog does not offer');
-  const node: SnapshotNode = {
-    name,
-    labels: { ...nodeLabels(source.profile, type, planned), [LABEL.hostname]: name },
-    taints: nodeTaints(source.profile, type, planned),
-    allocatable: withinPodLimit(type.allocatable, source.profile),
-    state: 'upcoming',
-    profile: planned.profile,
-  };
-  return { node, usage: usageOf(type, planned.priceMicros) };
+  return { node: upcomingNode(name, source.profile, type, planned), usage: usageOf(type, planned.priceMicros) };
 }
 
 /** How many pods the plan puts beyond their workloads' default spread. */

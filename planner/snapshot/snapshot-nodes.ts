@@ -1,11 +1,11 @@
 /** The nodes of a snapshot: every Node, and what each machine that is on its way to being one is expected to be like. */
 import { catalogForVariant, type NodeVariant, profileIn, variantOfNode } from '../../model/catalog/node-variant.ts';
-import { nodeLabels, nodeTaints, type OfferingKey } from '../../model/catalog/offering.ts';
+import { type InstanceType, nodeLabels, nodeTaints, type OfferingKey } from '../../model/catalog/offering.ts';
 import { withinPodLimit } from '../../model/catalog/pod-limit.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { machineIdOf } from '../../model/clouds/machine-id.ts';
 import { poolOf } from '../../model/clouds/pool-provider.ts';
-import type { Config } from '../../model/config/config.ts';
+import type { Config, Profile } from '../../model/config/config.ts';
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { NodeRecord } from '../../model/kubernetes/node.ts';
 import { isStartupTaint } from '../../model/kubernetes/taint.ts';
@@ -23,6 +23,21 @@ interface Cluster extends Buying {
 
 type OrderedOffering = OfferingKey & { profile: string; lane?: NodeVariant };
 
+/** What a machine that is bought this way will be like as a node. */
+export const upcomingNode = (
+  name: string,
+  profile: Profile,
+  type: InstanceType,
+  offering: OfferingKey,
+): SnapshotNode => ({
+  name,
+  labels: { ...nodeLabels(profile, type, offering), [LABEL.hostname]: name },
+  taints: nodeTaints(profile, type, offering),
+  allocatable: withinPodLimit(type.allocatable, profile),
+  state: 'upcoming',
+  profile: profile.name,
+});
+
 function expectedNode(
   { catalogs }: Cluster,
   name: string,
@@ -31,11 +46,7 @@ function expectedNode(
 ): SnapshotNode | undefined {
   const catalog = catalogForVariant(catalogs, bought);
   const type = catalog && typeIn(catalog, bought.instanceType);
-  if (!catalog || !type) return undefined;
-  const labels = { ...nodeLabels(catalog.profile, type, bought), [LABEL.hostname]: name };
-  const [profile, taints] = [catalog.profile.name, nodeTaints(catalog.profile, type, bought)];
-  const allocatable = withinPodLimit(type.allocatable, catalog.profile);
-  return { name, labels, taints, allocatable, state: 'upcoming', plannedPods, profile };
+  return catalog && type && { ...upcomingNode(name, catalog.profile, type, bought), plannedPods };
 }
 
 function existingNode(cluster: Cluster, node: NodeRecord, plannedPods: PlannedPods | undefined): SnapshotNode {

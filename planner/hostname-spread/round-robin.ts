@@ -2,7 +2,7 @@
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import type { AvailableOfferings } from '../provisioning/available-offerings.ts';
 import { heaviestThenCheapest, type OfferingOption } from '../provisioning/offerings.ts';
-import { nodePreferences, preferring } from '../rules/preferences.ts';
+import { mostPreferred } from '../rules/preferences.ts';
 import { excessOver } from '../rules/topology/default-spread.ts';
 import type { TopologyGroup } from '../rules/topology/groups.ts';
 import { addNewNode } from '../scheduling/build-simulator.ts';
@@ -15,12 +15,8 @@ import { type HostSpreads, isOverZones } from './stackable.ts';
 /** One option for each zone that the pods should use, the zone that has the fewest of them first. */
 function optionsByZone(cluster: Simulator, classes: readonly PodClass[], available: AvailableOfferings) {
   const first = classes[0]!;
-  const ranked = nodePreferences(first.shape)
-    .reduce<readonly OfferingOption[]>(
-      (kept, prefers) => preferring(kept, ({ template }) => prefers(template.node)),
-      available.optionsFor(first),
-    )
-    .toSorted(heaviestThenCheapest);
+  const preferred = mostPreferred(first.shape, available.optionsFor(first), ({ template }) => template.node);
+  const ranked = preferred.toSorted(heaviestThenCheapest);
   const wantsZones = classes.some(
     (each) => each.checks.some(isOverZones) || each.preferences.length > 0 || cluster.capsOf(each)?.zones[0],
   );

@@ -3,15 +3,11 @@
  * picks its own, so these are the pods for which every order leads to the same end.
  */
 import { LABEL } from '../../model/kubernetes/keys.ts';
-import type { Check } from '../rules/rule.ts';
+import { type Check, isApartOnNode, isHostnameSpread } from '../rules/rule.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
-
-const isOverHosts = ({ kind, topologyGroup }: Check) => kind === 'spread' && topologyGroup.topology.local;
 
 export const isOverZones = ({ kind, topologyGroup }: Check): boolean =>
   kind === 'spread' && topologyGroup.topology.keys[0] === LABEL.zone;
-
-const isApartOnHost = ({ kind, topologyGroup }: Check) => kind === 'apart' && topologyGroup.topology.local;
 
 /** A class, and its one spread over hostnames. */
 export type HostSpreads = ReadonlyMap<PodClass, Check>;
@@ -20,7 +16,7 @@ function isStackable({ checks, countedIn, preferences, shape, expendable, pods }
   // A node that is being drained stays a domain while it empties, which holds all the others to `maxSkew`.
   if (expendable || pods.some(({ nodeName }) => nodeName) || !countedIn.includes(own.topologyGroup)) return false;
   if (preferences.some(({ weight }) => weight > 0)) return false;
-  if (!checks.every((check) => check === own || isOverZones(check) || isApartOnHost(check))) return false;
+  if (!checks.every((check) => check === own || isOverZones(check) || isApartOnNode(check))) return false;
   // A spread that honours taints does not count the nodes that are held for the other pods.
   const countsOtherNodes = checks.some(isOverZones) || (own.minDomains ?? 1) > 1;
   return !(countsOtherNodes && shape.spread?.some(({ honorsTaints }) => honorsTaints));
@@ -29,13 +25,13 @@ function isStackable({ checks, countedIn, preferences, shape, expendable, pods }
 /** Every pending pod that a spread counts must be bound by it too, or one that is not could take another's turn. */
 export function stackableClasses(classes: readonly PodClass[]): HostSpreads {
   const groups = new Set(
-    classes.flatMap(({ checks }) => checks.filter(isOverHosts).map(({ topologyGroup }) => topologyGroup)),
+    classes.flatMap(({ checks }) => checks.filter(isHostnameSpread).map(({ topologyGroup }) => topologyGroup)),
   );
   const stackable = new Map<PodClass, Check>();
   if (groups.size === 0) return stackable;
   const countings = classes.flatMap((podClass) => {
     const counting = podClass.countedIn.filter((topologyGroup) => groups.has(topologyGroup));
-    const own = podClass.checks.find(isOverHosts);
+    const own = podClass.checks.find(isHostnameSpread);
     const check = own && counting.length === 1 && isStackable(podClass, own) ? own : undefined;
     return counting.map((topologyGroup) => ({ topologyGroup, podClass, check }));
   });

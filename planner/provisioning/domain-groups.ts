@@ -8,7 +8,7 @@ import type { PodClass } from '../scheduling/pod-classes.ts';
 import { cellOf, domainOf } from '../rules/topology/counts.ts';
 import { heaviestThenCheapest, type OfferingOption, type NodeTemplate } from './offerings.ts';
 import { FreeCapacityIndex } from '../scheduling/free-capacity-index.ts';
-import { preferenceScore, preferring, nodePreferences } from '../rules/preferences.ts';
+import { mostPreferred, preferenceScore, preferring } from '../rules/preferences.ts';
 import type { AvailableOfferings } from './available-offerings.ts';
 import type { TopologyGroup } from '../rules/topology/groups.ts';
 import { untilStable } from '../scheduling/class-order.ts';
@@ -96,10 +96,9 @@ function optionsOf(
   if (!withPreferences) return optionsByClass;
   const capping = templatesCappingSpread(cluster, available, optionsByClass);
   for (const [podClass, all] of optionsByClass) {
-    let kept = preferring(all, ({ template }) => !capping.has(template));
-    for (const prefers of nodePreferences(podClass.shape))
-      kept = preferring(kept, ({ template }) => prefers(template.node));
-    optionsByClass.set(podClass, kept);
+    const uncapped = preferring(all, ({ template }) => !capping.has(template));
+    const preferred = mostPreferred(podClass.shape, uncapped, ({ template }) => template.node);
+    optionsByClass.set(podClass, preferred);
   }
   return optionsByClass;
 }

@@ -1,7 +1,7 @@
 /** The default spread never leaves a pod without a node. Where it would, it is loosened a step at a time. */
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import type { Caps } from '../rules/topology/default-spread.ts';
-import { nodePreferences, preferring } from '../rules/preferences.ts';
+import { mostPreferred } from '../rules/preferences.ts';
 import { placeAnywhere, placePods } from '../scheduling/place-pods.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
 import { podsWaiting, type Simulator } from '../scheduling/simulator.ts';
@@ -14,12 +14,10 @@ type Buy = (base: Simulator, placed: Simulator) => Simulator;
 function onSaleIn(available: AvailableOfferings): (podClass: PodClass) => readonly NodeTemplate[] {
   const known = new Map<PodClass, readonly NodeTemplate[]>();
   return (podClass) =>
-    getOrCreate(known, podClass, () =>
-      nodePreferences(podClass.shape).reduce<readonly NodeTemplate[]>(
-        (kept, prefers) => preferring(kept, ({ node }) => prefers(node)),
-        available.optionsFor(podClass).map(({ template }) => template),
-      ),
-    );
+    getOrCreate(known, podClass, () => {
+      const templates = available.optionsFor(podClass).map(({ template }) => template);
+      return mostPreferred(podClass.shape, templates, ({ node }) => node);
+    });
 }
 
 /** Two nodes, in whichever zones they come to be. */

@@ -26,7 +26,7 @@ export interface LabelsRead {
   gpus: boolean;
 }
 
-export interface LabelGroups {
+interface LabelGroups {
   /** One node for each group that the profile's requirements allow. */
   allowed: readonly RuleNode[];
   excluded: readonly RuleNode[];

@@ -3,6 +3,7 @@ import type { PodClass } from '../scheduling/pod-classes.ts';
 import type { Simulator } from '../scheduling/simulator.ts';
 import { roomUnder } from '../rules/topology/default-spread.ts';
 import { timesFitting } from '../rules/resources.ts';
+import { limitsSharing } from '../rules/rule.ts';
 import type { DomainGroup } from './domain-group.ts';
 import type { OfferingOption, NodeTemplate, ProfileOfferings } from './offerings.ts';
 import type { Conflicts, Item } from '../packing/problem.ts';
@@ -36,8 +37,7 @@ function sharingRules(
   cluster: Simulator,
 ): Pick<Item, 'maxPerBin' | 'conflicts'>[] {
   const classes = [...new Set(domainGroups.map(({ podClass }) => podClass))];
-  const localChecks = ({ checks }: PodClass) =>
-    checks.filter(({ kind, topologyGroup }) => kind !== 'near' && topologyGroup.topology.local);
+  const localChecks = ({ checks }: PodClass) => checks.filter(limitsSharing);
   const [counted, checking] = [new Map<TopologyGroup, Set<PodClass>>(), new Map<TopologyGroup, Set<PodClass>>()];
   for (const podClass of classes) {
     for (const topologyGroup of podClass.countedIn) getOrCreate(counted, topologyGroup, () => new Set()).add(podClass);

@@ -11,7 +11,7 @@ import type { PodClass } from '../scheduling/pod-classes.ts';
 import type { Simulator } from '../scheduling/simulator.ts';
 import { heaviestThenCheapest, type NodeTemplate, type OfferingOption } from './offerings.ts';
 
-export interface ZoneShare {
+interface ZoneShare {
   count: number;
   templates: readonly NodeTemplate[];
 }

@@ -10,8 +10,6 @@ import type { Mount } from './volumes.ts';
 const EBS_DEFAULT = 25;
 const UNLIMITED = 1_000_000;
 
-export { slotOf };
-
 /** A shared volume takes one slot however many pods on the node use it, so it is left to be counted there. */
 export function withSlots(requests: Resources, mounts: readonly Mount[]): Resources {
   if (mounts.length === 0) return requests;

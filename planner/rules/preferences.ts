@@ -44,3 +44,7 @@ export function preferring<T>(all: readonly T[], test: (each: T) => boolean): re
   const passing = all.filter(test);
   return passing.length > 0 ? passing : all;
 }
+
+/** Narrows `all` by each of the pod's `nodePreferences` in turn. */
+export const mostPreferred = <T>(shape: PodShape, all: readonly T[], nodeOf: (each: T) => RuleNode): readonly T[] =>
+  nodePreferences(shape).reduce((kept, prefers) => preferring(kept, (each) => prefers(nodeOf(each))), all);

@@ -63,3 +63,12 @@ export const apart = (topologyGroup: TopologyGroup, reason: Check['reason']): Ch
   passes: (topologyCounts, place) => topologyCounts.count(topologyGroup, place) === 0,
   reason,
 });
+
+export const isHostnameSpread = ({ kind, topologyGroup }: Check): boolean =>
+  kind === 'spread' && topologyGroup.topology.local;
+
+export const isApartOnNode = ({ kind, topologyGroup }: Check): boolean =>
+  kind === 'apart' && topologyGroup.topology.local;
+
+/** Whether it limits which pods, or how many, may share one node. */
+export const limitsSharing = (check: Check): boolean => isHostnameSpread(check) || isApartOnNode(check);

@@ -5,14 +5,12 @@
 import type { Simulator, SimNode } from './simulator.ts';
 import type { PodClass } from './pod-classes.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
-import type { Check } from '../rules/rule.ts';
+import { limitsSharing } from '../rules/rule.ts';
 
 /** A list takes as much memory as there are nodes, which only pays if many classes use it. */
 const LEAST_CLASSES = 16;
 /** A class of more pods does better to look through the nodes once, for all of them. */
 const MAX_PODS = 8;
-
-const isAboutOneNode = ({ kind, topologyGroup }: Check) => kind !== 'near' && topologyGroup.topology.local;
 
 /** Equal for classes on which these checks give equal verdicts. */
 const signatureOf = ({ checks, countedIn }: PodClass) =>
@@ -33,12 +31,12 @@ export class EligibleNodes {
   /** By signature and state. At a node that is ruled out: the index of a later one, with none eligible between them. */
   readonly #skips = new Map<string, number[]>();
 
-  /** `nodes` may grow at its end. No pod may be taken off `cluster`. */
+  /** `simNodes` may grow at its end. No pod may be taken off `cluster`. */
   constructor(cluster: Simulator, simNodes: readonly SimNode[], classes: readonly PodClass[]) {
     this.#cluster = cluster;
     this.#simNodes = simNodes;
     const small = classes.filter(
-      ({ checks, pods }) => pods.length <= MAX_PODS && checks.length > 0 && checks.every(isAboutOneNode),
+      ({ checks, pods }) => pods.length <= MAX_PODS && checks.length > 0 && checks.every(limitsSharing),
     );
     if (small.length < LEAST_CLASSES) return;
     for (const [signature, alike] of Map.groupBy(small, signatureOf))

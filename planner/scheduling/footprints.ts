@@ -1,10 +1,11 @@
 /** What a pod takes from its node and adds to the topology groups, and what it asks of the pods around it. */
+import { slotOf } from '../../model/catalog/attach-limits.ts';
 import type { DaemonSetRecord, PodRecord, PodShape } from '../../model/kubernetes/pods/pod.ts';
 import type { Resources } from '../../model/kubernetes/quantity.ts';
 import type { SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
 import { hasDeviceClaims } from '../devices/claims.ts';
 import type { Devices } from '../devices/devices.ts';
-import { slotOf, withSlots } from '../rules/attach-limits.ts';
+import { withSlots } from '../rules/attach-limits.ts';
 import { portChecks, portMarks } from '../rules/host-ports.ts';
 import { affinityChecks } from '../rules/pod-affinity.ts';
 import { antiAffinityChecks, AntiAffinityTerms } from '../rules/pod-anti-affinity.ts';

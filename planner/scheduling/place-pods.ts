@@ -12,6 +12,7 @@ import { FreeCapacityIndex } from './free-capacity-index.ts';
 import { dependsOnOrder, hardestFirst, untilStable } from './class-order.ts';
 import { ReplicaPlacement, zoneIndexesOf } from './place-replicas.ts';
 import { roomUnder } from '../rules/topology/default-spread.ts';
+import { isApartOnNode } from '../rules/rule.ts';
 import { SpreadSlots } from './spread-slots.ts';
 
 /** Assigns up to `count` pods of the class to the node, and says how many. */
@@ -78,7 +79,7 @@ function placePlannedPods(cluster: Simulator, orders: readonly NodeOrder[]): Map
 /** If only a node's own pods bear on the class, each node that allows one pod takes one, and no more nodes are needed. */
 function simNodesFor(podClass: PodClass, cluster: Simulator, freeIndex: FreeCapacityIndex): SimNode[] {
   const { size, checks, index } = podClass;
-  return checks.every(({ kind, topologyGroup }) => kind === 'apart' && topologyGroup.topology.local)
+  return checks.every(isApartOnNode)
     ? freeIndex.find(size, (simNode) => cluster.allows(podClass, simNode), cluster.left[index])
     : freeIndex.find(size, (simNode) => cluster.suits(podClass, simNode));
 }

@@ -1,8 +1,8 @@
 /** Every resource in a plan adds to the cost of every pod and node in it, so those that decide nothing are left out. */
+import { slotOf } from '../../model/catalog/attach-limits.ts';
 import { isStorageResource, type Resources } from '../../model/kubernetes/quantity.ts';
 import type { Snapshot, ProfileCatalog } from '../../model/snapshot.ts';
 import { isDeviceResource } from '../devices/dimensions.ts';
-import { slotOf } from '../rules/attach-limits.ts';
 import { resourcesAsked } from '../rules/resources.ts';
 
 /** Up to so many cost less than a look at every node and type. */

@@ -6,6 +6,7 @@ import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Simulator, SimNode } from './simulator.ts';
 import type { PodClass } from './pod-classes.ts';
+import { isHostnameSpread } from '../rules/rule.ts';
 import { cellOf } from '../rules/topology/counts.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import { FreeCapacityIndex } from './free-capacity-index.ts';
@@ -94,7 +95,6 @@ export function simulateDrain(
 
 /** Every new node changes where a spread over hostnames may go, so its pods are left to the plan. */
 export function simulateDrainBeforeLaunch(cluster: Simulator, snapshot: Snapshot): void {
-  const foreseeable = ({ checks }: PodClass) =>
-    !checks.some(({ kind, topologyGroup }) => kind === 'spread' && topologyGroup.topology.local);
+  const foreseeable = ({ checks }: PodClass) => !checks.some(isHostnameSpread);
   simulateDrain(cluster, snapshot, cluster.waiting.filter(foreseeable), undefined, true);
 }

@@ -52,7 +52,7 @@ export const bindsAtOnce = ({ awaitsNode }: PodClass, { upcoming, option }: SimN
   !awaitsNode && !upcoming && !option;
 
 /** How far the default spread is insisted on. */
-export interface SpreadPolicy {
+interface SpreadPolicy {
   /** By class: its own caps, looser ones, or none. */
   caps: readonly (Caps | undefined)[];
   /** The new nodes that a pod could wait for. Absent while that is not known. */

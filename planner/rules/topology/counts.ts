@@ -1,4 +1,4 @@
-/** The pod count of each topology group in each domain. Within a plan, counts and domains only ever grow. */
+/** The pod count of each topology group in each domain. */
 import type { RuleNode } from '../rule-node.ts';
 import type { TopologyGroup, Topology } from './groups.ts';
 

@@ -97,6 +97,9 @@ export const NOT_ITS_TURN: Blocker = {
   remedy: 'None is needed: a later search simulates it.',
 };
 
+/** A blocker that comes from the history is a copy, so it cannot be told by identity. */
+export const isNotItsTurn = ({ detail }: Blocker): boolean => detail === NOT_ITS_TURN.detail;
+
 export const WELL_USED: Blocker = {
   kind: 'no-saving',
   detail: 'it is well used, and while pods keep coming and going only wasteful nodes are consolidated',

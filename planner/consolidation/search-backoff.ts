@@ -4,7 +4,7 @@
  */
 import { sumOf } from '../../model/collections/sums.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
-import { NOT_ITS_TURN } from './blockers.ts';
+import { isNotItsTurn, NOT_ITS_TURN } from './blockers.ts';
 import type { Candidate } from '../disruption/candidate.ts';
 import type { LastSimulation } from '../disruption/history.ts';
 import type { DisruptionInput } from '../disruption/input.ts';
@@ -80,6 +80,6 @@ export class SearchBackoff {
   /** It offered no saving, and its pods are the same. */
   #isSettled(candidate: Candidate): boolean {
     const { blocker, state } = this.#last?.results.get(candidate.name) ?? {};
-    return blocker?.kind === 'no-saving' && blocker.detail !== NOT_ITS_TURN.detail && state === stateOf(candidate);
+    return blocker?.kind === 'no-saving' && !isNotItsTurn(blocker) && state === stateOf(candidate);
   }
 }

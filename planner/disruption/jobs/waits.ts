@@ -7,7 +7,7 @@ import { hasJobTimeout, jobTaintEffectOf } from '../../../model/disruption/jobs.
 import type { Reason } from '../../../model/disruption/reasons.ts';
 import type { JobWait } from '../../../model/stored/job-wait.ts';
 import { spareNodes } from '../../capacity/floor.ts';
-import { NOT_ITS_TURN, OTHERS_FIRST } from '../../consolidation/blockers.ts';
+import { isNotItsTurn, NOT_ITS_TURN, OTHERS_FIRST } from '../../consolidation/blockers.ts';
 import { consolidate } from '../../consolidation/consolidate.ts';
 import { reschedule } from '../../reschedule.ts';
 import { avoidingReclaimedPools } from '../../spot/interruption-prices.ts';
@@ -41,7 +41,7 @@ function verdictByBlockers(builder: DisruptionPlanBuilder, candidate: Candidate,
   const blockers = builder.stays.get(candidate.name)?.blockers ?? [];
   const others = blockers.filter(({ kind }) => kind !== 'job');
   if (others.length === 0) return blockers.length > 0 ? undefined : { kind: 'stays' };
-  const lasting = others.filter((each) => each.kind !== 'budget' && each.kind !== 'waiting' && each !== NOT_ITS_TURN);
+  const lasting = others.filter((each) => each.kind !== 'budget' && each.kind !== 'waiting' && !isNotItsTurn(each));
   if (lasting.length === 0) return { kind: hasNoBudget(builder, candidate, reason) ? 'delayed' : 'unknown' };
   const passes = lasting.every(({ kind, passing }) => passing ?? ['window', 'cooldown', 'retry'].includes(kind));
   return { kind: passes || hasJobTimeout(reason) ? 'delayed' : 'stays' };

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { podRecord } from '../../../../model/kubernetes/pods/pod.ts';
+import { NOT_ITS_TURN } from '../../../../planner/consolidation/blockers.ts';
 import { planDisruptions } from '../../../../planner/disruption/plan-disruptions.ts';
 import { L, S } from '../builders.ts';
 import { chosen, HOUR, input, kinds, NOW, served } from './inputs.ts';
@@ -116,6 +117,17 @@ describe('the taint NoSchedule', () => {
   )('ends with $what', ({ settings, node }) => {
     expect(marks(SAVING, [closed()]).effect).toBe('NoSchedule');
     expect(marks(settings, [closed(node)]).effect).toBeUndefined();
+  });
+
+  test('stays after the last Job while the removal has yet to be simulated', () => {
+    const settings = { minSavingPercent: 99 };
+    const node = oversized([served('web', '1')], waiting('consolidation', HOUR, 'NoSchedule'));
+    const { history } = search(settings, [node]);
+    history.lastSimulation.results.get('n0').blocker = NOT_ITS_TURN;
+    // The history is copied on its way to the planner's thread.
+    const found = search(settings, [node], { history: structuredClone(history) });
+    expect(found.stays.get('n0').blockers).toEqual([NOT_ITS_TURN]);
+    expect(found.jobWaits.get('n0')).toEqual({ wait: node.node.jobWait, effect: 'NoSchedule' });
   });
 
   test('gives way to a pod that can run nowhere else', () => {

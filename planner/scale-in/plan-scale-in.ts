@@ -41,7 +41,9 @@ function isFrozen(builder: DisruptionPlanBuilder): boolean {
   const movesPods = [...disruptions, ...builder.disruptions].some(
     ({ reason }) => reason === 'consolidation' || reason === 'rebalance',
   );
-  if (movesPods && nowMs < (builder.candidatesChosenMs ?? nowMs) + FROZEN_FOR_MS) return true;
+  // A new leader does not know when they were chosen.
+  builder.candidatesChosenMs ??= nowMs;
+  if (movesPods && nowMs < builder.candidatesChosenMs + FROZEN_FOR_MS) return true;
   builder.candidatesChosenMs = nowMs;
   return false;
 }

@@ -52,6 +52,19 @@ describe('deletion candidates', () => {
     expect([found.deletionCandidates.size, found.deletionCosts.size]).toEqual([0, 0]);
   });
 
+  test('stay as they are for ten minutes while pods are being moved, also under a new leader', () => {
+    const disruptions = [{ reason: 'consolidation', why: '', members: [], atOnce: 1 }];
+    const given = input({ disruption: { consolidation: 'WhenEmpty' } }, [holding(8), holding(2, {}, 'api')], {
+      disruptions,
+    });
+    const search = (more) => planDisruptions({ ...given, snapshot: { ...given.snapshot, ...UNSPREAD }, ...more });
+    const { history } = search();
+    const after = (minutes) => [
+      ...search({ history, nowMs: NOW + minutes * 60_000 }).scaleIn.deletionCandidates.keys(),
+    ];
+    expect([after(9), after(10)]).toEqual([[], ['n1']]);
+  });
+
   test('may have a Job that has just begun', () => {
     expect(candidates(UNSPREAD, [holding(8), { type: L, pods: [job(60_000)] }])).toEqual(['n1']);
   });

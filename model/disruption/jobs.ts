@@ -42,5 +42,8 @@ export interface JobWaitMarks {
 export const jobTaintEffectOf = ({ taints }: Pick<NodeRecord, 'taints'>): JobTaintEffect | undefined =>
   EFFECTS.find((effect) => taints.some((taint) => taint.key === JOB_TAINT_KEY && taint.effect === effect));
 
+/** It takes no new pods, so that its Jobs can end. */
+export const isClosedForJobs = (node: Pick<NodeRecord, 'taints'>): boolean => jobTaintEffectOf(node) === 'NoSchedule';
+
 export const isMarkedAs = (node: NodeRecord, { wait, effect }: JobWaitMarks): boolean =>
   node.jobWait?.reason === wait?.reason && node.jobWait?.sinceMs === wait?.sinceMs && jobTaintEffectOf(node) === effect;

@@ -11,9 +11,9 @@ import { plannedNode } from '../plan.ts';
 import { poolKeyOf, surcharged } from '../provisioning/pools.ts';
 import { hasRoom, AvailableOfferings } from '../provisioning/available-offerings.ts';
 import { noRoomIn } from '../reservations/options.ts';
-import { outsideFullPools, poolOfOption } from '../spot/fixed-nodes.ts';
+import { outsideFullPools } from '../spot/fixed-nodes.ts';
 import { SPARE_NODE_POOLS } from '../spot/pool-capacity.ts';
-import { spotPoolOf } from '../spot/pool-rule.ts';
+import { spotPoolOf, spotPoolOfOption } from '../spot/pool-rule.ts';
 import { withInterruptionPrices } from '../spot/interruption-prices.ts';
 import { sparePod } from './headroom.ts';
 import { spareInGroups } from './node-groups.ts';
@@ -131,7 +131,7 @@ export function fillFloor(snapshot: Snapshot, key: 'replicas' | 'minNodes'): Flo
       bill = bill?.with([machineOf(option)]);
       inUse.add(poolKeyOf(option));
       zones.push(option.offering.zone);
-      spotPools.push(poolOfOption(option));
+      spotPools.push(spotPoolOfOption(option));
       if (staysPut(option)) vacated.splice(vacated.indexOf(option.offering.zone), 1);
       floor.nodes.push(plannedNode(option, []));
     }

@@ -12,7 +12,7 @@ import { podsStackedBy } from '../apply-plan.ts';
 import type { OfferingOption, ProfileOfferings } from '../provisioning/offerings.ts';
 import { placePods } from '../scheduling/place-pods.ts';
 import type { NodeOrder, Simulator } from '../scheduling/simulator.ts';
-import { stackingIn } from '../scheduling/stacking.ts';
+import { podsStackedIn } from '../scheduling/stacking.ts';
 import { atSurcharges } from '../spot/pool-shares.ts';
 import { machinesToBuy, settledBillOf, withEffectivePrices } from './cluster-bill.ts';
 
@@ -85,7 +85,7 @@ export function buyAtMarginalPrices(placed: Simulator, { bill, base, offerings, 
   const rankOf = (cluster: Simulator) => ({
     cluster,
     waiting: sumOf(cluster.waiting, ({ index }) => cluster.left[index]!),
-    stacked: sumOf(stackingIn(cluster), ({ excess }) => excess),
+    stacked: podsStackedIn(cluster),
     micros:
       sumOf(cluster.orders, ({ option }) => option.offering.priceMicros) -
       discountFor(billWith(cluster.orders).coveredMicros),

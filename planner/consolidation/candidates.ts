@@ -2,6 +2,7 @@
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { toMicros, type PriceMicros } from '../../model/catalog/money.ts';
 import { type Labels, type OfferingKey, typeNameOf } from '../../model/catalog/offering.ts';
+import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { wouldMove, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { totalPrice, sumOf } from '../../model/collections/sums.ts';
@@ -69,18 +70,14 @@ export function pricedCandidatesOf(
 ): PricedCandidate[] {
   const podsOn = Map.groupBy(bound, ({ nodeName }) => nodeName);
   const labelsOf = new Map(nodes.map((node) => [node.name, billedLabelsOf(node, { catalogs, lapsedNodes })]));
-  const typesByProfile = new Map(
-    catalogs.map(({ profile, instanceTypes }) => [
-      profile.name,
-      new Map(instanceTypes.map((type) => [type.name, type])),
-    ]),
-  );
+  const catalogOf = new Map(catalogs.map((catalog) => [catalog.profile.name, catalog]));
   return candidates.flatMap((candidate) => {
     const { name, profile, usage } = candidate;
     const labels = labelsOf.get(name);
     if (!labels) return [];
     const pods = podsOn.get(name) ?? [];
-    const type = typesByProfile.get(profile)?.get(typeNameOf(labels));
+    const catalog = catalogOf.get(profile);
+    const type = catalog && typeIn(catalog, typeNameOf(labels));
     const today = type?.offerings.find((offering) => isOffering(labels, { ...offering, instanceType: type.name }));
     return {
       name,

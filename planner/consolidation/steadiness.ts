@@ -11,13 +11,21 @@ const FALLEN = 2 / 3;
 /** In multiples of `consolidateAfter`. By default they come to half an hour and to six hours, which outlasts a peak. */
 const STEADY_FOR = { afterFall: 3, otherwise: 36 };
 
+/** The most pods of the last day. */
+export interface Peak {
+  pods: number;
+  atMs: number;
+}
+
+export const nextPeak = (before: Peak | undefined, pods: number, nowMs: number): Peak =>
+  before && before.pods > pods && nowMs < before.atMs + DAY_MS ? before : { pods, atMs: nowMs };
+
 /** In pods, without those of DaemonSets and Jobs. */
 export interface ClusterLoad {
   /** The number when it last changed by more than `TOLERANCE`. */
   pods: number;
   sinceMs: number;
-  /** The most of the last day. */
-  peak: { pods: number; atMs: number };
+  peak: Peak;
 }
 
 export function nextClusterLoad(
@@ -27,8 +35,7 @@ export function nextClusterLoad(
 ): ClusterLoad {
   const pods = bound.filter((pod) => !pod.nodeBound && !pod.terminating && !pod.runsToCompletion).length;
   const level = before && Math.abs(pods - before.pods) <= TOLERANCE * before.pods ? before : { pods, sinceMs: nowMs };
-  const peakStands = before && before.peak.pods > pods && nowMs < before.peak.atMs + DAY_MS;
-  return { ...level, peak: peakStands ? before.peak : { pods, atMs: nowMs } };
+  return { ...level, peak: nextPeak(before?.peak, pods, nowMs) };
 }
 
 export const steadyFromMs = ({ pods, sinceMs, peak }: ClusterLoad, consolidateAfter: Millis): number =>

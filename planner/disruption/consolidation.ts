@@ -103,15 +103,15 @@ const unusedPrice = (group: readonly Candidate[]) =>
 
 /**
  * When load falls, nodes pass `consolidateAfter` at different times. Consolidating the first few would spread their
- * pods over the others, which the cooldown would then keep. And while a consolidation or a rebalance is under way, it is not known
- * where its pods will land. So this waits for both, up to a limit.
+ * pods over the others, which the cooldown would then keep. And while a consolidation or a rebalance is under way, it
+ * is not known where its pods will land. So this waits for both, up to a limit.
  */
 function awaitsOthers(
   builder: DisruptionPlanBuilder,
   eligible: readonly Candidate[],
   candidates: readonly Candidate[],
 ): boolean {
-  const { nowMs, history, disruptions, config } = builder.input;
+  const { nowMs, history, config } = builder.input;
   const stillWaiting = candidates.filter((each) => {
     const blockers = builder.stays.get(each.name)?.blockers ?? [];
     return waitEndsMs(each) > nowMs && blockers.every(({ kind }) => kind === 'waiting');
@@ -121,9 +121,7 @@ function awaitsOthers(
   const awaited = isWorthIt ? stillWaiting : [];
   const maxWaitMs = Math.max(
     ...awaited.map(({ policy }) => 1.5 * policy.consolidateAfter),
-    [...disruptions, ...builder.disruptions].some(({ reason }) => reason === 'consolidation' || reason === 'rebalance')
-      ? config.drain.timeout
-      : 0,
+    builder.isMovingPods() ? config.drain.timeout : 0,
   );
   const sinceMs = history?.deferredSinceMs ?? nowMs;
   if (builder.reached(sinceMs + maxWaitMs)) return false;

@@ -2,7 +2,7 @@
 import { EMPTY_FOR } from '../../model/config/disruption.ts';
 import { formatDuration } from '../../model/text/duration.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
-import { jobTaintEffectOf } from '../../model/disruption/jobs.ts';
+import { isClosedForJobs } from '../../model/disruption/jobs.ts';
 import { evictsPods } from '../../model/disruption/reasons.ts';
 import { buffersOf } from '../capacity/buffers.ts';
 import { spareNodes } from '../capacity/floor.ts';
@@ -71,7 +71,7 @@ export function removeEmptyNodes(builder: DisruptionPlanBuilder, candidates: rea
     const waitMs = policy.emptyFor ?? EMPTY_FOR[likely.has(candidate) ? 'likely' : 'unlikely'];
     const emptyFor = formatDuration(waitMs);
     // A node that takes no pods is not worth keeping in case some come.
-    const isClosed = jobTaintEffectOf(candidate.node) === 'NoSchedule';
+    const isClosed = isClosedForJobs(candidate.node);
     if (!isClosed && !builder.reached(lastUsedMs + waitMs)) {
       const remedy = 'Wait, or lower disruption.emptyFor.';
       blockers.push({ kind: 'waiting', detail: `it has not been empty for ${emptyFor} yet`, remedy });

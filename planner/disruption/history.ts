@@ -1,11 +1,10 @@
 /** What one search for nodes to remove hands to the next. Only the halts have to outlive a leader. */
 import type { Halt } from '../../model/stored/halt.ts';
 import type { PodRecord } from '../../model/kubernetes/pods/pod.ts';
-import type { ClusterLoad } from '../consolidation/steadiness.ts';
+import { type ClusterLoad, nextPeak, type Peak } from '../consolidation/steadiness.ts';
 import type { DemandSample } from '../forecast/demand.ts';
 import type { Blocker } from '../../model/disruption/blockers.ts';
 import type { Load } from './utilization.ts';
-import { DAY_MS } from '../../model/text/duration.ts';
 
 /** The first node with pods to leave a profile that is no longer configured. */
 export interface FirstRemoval {
@@ -39,8 +38,8 @@ export interface History {
   searches: number;
   /** By the Node's uid. */
   loads: ReadonlyMap<string, Load>;
-  /** By workload: the most pods that it has had in the last day. */
-  peaks: ReadonlyMap<string, { pods: number; atMs: number }>;
+  /** By workload. */
+  peaks: ReadonlyMap<string, Peak>;
   clusterLoad?: ClusterLoad;
   /** The oldest first. */
   demand?: readonly DemandSample[];
@@ -77,12 +76,7 @@ export function nextPeaks(
   bound: readonly PodRecord[],
   nowMs: number,
 ): History['peaks'] {
-  const peaks = new Map<string, { pods: number; atMs: number }>();
-  for (const [id, { length }] of podsByWorkload(bound)) {
-    if (!id) continue;
-    const known = before?.get(id);
-    const stands = known && known.pods > length && nowMs < known.atMs + DAY_MS;
-    peaks.set(id, stands ? known : { pods: length, atMs: nowMs });
-  }
+  const peaks = new Map<string, Peak>();
+  for (const [id, { length }] of podsByWorkload(bound)) if (id) peaks.set(id, nextPeak(before?.get(id), length, nowMs));
   return peaks;
 }

@@ -102,6 +102,13 @@ export class DisruptionPlanBuilder {
     return this.#chosen.has(name);
   }
 
+  /** Whether a consolidation or a rebalance is under way or has been chosen. It is not known where its pods will land. */
+  isMovingPods(): boolean {
+    return [...this.input.disruptions, ...this.disruptions].some(
+      ({ reason }) => reason === 'consolidation' || reason === 'rebalance',
+    );
+  }
+
   /** Whether the time has come. If it has not, there will be another search when it does. */
   reached(timeMs: number): boolean {
     if (timeMs > this.input.nowMs) this.lookAgainMs = Math.min(this.lookAgainMs, timeMs);

@@ -37,13 +37,10 @@ function removalCheck(builder: DisruptionPlanBuilder): (candidate: Candidate) =>
 }
 
 function isFrozen(builder: DisruptionPlanBuilder): boolean {
-  const { disruptions, nowMs } = builder.input;
-  const movesPods = [...disruptions, ...builder.disruptions].some(
-    ({ reason }) => reason === 'consolidation' || reason === 'rebalance',
-  );
+  const { nowMs } = builder.input;
   // A new leader does not know when they were chosen.
   builder.candidatesChosenMs ??= nowMs;
-  if (movesPods && nowMs < builder.candidatesChosenMs + FROZEN_FOR_MS) return true;
+  if (builder.isMovingPods() && nowMs < builder.candidatesChosenMs + FROZEN_FOR_MS) return true;
   builder.candidatesChosenMs = nowMs;
   return false;
 }

@@ -1,5 +1,6 @@
 /** Says where a plan's default spread had to give way. */
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
+import { sumOf } from '../../model/collections/sums.ts';
 import type { Stacking } from '../../model/snapshot.ts';
 import type { Cap } from '../rules/topology/default-spread.ts';
 import { domainOf } from '../rules/topology/counts.ts';
@@ -33,3 +34,6 @@ export function stackingIn({ simNodes, replicaCounts }: Simulator): Stacking[] {
   }
   return [...found.values()].flatMap((byDomain) => [...byDomain.values()]);
 }
+
+/** How many pods the simulation puts beyond their workloads' default spread. */
+export const podsStackedIn = (cluster: Simulator): number => sumOf(stackingIn(cluster), ({ excess }) => excess);

@@ -26,14 +26,13 @@ import { fits } from '../rules/resources.ts';
 import { type Demand, demandOf, type PodClass } from '../scheduling/pod-classes.ts';
 import { admits, sizeOn } from '../scheduling/simulator.ts';
 import { withInterruptionPrices } from './interruption-prices.ts';
+import { spotPoolOfOption } from './pool-rule.ts';
 
 /** Each needs a launch template of its own. */
 const MAX_ALTERNATIVES = 4;
 const MAX_PRICE_RATIO = 1.15;
 /** A pool's share of the spot capacity is counted in vCPUs, and so are the cloud's quotas. */
 const MAX_CPU_RATIO = 2;
-
-const poolOf = ({ type, offering }: OfferingOption) => spotPoolKey({ instanceType: type.name, zone: offering.zone });
 
 const acceleratorsOf = ({ type }: OfferingOption) =>
   canonicalJson([
@@ -150,8 +149,9 @@ function choose(batches: readonly Batch[], after: Snapshot): Map<PlannedNode, Of
     for (const batch of batches) {
       for (const candidate of batch.candidates) {
         const { option, nodes } = candidate;
-        if (nodes.length === 0 || taken.has(poolOf(option)) || !chargeFor(batch, candidate, after, charged)) continue;
-        taken.add(poolOf(option));
+        const pool = spotPoolOfOption(option)!;
+        if (nodes.length === 0 || taken.has(pool) || !chargeFor(batch, candidate, after, charged)) continue;
+        taken.add(pool);
         for (const node of nodes) getOrCreate(batch.chosen, node, () => []).push(option);
         break;
       }

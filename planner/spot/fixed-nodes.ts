@@ -1,11 +1,8 @@
 /** The limit on a pool's share, for the nodes that a profile's `replicas` or `minNodes` calls for. It goes by their number. */
-import { spotPoolKey } from '../../model/catalog/interruptions.ts';
 import { spotSettingsOf } from '../../model/config/spot.ts';
 import type { OfferingOption } from '../provisioning/offerings.ts';
 import { POOL_SHARE, SURCHARGE } from './pool-capacity.ts';
-
-export const poolOfOption = ({ type, offering }: OfferingOption): string | undefined =>
-  offering.capacityType === 'spot' ? spotPoolKey({ instanceType: type.name, zone: offering.zone }) : undefined;
+import { spotPoolOfOption } from './pool-rule.ts';
 
 /**
  * `cheapest`, or one of `others` if its pool has its share of the `wanted` nodes. `held` is the pool of each node that
@@ -19,11 +16,11 @@ export function outsideFullPools(
 ): OfferingOption {
   const most = Math.max(1, Math.floor(wanted * POOL_SHARE));
   const hasRoom = (pool: string | undefined) => held.filter((each) => each === pool).length < most;
-  const own = poolOfOption(cheapest);
+  const own = spotPoolOfOption(cheapest);
   if (own === undefined || hasRoom(own) || !spotSettingsOf(cheapest.profile).diversify) return cheapest;
   const isChoice = (option: OfferingOption) =>
     option.offering.capacityType === 'spot' &&
     option.offering.priceMicros <= SURCHARGE.full * cheapest.offering.priceMicros &&
-    hasRoom(poolOfOption(option));
+    hasRoom(spotPoolOfOption(option));
   return others().find(isChoice) ?? cheapest;
 }

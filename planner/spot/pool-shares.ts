@@ -3,7 +3,6 @@
  * their pods are packed again with the pool at a higher price. So a pod gets the full pool rather than a much dearer
  * one, or none.
  */
-import { spotPoolKey } from '../../model/catalog/interruptions.ts';
 import { paidFor } from '../../model/catalog/offering.ts';
 import { sumOf } from '../../model/collections/sums.ts';
 import { spotSettingsOf } from '../../model/config/spot.ts';
@@ -12,7 +11,7 @@ import type { OfferingOption, ProfileOfferings } from '../provisioning/offerings
 import { poolKeyOf } from '../provisioning/pools.ts';
 import { placePods } from '../scheduling/place-pods.ts';
 import type { NodeOrder, Simulator } from '../scheduling/simulator.ts';
-import { stackingIn } from '../scheduling/stacking.ts';
+import { podsStackedIn } from '../scheduling/stacking.ts';
 import {
   isStaying,
   POOL_SHARE,
@@ -23,14 +22,16 @@ import {
   SURCHARGE,
   vcpusOf,
 } from './pool-capacity.ts';
+import { spotPoolOfOption } from './pool-rule.ts';
 
 /** Each round fills at least one more pool. */
 const MAX_ROUNDS = 8;
 
-const spotNodeOf = ({ profile, type, offering }: OfferingOption): SpotNode => ({
-  profile: profile.name,
-  pool: spotPoolKey({ instanceType: type.name, zone: offering.zone }),
-  cpus: vcpusOf(type.allocatable),
+/** For a spot option. */
+const spotNodeOf = (option: OfferingOption): SpotNode => ({
+  profile: option.profile.name,
+  pool: spotPoolOfOption(option)!,
+  cpus: vcpusOf(option.type.allocatable),
 });
 
 const isSpot = ({ offering }: OfferingOption) => offering.capacityType === 'spot';
@@ -66,7 +67,6 @@ export function atSurcharges<T>(
 }
 
 const priceOf = ({ option }: NodeOrder) => option.offering.priceMicros;
-const podsStackedIn = (cluster: Simulator) => sumOf(stackingIn(cluster), ({ excess }) => excess);
 
 interface Buying {
   snapshot: Snapshot;

@@ -10,8 +10,17 @@ import { type AllowedSpotPools, podId, type PodRecord } from '../../model/kubern
 import type { Plan, PodId, Snapshot, SnapshotNode } from '../../model/snapshot.ts';
 import { podsStackedBy } from '../apply-plan.ts';
 import { spotPoolOf } from './pool-rule.ts';
-import { type Exposure, exposuresOf, isOffSpot, isOnSpot, type PlacedPod } from './exposure.ts';
-import { placedOn, siblingsOf, siteFinder, type SiteFinder } from './exposure.ts';
+import {
+  type Exposure,
+  exposuresOf,
+  isOffSpot,
+  isOnSpot,
+  type PlacedPod,
+  placedOn,
+  siblingsOf,
+  siteFinder,
+  type SiteFinder,
+} from './exposure.ts';
 import { type PoolHalves, poolHalvesFinder } from './pool-halves.ts';
 
 const NO_SPOT: AllowedSpotPools = { name: 'none', keys: new Set() };

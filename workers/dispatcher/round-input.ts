@@ -1,5 +1,5 @@
 /** Builds the planner's input from the state of the cluster. It changes nothing, so any loop may call it at any time. */
-import { jobTaintEffectOf } from '../../model/disruption/jobs.ts';
+import { isClosedForJobs } from '../../model/disruption/jobs.ts';
 import { evictsPods } from '../../model/disruption/reasons.ts';
 import { interruptionOf } from '../../model/kubernetes/node.ts';
 import { cordonsInForce } from '../../model/stored/zone-cordon.ts';
@@ -88,7 +88,7 @@ export function prepareRound(
     state
       .owned()
       .filter(({ node }) => !lastPlan?.().rejectedNodes.has(node.name))
-      .filter(({ node }) => node.jobWait?.reason === 'consolidation' && jobTaintEffectOf(node) === 'NoSchedule')
+      .filter(({ node }) => node.jobWait?.reason === 'consolidation' && isClosedForJobs(node))
       .map(({ machine, node }) => [node.name, state.priceOf(machine.id)]),
   );
   const names = leavingGroups.map(leavingNodeNames);

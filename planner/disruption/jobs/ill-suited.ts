@@ -3,7 +3,7 @@
  * Such a node is closed at once, because the next Job to land on it may run for hours.
  */
 import { totalPrice } from '../../../model/collections/sums.ts';
-import { isSparedJob, jobTaintEffectOf } from '../../../model/disruption/jobs.ts';
+import { isClosedForJobs, isSparedJob } from '../../../model/disruption/jobs.ts';
 import type { Blocker } from '../../../model/disruption/blockers.ts';
 import { savingBound } from '../../commitments/savings.ts';
 import { reschedule, withNodesClosed } from '../../reschedule.ts';
@@ -50,16 +50,15 @@ export function illSuitedNodes(builder: DisruptionPlanBuilder, rated: readonly R
       builder.stays.get(name)?.blockers.every(({ kind }) => PASSING.has(kind))
     );
   };
-  const isClosed = ({ node }: Candidate) => jobTaintEffectOf(node) === 'NoSchedule';
   const looksIllSuited = ({ waste, candidate }: RatedNode) => {
     const { pods, node, policy } = candidate;
-    const { minWaste, mostWhenFull } = THRESHOLDS[isClosed(candidate) ? 'toStayClosed' : 'toClose'];
+    const { minWaste, mostWhenFull } = THRESHOLDS[isClosedForJobs(node) ? 'toStayClosed' : 'toClose'];
     const savesEnough = waste >= Math.max(minWaste, (policy.minSavingPercent ?? 0) / 100);
     return savesEnough && 1 - waste <= mostWhenFull * utilization(pods, node.allocatable);
   };
   const { closed = [], open = [] } = Object.groupBy(
     rated.filter((node) => looksIllSuited(node) && onlyJobsKeep(node.candidate)),
-    ({ candidate }) => (isClosed(candidate) ? 'closed' : 'open'),
+    ({ candidate }) => (isClosedForJobs(candidate.node) ? 'closed' : 'open'),
   );
   const suspects = open
     .sort((a, b) => b.waste * b.candidate.usage.priceMicros - a.waste * a.candidate.usage.priceMicros)

@@ -1,5 +1,5 @@
 /** How firmly new pods are kept off a node that waits for its Jobs. */
-import { hasJobTimeout, isSparedJob, type JobTaintEffect, jobTaintEffectOf } from '../../../model/disruption/jobs.ts';
+import { hasJobTimeout, isClosedForJobs, isSparedJob, type JobTaintEffect } from '../../../model/disruption/jobs.ts';
 import { JOB_TAINT_KEY } from '../../../model/kubernetes/keys.ts';
 import { podId } from '../../../model/kubernetes/pods/pod.ts';
 import type { JobWait } from '../../../model/stored/job-wait.ts';
@@ -9,7 +9,7 @@ import type { DisruptionPlanBuilder } from '../plan-builder.ts';
 import { DAY_MS } from '../../../model/text/duration.ts';
 
 /** The share of the nodes that may have the effect `NoSchedule` at once. Their free capacity is paid for and idle. */
-const MOST_CLOSED = 0.1;
+const MAX_CLOSED_SHARE = 0.1;
 
 export interface WaitingNode {
   candidate: Candidate;
@@ -28,7 +28,7 @@ export interface WaitingNode {
 function needsClosing({ candidate, wait, hasRoomElsewhere }: WaitingNode, nowMs: number): boolean {
   const { node, pods, policy } = candidate;
   const arrivals = pods.filter((pod) => isSparedJob(pod, policy)).map(({ createdMs = 0 }) => createdMs);
-  const isClosed = jobTaintEffectOf(node) === 'NoSchedule';
+  const isClosed = isClosedForJobs(node);
   if (arrivals.length === 0) return isClosed;
   if (hasJobTimeout(wait.reason)) {
     const isLate = nowMs >= wait.sinceMs + policy.jobTimeout / 2;
@@ -58,7 +58,7 @@ export function jobTaintEffects(
   waiting: readonly WaitingNode[],
 ): Map<string, JobTaintEffect | undefined> {
   const { nowMs, nodes } = builder.input;
-  const isClosed = ({ candidate }: WaitingNode) => Number(jobTaintEffectOf(candidate.node) === 'NoSchedule');
+  const isClosed = ({ candidate }: WaitingNode) => Number(isClosedForJobs(candidate.node));
   const closable = waiting.filter(
     (each) => (each.isIllSuited ?? needsClosing(each, nowMs)) && !builder.wanted.has(each.candidate.name),
   );
@@ -67,7 +67,7 @@ export function jobTaintEffects(
     closable
       .filter(({ candidate }) => !needed?.has(candidate.name))
       .sort((a, b) => isClosed(b) - isClosed(a) || a.wait.sinceMs - b.wait.sinceMs)
-      .slice(0, Math.ceil(MOST_CLOSED * nodes.length)),
+      .slice(0, Math.ceil(MAX_CLOSED_SHARE * nodes.length)),
   );
   const effectOf = (each: WaitingNode): JobTaintEffect | undefined => {
     if (closed.has(each)) return 'NoSchedule';

@@ -4,7 +4,7 @@
  */
 import { shareOf } from '../../../model/config/values.ts';
 import { hasJobTimeout, jobTaintEffectOf } from '../../../model/disruption/jobs.ts';
-import type { Reason } from '../../../model/disruption/reasons.ts';
+import { coversReason, type Reason } from '../../../model/disruption/reasons.ts';
 import type { JobWait } from '../../../model/stored/job-wait.ts';
 import { spareNodes } from '../../capacity/floor.ts';
 import { isNotItsTurn, NOT_ITS_TURN, OTHERS_FIRST } from '../../consolidation/blockers.ts';
@@ -32,7 +32,7 @@ type Verdict = { kind: 'goes'; hasRoomElsewhere: boolean } | { kind: 'unknown' |
 function hasNoBudget({ input: { config } }: DisruptionPlanBuilder, { profile }: Candidate, reason: Reason): boolean {
   const own = config.profiles.find(({ name }) => name === profile)?.disruption.budgets ?? [];
   return [...config.disruption.budgets, ...own].some(
-    ({ nodes, reasons }) => reasons.includes(reason) && shareOf(nodes, 1) === 0,
+    ({ nodes, reasons }) => coversReason(reasons, reason) && shareOf(nodes, 1) === 0,
   );
 }
 

@@ -11,7 +11,7 @@ export const HISTORY_ID = 'history';
 export const MIGRATION_ID = 'migration';
 export const launchWorkflowId = (launchId: string): string => `launch/${launchId}`;
 export const poolWorkflowId = (poolName: string): string => `pool/${poolName}`;
-export const disruptionWorkflowId = (moveId: string): string => `disruption/${moveId}`;
+export const disruptionWorkflowId = (disruptionId: string): string => `disruption/${disruptionId}`;
 export const gangWorkflowId = (gangId: string): string => `gang/${gangId}`;
 export const answerWorkflowId = (requestUid: string): string => `answer/${requestUid}`;
 

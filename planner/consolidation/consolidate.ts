@@ -9,7 +9,7 @@ import { withPodLimits } from '../reschedule.ts';
 import { splitProposal, maxNodesPerSearch } from './split.ts';
 import { WorkBudget } from './work-budget.ts';
 import { evictionsOf, minSavingOf, pricedCandidatesOf, candidateNames, type PricedCandidate } from './candidates.ts';
-import { capBlocker, withinQuotas } from './quotas.ts';
+import { capBlocker, withinRemovalLimits } from './removal-limits.ts';
 import {
   FAILED_PREFILTER,
   NOT_ITS_TURN,
@@ -86,18 +86,22 @@ function multiNodeRemovals({ input, first, ranking, workBudget }: Search): Simul
   const size = maxNodesPerSearch(maxProposals, ranking.ranked);
   const later = Math.ceil(ranking.ranked.length / size) - 1;
   for (const start of later > 0 ? [0, size * (1 + (rotation % later))] : [0]) {
-    const ranked = withinQuotas(first.quotas, ranking.ranked.slice(start)).slice(0, size);
+    const ranked = withinRemovalLimits(first.removalLimits, ranking.ranked.slice(start)).slice(0, size);
     const multiNode = bestMultiNodeRemoval(first, ranked, ranking, workBudget);
     if (multiNode) return splitProposal(first, multiNode, maxProposals, workBudget);
   }
   return [];
 }
 
-function plainBlocker(candidate: PricedCandidate, { quotas }: SearchState, ranking: Ranking): Blocker | undefined {
+function plainBlocker(
+  candidate: PricedCandidate,
+  { removalLimits }: SearchState,
+  ranking: Ranking,
+): Blocker | undefined {
   const atListPrices = ranking.mostSavedAtListPrices([candidate]);
   const most = ranking.afterCommitments([candidate], atListPrices);
   if (most < minSavingOf([candidate])) return savingBlocker(most, atListPrices);
-  return capBlocker(quotas, [candidate]);
+  return capBlocker(removalLimits, [candidate]);
 }
 
 const looksOf = ({ labels, podsToMove }: PricedCandidate) =>
@@ -156,7 +160,7 @@ function singleNodeRemovals(search: Search, multiNode: readonly Simulation[]): S
     if (taken.has(candidate.name)) continue;
     const result = simulateRemoval(state, [candidate], workBudget);
     if (result.kind === 'refusal') refused.push([candidate, state]);
-    stays.set(candidate.name, result.kind === 'move' ? OTHERS_FIRST : result.blocker);
+    stays.set(candidate.name, result.kind === 'removal' ? OTHERS_FIRST : result.blocker);
     const isAlone = (multiNode[0] ?? removals[0])?.alsoTainted.length;
     if (result.kind === 'refusal' || isAlone || multiNode.length + removals.length >= most) continue;
     removals.push(result);
@@ -172,7 +176,7 @@ function singleNodeRemovals(search: Search, multiNode: readonly Simulation[]): S
 function savesIfStacked({ stays, workBudget }: Search, state: SearchState, candidate: PricedCandidate): boolean {
   if (stays.get(candidate.name)?.kind !== 'no-saving' || !candidate.podsToMove.some(isReplica)) return false;
   const snapshot = { ...state.snapshot, spread: { zones: false, nodes: false } };
-  return simulateRemoval({ ...state, snapshot }, [candidate], workBudget).kind === 'move';
+  return simulateRemoval({ ...state, snapshot }, [candidate], workBudget).kind === 'removal';
 }
 
 function proposalOf(removal: Simulation): Proposal {

@@ -53,7 +53,7 @@ export function bestMultiNodeRemoval(
     const most = ranking.mostSaved(candidates);
     if (most < minSavingOf(candidates) || most - nodePenaltyOf(candidates) <= toBeat) return;
     const result = simulateRemoval(state, candidates, workBudget, toBeat);
-    if (result.kind === 'move') best = result;
+    if (result.kind === 'removal') best = result;
     if (retries === 0 || !mayGoOn()) return;
     if (result.kind === 'refusal' && result.blocking) {
       const blocking = new Set(result.blocking);

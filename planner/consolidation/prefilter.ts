@@ -46,8 +46,8 @@ export class Prefilter {
   }
 
   /**
-   * The saving if its pods went to other nodes by first fit, and one new node held the rest. Undefined if it is
-   * unschedulable.
+   * The saving if its pods went to other nodes by first fit, and one new node held the rest. Undefined if the node
+   * itself takes no pods, since it is then not in the simulator.
    */
   savingOf(candidate: PricedCandidate): PriceMicros | undefined {
     const own = this.#simNodes.get(candidate.name);

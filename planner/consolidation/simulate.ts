@@ -14,7 +14,7 @@ import { checkSpotRemoval } from '../spot/removal-check.ts';
 import { returnsAfter, type ReturnsLeft } from '../spot/return-pace.ts';
 import type { WorkBudget } from './work-budget.ts';
 import { minSavingOf, candidateNames, nodePenaltyOf, type PricedCandidate } from './candidates.ts';
-import { capBlocker, floorBlocker, quotasAfter, type Quotas } from './quotas.ts';
+import { capBlocker, floorBlocker, removalLimitsAfter, type RemovalLimits } from './removal-limits.ts';
 import { podMovingFromItsDisk, podsMovingToArm64, hasEnoughSlack } from './slack-check.ts';
 import {
   arm64Blocker,
@@ -44,7 +44,7 @@ interface Shortfall {
 /** The cluster as the removals so far leave it. */
 export interface SearchState {
   snapshot: Snapshot;
-  quotas: Quotas;
+  removalLimits: RemovalLimits;
   returnsLeft: ReturnsLeft;
   headroom: readonly PodRecord[];
   shortfall: Shortfall;
@@ -55,7 +55,7 @@ export interface SearchState {
 }
 
 export interface Simulation {
-  kind: 'move';
+  kind: 'removal';
   candidates: readonly PricedCandidate[];
   alsoTainted: string[];
   plan: Plan;
@@ -92,7 +92,7 @@ export const initialSearchState = ({
   taintable,
 }: ConsolidationInput): SearchState => ({
   snapshot,
-  quotas: { evictionsLeft, spareNodes },
+  removalLimits: { evictionsLeft, spareNodes },
   returnsLeft,
   headroom,
   taintable,
@@ -161,7 +161,7 @@ export function simulateRemoval(
   workBudget: WorkBudget,
   toBeat = -Infinity,
 ): Simulation | Refusal {
-  const capped = capBlocker(state.quotas, candidates);
+  const capped = capBlocker(state.removalLimits, candidates);
   if (capped) return { kind: 'refusal', blocker: capped };
 
   const names = candidateNames(candidates);
@@ -186,7 +186,7 @@ export function simulateRemoval(
   if (lossesOf(outcome).length > 0) return spreadRefusal(candidates, lossesOf(outcome), first.plan);
   if (alsoTainted.length === 0) return plain;
   const result = judge(state, candidates, rescheduling, { workBudget, toBeat });
-  return result.kind === 'move' ? { ...result, alsoTainted } : spreadRefusal(candidates, averted, first.plan);
+  return result.kind === 'removal' ? { ...result, alsoTainted } : spreadRefusal(candidates, averted, first.plan);
 }
 
 /** Checks all that does not depend on where kube-scheduler binds the pods by their spread. */
@@ -210,7 +210,7 @@ function judge(
     bill,
   } = replacing(state.bill, state.snapshot, candidates, made.nodes);
   if (falls(difference)) return refuse(savingBlocker(difference, listSavingMicros));
-  const floored = floorBlocker(state.quotas, candidates, made.nodes);
+  const floored = floorBlocker(state.removalLimits, candidates, made.nodes);
   if (floored) return refuse(floored);
 
   const after = rescheduling.after();
@@ -232,7 +232,7 @@ function judge(
   if (spot.objection) return { kind: 'refusal', ...spot.objection };
 
   return {
-    kind: 'move',
+    kind: 'removal',
     candidates,
     alsoTainted: [],
     plan: made,
@@ -246,7 +246,7 @@ function judge(
       snapshot: after,
       taintable: undefined,
       returnsLeft: returnsAfter(returnsLeft, spot.returning),
-      quotas: quotasAfter(state.quotas, candidates, made.nodes),
+      removalLimits: removalLimitsAfter(state.removalLimits, candidates, made.nodes),
       shortfall,
       bill,
     },

@@ -5,7 +5,7 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { getOrCreate } from '../../model/collections/get-or-create.ts';
 import { selectorFor, type SelectorResult } from './selectors.ts';
 
-/** An allocation has enough free capacity for no more. */
+/** The most that the API lets one claim's allocation hold. */
 export const MAX_DEVICES = 32;
 /** For one selector on all the devices of a snapshot. A usual selector costs from 50 to 1,500 on each. */
 const MAX_WORK = 50_000_000;

@@ -14,20 +14,20 @@ export const rankingWaste = ({ waste, candidate }: RatedNode): number =>
 const zoneOf = ({ candidate }: RatedNode) => candidate.node.labels[LABEL.zone];
 
 /**
- * Takes the most wasteful of `removable` for as long as the other nodes of the `pool` could hold all its pods, and one
+ * Takes the most wasteful of `removable` for as long as the other `peers` could hold the pods of all, and then one
  * more. kube-scheduler weighs the taint above its own spreading, so replicas keep an untainted node in every zone.
  */
 export function deletionCandidatesIn(
-  pool: readonly RatedNode[],
+  peers: readonly RatedNode[],
   removable: readonly RatedNode[],
   isSpread: boolean,
 ): RatedNode[] {
-  const free = [0, 1].map((d) => pool.reduce((sum, { capacity, load }) => sum + capacity[d]! - load[d]!, 0));
-  const hasReplicas = isSpread && pool.some(({ candidate }) => candidate.pods.some(isReplica));
-  const untainted = Map.groupBy(pool, zoneOf);
+  const free = [0, 1].map((d) => peers.reduce((sum, { capacity, load }) => sum + capacity[d]! - load[d]!, 0));
+  const hasReplicas = isSpread && peers.some(({ candidate }) => candidate.pods.some(isReplica));
+  const untainted = Map.groupBy(peers, zoneOf);
   const chosen: RatedNode[] = [];
   for (const node of removable) {
-    const left = pool.length - chosen.length;
+    const left = peers.length - chosen.length;
     if (rankingWaste(node) < MIN_WASTE || free.some((amount) => amount < 0)) break;
     if (left <= (hasReplicas ? PREFERRED_NODES : 1)) break;
     const inZone = untainted.get(zoneOf(node))!;

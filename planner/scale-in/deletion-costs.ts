@@ -5,7 +5,7 @@ import { podsByWorkload } from '../disruption/history.ts';
 import { domainOf, mostInDomain, type SpreadGroup, spreadGroupsOf } from '../spread/groups.ts';
 
 /** Bounds the writes. The next search gives costs to the pods that come after these. */
-const MOST_PER_WORKLOAD = 50;
+const MAX_PER_WORKLOAD = 50;
 /** In a workload that scales in, this many pods have a cost even if no node is wasteful, to keep it spread. */
 const FOR_SPREAD = 2;
 
@@ -34,7 +34,7 @@ function deletionOrder(
   const domainFor = ({ topologyKey }: SpreadGroup, pod: PodRecord) =>
     domainOf(topologyKey, nodes.get(pod.nodeName)) ?? '';
   const order: PodRecord[] = [];
-  while (order.length < MOST_PER_WORKLOAD && ranked[0] && (order.length < least || isWanted(ranked[0]))) {
+  while (order.length < MAX_PER_WORKLOAD && ranked[0] && (order.length < least || isWanted(ranked[0]))) {
     let choices = ranked;
     for (const group of left) {
       group.pods.pop();

@@ -10,7 +10,7 @@ import type { DisruptionPlanBuilder } from '../disruption/plan-builder.ts';
 import { spreadSettingsOf } from '../rules/topology/spread-settings.ts';
 import { deletionCandidatesIn, rankingWaste } from './deletion-candidates.ts';
 import { deletionCostsOf } from './deletion-costs.ts';
-import { poolOf, type RatedNode } from './waste.ts';
+import { peerKeyOf, type RatedNode } from './waste.ts';
 
 /** The pods of a node that wastes less than this get no deletion cost for its sake. */
 const MIN_WASTE_FOR_COSTS = 0.1;
@@ -56,11 +56,11 @@ export function planScaleIn(builder: DisruptionPlanBuilder, rated: readonly Rate
 
   const spreadOf = spreadSettingsOf(snapshot);
   const isSpread = ({ node }: Candidate) => Object.values(spreadOf(node.labels)).some(Boolean);
-  const removableIn = Map.groupBy(removable, ({ candidate }) => poolOf(candidate));
+  const removableIn = Map.groupBy(removable, ({ candidate }) => peerKeyOf(candidate));
   const candidates = isFrozen(builder)
     ? steered.filter(({ candidate }) => isDeletionCandidate(candidate.node))
-    : [...Map.groupBy(steered, ({ candidate }) => poolOf(candidate))].flatMap(([key, pool]) =>
-        deletionCandidatesIn(pool, removableIn.get(key) ?? [], isSpread(pool[0]!.candidate)),
+    : [...Map.groupBy(steered, ({ candidate }) => peerKeyOf(candidate))].flatMap(([key, peers]) =>
+        deletionCandidatesIn(peers, removableIn.get(key) ?? [], isSpread(peers[0]!.candidate)),
       );
   return {
     deletionCandidates: new Map(candidates.map(({ candidate }) => [candidate.name, REASON])),

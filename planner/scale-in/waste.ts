@@ -14,14 +14,14 @@ export interface RatedNode {
   waste: number;
 }
 
-/** Nodes of one pool can stand in for each other. */
-export const poolOf = ({ profile, node: { labels } }: Candidate): string =>
+/** Nodes with the same key are peers: they can stand in for each other. */
+export const peerKeyOf = ({ profile, node: { labels } }: Candidate): string =>
   [profile, labels[LABEL.capacityType], labels[LABEL.arch], labels[LABEL.destination]].join();
 
 export const rateNodes = (candidates: readonly Candidate[]): RatedNode[] =>
-  [...Map.groupBy(candidates, poolOf).values()].flatMap(ratePool);
+  [...Map.groupBy(candidates, peerKeyOf).values()].flatMap(ratePeers);
 
-function ratePool(candidates: readonly Candidate[]): RatedNode[] {
+function ratePeers(candidates: readonly Candidate[]): RatedNode[] {
   const extended = candidates.flatMap(({ node }) => Object.keys(node.allocatable).filter((name) => name.includes('/')));
   const resources = ['cpu', 'memory', 'pods', ...new Set(extended)];
   const total = (pods: Candidate['pods']) => {

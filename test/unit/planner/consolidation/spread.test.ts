@@ -107,7 +107,7 @@ describe('the default spread', () => {
       const workBudget = Object.assign(new WorkBudget(terms.snapshot), { perPlan });
       return simulateRemoval(initialSearchState(terms), candidates, workBudget).kind;
     };
-    expect([kindAt(1000), kindAt(400_000)]).toEqual(['move', 'refusal']);
+    expect([kindAt(1000), kindAt(400_000)]).toEqual(['removal', 'refusal']);
   });
 
   test('does not count on a nearly full node in the right zone while an empty one in the wrong zone scores better', () => {

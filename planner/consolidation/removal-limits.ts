@@ -7,7 +7,7 @@ import type { PricedCandidate } from './candidates.ts';
 import { atFloor, evictionCap } from './blockers.ts';
 import type { ConsolidationInput } from './input.ts';
 
-export type Quotas = Pick<ConsolidationInput, 'evictionsLeft' | 'spareNodes'>;
+export type RemovalLimits = Pick<ConsolidationInput, 'evictionsLeft' | 'spareNodes'>;
 type Counts = ReadonlyMap<string, number>;
 
 function counts(keys: readonly string[], into = new Map<string, number>(), each = 1): Map<string, number> {
@@ -39,13 +39,16 @@ function take(left: Map<string, number>, taken: Counts): Map<string, number> {
   return left;
 }
 
-export function capBlocker({ evictionsLeft }: Quotas, candidates: readonly PricedCandidate[]): Blocker | undefined {
+export function capBlocker(
+  { evictionsLeft }: RemovalLimits,
+  candidates: readonly PricedCandidate[],
+): Blocker | undefined {
   const workload = overdrawn(evictionsLeft, evictionsBy(candidates));
   return workload === undefined ? undefined : evictionCap(workload);
 }
 
 export function floorBlocker(
-  { spareNodes }: Quotas,
+  { spareNodes }: RemovalLimits,
   candidates: readonly PricedCandidate[],
   bought: readonly PlannedNode[],
 ): Blocker | undefined {
@@ -55,18 +58,21 @@ export function floorBlocker(
   return group === undefined ? atFloor(key) : atMinimum(group, undefined);
 }
 
-export const quotasAfter = (
-  quotas: Quotas,
+export const removalLimitsAfter = (
+  removalLimits: RemovalLimits,
   candidates: readonly PricedCandidate[],
   bought: readonly PlannedNode[],
-): Quotas => ({
-  evictionsLeft: take(new Map(quotas.evictionsLeft), evictionsBy(candidates)),
-  spareNodes: take(new Map(quotas.spareNodes), nodesLost(candidates, bought)),
+): RemovalLimits => ({
+  evictionsLeft: take(new Map(removalLimits.evictionsLeft), evictionsBy(candidates)),
+  spareNodes: take(new Map(removalLimits.spareNodes), nodesLost(candidates, bought)),
 });
 
 /** Those of `candidates`, taken in order, that could all be removed with no replacement. */
-export function withinQuotas(quotas: Quotas, candidates: readonly PricedCandidate[]): PricedCandidate[] {
-  const left = { evictionsLeft: new Map(quotas.evictionsLeft), spareNodes: new Map(quotas.spareNodes) };
+export function withinRemovalLimits(
+  removalLimits: RemovalLimits,
+  candidates: readonly PricedCandidate[],
+): PricedCandidate[] {
+  const left = { evictionsLeft: new Map(removalLimits.evictionsLeft), spareNodes: new Map(removalLimits.spareNodes) };
   return candidates.filter((candidate) => {
     if (capBlocker(left, [candidate]) ?? floorBlocker(left, [candidate], [])) return false;
     take(left.evictionsLeft, evictionsBy([candidate]));

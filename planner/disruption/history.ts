@@ -51,6 +51,8 @@ export interface History {
   halts: Halt[];
   /** By workload. */
   stacks?: ReadonlyMap<string, StackHistory>;
+  /** A rebalance was under way in the last search, or was chosen by it. */
+  wasRebalancing?: boolean;
   /** By profile. A new leader begins with one node again. */
   firstRemovals?: ReadonlyMap<string, FirstRemoval>;
   /** Since when consolidation has been waiting for the load of some nodes to settle. */

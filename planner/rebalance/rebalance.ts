@@ -92,10 +92,9 @@ function dueStacks(builder: DisruptionPlanBuilder, candidates: readonly Candidat
     leavingNodes(input, [...input.disruptions, ...builder.disruptions]),
   );
   const sinceMs = ({ workload }: Stack) => known.get(workload)!.sinceMs;
-  // Consolidation waits for rebalances, so a queue of lesser ones would move pods that it is about to move again.
-  const isConsolidationWaiting = input.history?.deferredSinceMs !== undefined;
+  // Consolidation waits for rebalances, and gets a search after each batch, or the lesser ones would all go first.
   return lasting
-    .filter((stack) => isSevere(stack) || !isConsolidationWaiting)
+    .filter((stack) => isSevere(stack) || !input.history?.wasRebalancing)
     .filter(({ groups }) => groups.every(({ pods }) => pods.every(({ workload }) => !unsettled.has(workload!.id))))
     .sort((a, b) => a.severity - b.severity || sinceMs(a) - sinceMs(b));
 }

@@ -46,13 +46,18 @@ describe('a stacked workload', () => {
     expect(rebalances(given, 20 * MINUTE)).toMatchObject([{ members: [{ pods: ['n0-0'] }] }]);
   });
 
-  test('lets a consolidation that is waiting go first, unless it is all in one place', () => {
-    const whileWaiting = (given) => {
-      const history = { ...planDisruptions(given).history, deferredSinceMs: NOW + 19 * MINUTE };
-      return chosen(planDisruptions({ ...given, nowMs: NOW + 20 * MINUTE, history }));
+  test('leaves consolidation the search after a rebalance, unless it is all in one place', () => {
+    const searches = (given) => {
+      const running = { reason: 'rebalance', members: [{ nodeName: 'gone', profile: 'default' }], atOnce: 1 };
+      let { history } = planDisruptions({ ...given, disruptions: [running] });
+      return [20, 21].map((minute) => {
+        const found = planDisruptions({ ...given, nowMs: NOW + minute * MINUTE, history });
+        ({ history } = found);
+        return chosen(found);
+      });
     };
-    expect(whileWaiting(cluster([{ pods: web(3) }, { zone: 'b', pods: web(1) }]))).toEqual([]);
-    expect(whileWaiting(cluster(STACKED))).toEqual(['rebalance n0']);
+    expect(searches(cluster([{ pods: web(3) }, { zone: 'b', pods: web(1) }]))).toEqual([[], ['rebalance n0']]);
+    expect(searches(cluster(STACKED))[0]).toEqual(['rebalance n0']);
   });
 
   test('gets one node in another zone, which it shares with the other stacks of its node', () => {

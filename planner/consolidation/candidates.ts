@@ -4,6 +4,7 @@ import { toMicros, type PriceMicros } from '../../model/catalog/money.ts';
 import { type Labels, type OfferingKey, typeNameOf } from '../../model/catalog/offering.ts';
 import { typeIn } from '../../model/catalog/profile-catalogs.ts';
 import { wouldMove, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
+import { capacityTypeOf } from '../../model/clouds/capacity-type.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { totalPrice, sumOf } from '../../model/collections/sums.ts';
 import { billedLabelsOf } from '../commitments/cluster-bill.ts';
@@ -32,9 +33,7 @@ export const evictionsOf = (candidates: readonly PricedCandidate[]): number =>
   sumOf(candidates, ({ evicted }) => evicted.length);
 
 export const isOffering = (labels: Labels, { instanceType, zone, capacityType }: OfferingKey): boolean =>
-  typeNameOf(labels) === instanceType &&
-  (labels[LABEL.zone] ?? '') === zone &&
-  (labels[LABEL.capacityType] ?? 'on-demand') === capacityType;
+  typeNameOf(labels) === instanceType && (labels[LABEL.zone] ?? '') === zone && capacityTypeOf(labels) === capacityType;
 
 /** The least that removing these nodes must save, by the strictest of their policies. */
 export function minSavingOf(candidates: readonly PricedCandidate[]): PriceMicros {

@@ -128,7 +128,10 @@ fullTest('with no Temporal address, run starts a local server, but not inside a 
   neap.kill('SIGINT');
   expect(await neap.exited).toMatchObject({ code: 0 });
   const { address } = logs.find(({ event }) => event === 'LocalTemporal');
-  expect(await refusal(['pause', '--temporal-address', address])).toContain('cannot reach Temporal');
+  expect(await world.neap.command(['pause', '--temporal-address', address])).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^neap: cannot reach Temporal at .+\nSet TEMPORAL_ADDRESS .+\n$/),
+  });
 });
 
 fullTest('logs are plain lines on a terminal', async () => {

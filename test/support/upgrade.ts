@@ -18,7 +18,7 @@ const service = (name, profile = 'default') =>
 const settings = (rolling = {}) => ({
   maxNodeSize: { cpu: 2 },
   disruption: { repairConditions: [{ type: 'KernelDeadlock', status: true }] },
-  profiles: [{ name: 'default' }, { name: 'rolling', ...rolling }],
+  profiles: [{ name: 'default' }, { name: 'slow' }, { name: 'rolling', ...rolling }],
 });
 
 /** Returns the node that the halted rollout has left. */
@@ -45,12 +45,15 @@ async function haltRollout(world) {
   return left;
 }
 
-/** Keeps the next machine from booting until the function that is returned is called. */
+/**
+ * Keeps the next machine from booting until the function that is returned is called. It has a profile of its own, or
+ * a later pod could be planned onto it and wait as long.
+ */
 async function launchSlowly({ lab }) {
   const { kubelets } = lab;
   let machine;
   kubelets.boot = (started) => (machine = started);
-  await lab.apply(service('launching'));
+  await lab.apply(service('launching', 'slow'));
   await waitFor('its machine', () => machine);
   delete kubelets.boot;
   return () => kubelets.boot(machine);

@@ -101,6 +101,10 @@ const OTHERS_SETTLE: Blocker = {
 const unusedPrice = (group: readonly Candidate[]) =>
   sumOf(group, ({ usage, load }) => usage.priceMicros * Math.max(0, 1 - load.level));
 
+/** Evicted pods use up their PodDisruptionBudget until their successors are bound and Ready. */
+const endsWithSuccessors = ({ kind, passing }: Blocker) =>
+  kind === 'waiting' || (kind === 'pod-disruption-budget' && passing === true);
+
 /**
  * When load falls, nodes pass `consolidateAfter` at different times. Consolidating the first few would spread their
  * pods over the others, which the cooldown would then keep. And while a consolidation or a rebalance is under way, it
@@ -114,7 +118,8 @@ function awaitsOthers(
   const { nowMs, history, config } = builder.input;
   const stillWaiting = candidates.filter((each) => {
     const blockers = builder.stays.get(each.name)?.blockers ?? [];
-    return waitEndsMs(each) > nowMs && blockers.every(({ kind }) => kind === 'waiting');
+    if (waitEndsMs(each) > nowMs && blockers.every(({ kind }) => kind === 'waiting')) return true;
+    return builder.forecast.isEvicting && blockers.length > 0 && blockers.every(endsWithSuccessors);
   });
   // Where pods keep coming and going, some node is always waiting.
   const isWorthIt = !builder.forecast.isChurning && unusedPrice(stillWaiting) > unusedPrice(eligible) / 10;

@@ -28,6 +28,8 @@ export interface Forecast {
   growth?: number;
   /** Pods keep coming or going. */
   isChurning: boolean;
+  /** Neap has just evicted a pod, whose successor may not run yet. */
+  isEvicting: boolean;
   /** The largest recent rise in CPU. Undefined while the samples do not reach back far enough to tell. */
   recentRise?: number;
 }
@@ -110,17 +112,19 @@ export function forecastOf(
 ): Forecast {
   const pods = bound.concat(pending).filter((pod) => wouldMove(pod) && !pod.detached);
   const services = pods.filter(({ runsToCompletion }) => !runsToCompletion);
+  const isEvicting = nowMs < lastEvictionMs + SUCCESSOR_WITHIN_MS;
   const samples = nextSamples(before, {
     atMs: nowMs,
     all: requested(pods, 'cpu'),
     services: requested(services, 'cpu'),
-    ...(nowMs < lastEvictionMs + SUCCESSOR_WITHIN_MS && { evicting: true }),
+    ...(isEvicting && { evicting: true }),
   });
   return {
     samples,
     total: { cpu: samples.at(-1)!.all, memory: requested(pods, 'memory') },
     growth: Math.max(0, ...growthOf(samples, 'all'), ...growthOf(samples, 'services')) || undefined,
     isChurning: isChurning(withoutEvictions(samples), nowMs),
+    isEvicting,
     recentRise: recentRiseOf(samples),
   };
 }

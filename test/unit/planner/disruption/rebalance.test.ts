@@ -198,6 +198,22 @@ test("a rebalance's evictions start no cooldown for consolidation", () => {
   expect([chosen(search(true)), chosen(search(false))]).toEqual([['consolidation n0'], []]);
 });
 
+test('consolidation waits for a node whose budget a rebalance has just used up', () => {
+  const spent = pdbRecord({
+    metadata: { name: 'web' },
+    spec: { selector: { matchLabels: { app: 'web' } }, maxUnavailable: 1 },
+    status: { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2 },
+  });
+  const search = (agoMs: number) => {
+    const record = { workload: 'default/Deployment/web', firstMs: NOW - agoMs, lastMs: NOW - agoMs, count: 1 };
+    const nodes = [web(1), [other()]].map((pods) => ({ type: L, pods }));
+    const given = input({}, nodes, { budgets: [spent], evictions: [{ ...record, rebalance: true }] });
+    const { history } = planDisruptions({ ...given, evictions: [], nowMs: NOW - HOUR });
+    return chosen(planDisruptions({ ...given, history }));
+  };
+  expect([search(5000), search(3 * MINUTE)]).toEqual([[], ['consolidation n1']]);
+});
+
 describe('a drifted node', () => {
   const nodes = (node = {}) => [
     { pods: web(1), drift: { kind: 'settings', target: 'v1-x' }, node },

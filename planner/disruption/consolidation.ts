@@ -124,12 +124,15 @@ function awaitsOthers(
   // Where pods keep coming and going, some node is always waiting.
   const isWorthIt = !builder.forecast.isChurning && unusedPrice(stillWaiting) > unusedPrice(eligible) / 10;
   const awaited = isWorthIt ? stillWaiting : [];
-  const maxWaitMs = Math.max(
-    ...awaited.map(({ policy }) => 1.5 * policy.consolidateAfter),
-    builder.isMovingPods() ? config.drain.timeout : 0,
-  );
   const sinceMs = history?.deferredSinceMs ?? nowMs;
-  if (builder.reached(sinceMs + maxWaitMs)) return false;
+  const drainedByMs = sinceMs + config.drain.timeout;
+  // Time spent waiting for a drain does not count for the nodes whose load that drain has changed.
+  const changedMs = Math.min(Math.max(sinceMs, builder.lastEvictionMs), drainedByMs);
+  const untilMs = Math.max(
+    ...awaited.map(({ policy }) => changedMs + 1.5 * policy.consolidateAfter),
+    builder.isMovingPods() ? drainedByMs : sinceMs,
+  );
+  if (builder.reached(untilMs)) return false;
   builder.deferredSinceMs = sinceMs;
   return true;
 }

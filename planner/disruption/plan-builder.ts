@@ -59,6 +59,7 @@ export class DisruptionPlanBuilder {
   lastSimulation: History['lastSimulation'];
   jobsJudgedMs: number | undefined;
   candidatesChosenMs: number | undefined;
+  readonly lastEvictionMs: number;
   readonly forecast: Forecast;
   readonly returnedMs: Map<string, number>;
   readonly #candidates: ReadonlyMap<string, Candidate>;
@@ -88,12 +89,12 @@ export class DisruptionPlanBuilder {
     // No capacity is to be kept or bought for pods that cannot have any.
     const refused = new Set(this.unschedulable.map(({ pod }) => pod));
     const pending = input.snapshot.pending.filter((pod) => !refused.has(podId(pod)));
-    const lastEvictionMs = input.evictions.reduce((last, { lastMs }) => Math.max(last, lastMs), -Infinity);
+    this.lastEvictionMs = input.evictions.reduce((last, { lastMs }) => Math.max(last, lastMs), -Infinity);
     this.forecast = forecastOf(
       input.history?.demand ?? [],
       { ...input.snapshot, pending },
       input.nowMs,
-      lastEvictionMs,
+      this.lastEvictionMs,
     );
     this.peaks = nextPeaks(input.history?.peaks, input.snapshot.bound, input.nowMs);
   }

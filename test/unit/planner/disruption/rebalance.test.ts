@@ -204,14 +204,16 @@ test('consolidation waits for a node whose budget a rebalance has just used up',
     spec: { selector: { matchLabels: { app: 'web' } }, maxUnavailable: 1 },
     status: { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2 },
   });
-  const search = (agoMs: number) => {
+  const search = (agoMs: number, deferredSinceMs?: number) => {
     const record = { workload: 'default/Deployment/web', firstMs: NOW - agoMs, lastMs: NOW - agoMs, count: 1 };
     const nodes = [web(1), [other()]].map((pods) => ({ type: L, pods }));
     const given = input({}, nodes, { budgets: [spent], evictions: [{ ...record, rebalance: true }] });
     const { history } = planDisruptions({ ...given, evictions: [], nowMs: NOW - HOUR });
-    return chosen(planDisruptions({ ...given, history }));
+    return chosen(planDisruptions({ ...given, history: { ...history, deferredSinceMs } }));
   };
   expect([search(5000), search(3 * MINUTE)]).toEqual([[], ['consolidation n1']]);
+  // The wait for the rebalance itself has not used this one up, but there is a limit to both.
+  expect([search(5000, NOW - 16 * MINUTE), search(5000, NOW - HOUR)]).toEqual([[], ['consolidation n1']]);
 });
 
 describe('a drifted node', () => {

@@ -130,6 +130,7 @@ fullTest('with no Temporal address, run starts a local server, but not inside a 
   const { address } = logs.find(({ event }) => event === 'LocalTemporal');
   expect(await world.neap.command(['pause', '--temporal-address', address])).toMatchObject({
     code: 2,
+    stdout: expect.not.stringMatching(/"level":"(warn|error)"/),
     stderr: expect.stringMatching(/^neap: cannot reach Temporal at .+\nSet TEMPORAL_ADDRESS .+\n$/),
   });
 });

@@ -103,11 +103,14 @@ export class DisruptionPlanBuilder {
     return this.#chosen.has(name);
   }
 
+  /** Those that are under way, and those that have been chosen. */
+  get allDisruptions(): DisruptionInput['disruptions'] {
+    return [...this.input.disruptions, ...this.disruptions];
+  }
+
   /** Whether a consolidation or a rebalance is under way or has been chosen. It is not known where its pods will land. */
   isMovingPods(): boolean {
-    return [...this.input.disruptions, ...this.disruptions].some(
-      ({ reason }) => reason === 'consolidation' || reason === 'rebalance',
-    );
+    return this.allDisruptions.some(({ reason }) => reason === 'consolidation' || reason === 'rebalance');
   }
 
   /** Whether the time has come. If it has not, there will be another search when it does. */

@@ -66,7 +66,7 @@ export function planDisruptions(input: DisruptionInput, planned = planRound(inpu
       jobsJudgedMs: builder.jobsJudgedMs,
       clusterLoad: builder.clusterLoad,
       stacks: rebalancing.stacks,
-      wasRebalancing: [...input.disruptions, ...builder.disruptions].some(({ reason }) => reason === 'rebalance'),
+      wasRebalancing: builder.allDisruptions.some(({ reason }) => reason === 'rebalance'),
       halts: builder.rollouts.halts,
       firstRemovals: builder.rollouts.firstRemovals,
       deferredSinceMs: builder.deferredSinceMs,

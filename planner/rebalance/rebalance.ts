@@ -87,10 +87,7 @@ function dueStacks(builder: DisruptionPlanBuilder, candidates: readonly Candidat
     return policy && builder.reached(history.sinceMs + waitOf(stack, policy));
   });
   if (lasting.length === 0) return [];
-  const unsettled = unsettledWorkloads(
-    input.snapshot,
-    leavingNodes(input, [...input.disruptions, ...builder.disruptions]),
-  );
+  const unsettled = unsettledWorkloads(input.snapshot, leavingNodes(input, builder.allDisruptions));
   const sinceMs = ({ workload }: Stack) => known.get(workload)!.sinceMs;
   // Consolidation waits for rebalances, and gets a search after each batch, or the lesser ones would all go first.
   return lasting

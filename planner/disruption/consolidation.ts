@@ -115,7 +115,7 @@ function awaitsOthers(
   eligible: readonly Candidate[],
   candidates: readonly Candidate[],
 ): boolean {
-  const { nowMs, history, config } = builder.input;
+  const { nowMs, history, config, nodes } = builder.input;
   const stillWaiting = candidates.filter((each) => {
     const blockers = builder.stays.get(each.name)?.blockers ?? [];
     if (waitEndsMs(each) > nowMs && blockers.every(({ kind }) => kind === 'waiting')) return true;
@@ -124,16 +124,19 @@ function awaitsOthers(
   // Where pods keep coming and going, some node is always waiting.
   const isWorthIt = !builder.forecast.isChurning && unusedPrice(stillWaiting) > unusedPrice(eligible) / 10;
   const awaited = isWorthIt ? stillWaiting : [];
-  const sinceMs = history?.deferredSinceMs ?? nowMs;
+  const { sinceMs = nowMs, undisruptedSinceMs = nowMs } = history?.deferral ?? {};
   const drainedByMs = sinceMs + config.drain.timeout;
-  // Time spent waiting for a drain does not count for the nodes whose load that drain has changed.
-  const changedMs = Math.min(Math.max(sinceMs, builder.lastEvictionMs), drainedByMs);
+  // A resting node is no candidate and cannot be tainted, so it would attract the evicted pods.
+  const isDisrupted =
+    builder.isMovingPods() || nodes.some(({ resting, node }) => resting && node.ready && node.phase !== 'terminating');
+  // Time spent waiting for a disruption does not count for the nodes whose load it has changed.
+  const fromMs = Math.min(isDisrupted ? nowMs : undisruptedSinceMs, drainedByMs);
   const untilMs = Math.max(
-    ...awaited.map(({ policy }) => changedMs + 1.5 * policy.consolidateAfter),
-    builder.isMovingPods() ? drainedByMs : sinceMs,
+    ...awaited.map(({ policy }) => fromMs + 1.5 * policy.consolidateAfter),
+    isDisrupted ? drainedByMs : sinceMs,
   );
   if (builder.reached(untilMs)) return false;
-  builder.deferredSinceMs = sinceMs;
+  builder.deferral = isDisrupted ? { sinceMs } : { sinceMs, undisruptedSinceMs };
   return true;
 }
 

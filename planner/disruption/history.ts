@@ -51,12 +51,12 @@ export interface History {
   halts: Halt[];
   /** By workload. */
   stacks?: ReadonlyMap<string, StackHistory>;
-  /** A rebalance was under way in the last search, or was chosen by it. */
+  /** A rebalance was under way or chosen in the last search, or consolidation has been waiting since one was. */
   wasRebalancing?: boolean;
   /** By profile. A new leader begins with one node again. */
   firstRemovals?: ReadonlyMap<string, FirstRemoval>;
-  /** Since when consolidation has been waiting for the load of some nodes to settle. */
-  deferredSinceMs?: number;
+  /** Since when consolidation has been waiting for other nodes, and since when no disruption has held it back. */
+  deferral?: { sinceMs: number; undisruptedSinceMs?: number };
   /** By profile: when consolidation last chose to move pods from its on-demand nodes to spot. */
   returnedMs?: ReadonlyMap<string, number>;
   /** By uid: when each pod on a draining node was first seen to be stopping. */

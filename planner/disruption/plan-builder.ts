@@ -55,11 +55,10 @@ export class DisruptionPlanBuilder {
   readonly rollouts: Rollouts;
   snapshot: Snapshot;
   lookAgainMs = Infinity;
-  deferredSinceMs: number | undefined;
+  deferral: History['deferral'];
   lastSimulation: History['lastSimulation'];
   jobsJudgedMs: number | undefined;
   candidatesChosenMs: number | undefined;
-  readonly lastEvictionMs: number;
   readonly forecast: Forecast;
   readonly returnedMs: Map<string, number>;
   readonly #candidates: ReadonlyMap<string, Candidate>;
@@ -89,13 +88,8 @@ export class DisruptionPlanBuilder {
     // No capacity is to be kept or bought for pods that cannot have any.
     const refused = new Set(this.unschedulable.map(({ pod }) => pod));
     const pending = input.snapshot.pending.filter((pod) => !refused.has(podId(pod)));
-    this.lastEvictionMs = input.evictions.reduce((last, { lastMs }) => Math.max(last, lastMs), -Infinity);
-    this.forecast = forecastOf(
-      input.history?.demand ?? [],
-      { ...input.snapshot, pending },
-      input.nowMs,
-      this.lastEvictionMs,
-    );
+    const evictedMs = input.evictions.reduce((last, { lastMs }) => Math.max(last, lastMs), -Infinity);
+    this.forecast = forecastOf(input.history?.demand ?? [], { ...input.snapshot, pending }, input.nowMs, evictedMs);
     this.peaks = nextPeaks(input.history?.peaks, input.snapshot.bound, input.nowMs);
   }
 

@@ -66,10 +66,12 @@ export function planDisruptions(input: DisruptionInput, planned = planRound(inpu
       jobsJudgedMs: builder.jobsJudgedMs,
       clusterLoad: builder.clusterLoad,
       stacks: rebalancing.stacks,
-      wasRebalancing: builder.allDisruptions.some(({ reason }) => reason === 'rebalance'),
+      wasRebalancing:
+        builder.allDisruptions.some(({ reason }) => reason === 'rebalance') ||
+        (input.history?.wasRebalancing && builder.deferral !== undefined),
       halts: builder.rollouts.halts,
       firstRemovals: builder.rollouts.firstRemovals,
-      deferredSinceMs: builder.deferredSinceMs,
+      deferral: builder.deferral,
       returnedMs: builder.returnedMs,
       stoppingSinceMs: builder.slowDrains.stoppingSinceMs,
       unfitSinceMs: new Map([...unfitPods.values()].flat().map(({ pod, sinceMs }) => [pod.uid, sinceMs])),

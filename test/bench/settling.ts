@@ -90,7 +90,7 @@ async function quiet({ world, neap }) {
   }
 }
 
-/** Gives every node a twin that costs 2% less, and returns how many moves that led to. */
+/** Gives every node a twin that costs 2% less, and returns how many consolidations then bought a machine. */
 async function temptation(run) {
   const [profile] = SETTINGS.profiles;
   const requirements = [...profile.requirements, { key: LABEL.capacityType, operator: 'Exists' }];
@@ -98,7 +98,8 @@ async function temptation(run) {
   await run.world.configure({ ...SOON, prices, profiles: [{ ...profile, requirements }] });
   await quiet(run);
   await run.world.configure(SETTINGS);
-  return run.world.logged('MoveStarted').filter(({ reason }) => reason === 'consolidation').length;
+  const buys = ({ reason, msg }) => reason === 'consolidation' && /\d new /.test(msg);
+  return run.world.logged('MoveStarted').filter(buys).length;
 }
 
 async function halve(problem, run) {

@@ -204,16 +204,43 @@ test('consolidation waits for a node whose budget a rebalance has just used up',
     spec: { selector: { matchLabels: { app: 'web' } }, maxUnavailable: 1 },
     status: { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2 },
   });
-  const search = (agoMs: number, deferredSinceMs?: number) => {
+  const search = (agoMs: number, sinceMs?: number) => {
     const record = { workload: 'default/Deployment/web', firstMs: NOW - agoMs, lastMs: NOW - agoMs, count: 1 };
     const nodes = [web(1), [other()]].map((pods) => ({ type: L, pods }));
     const given = input({}, nodes, { budgets: [spent], evictions: [{ ...record, rebalance: true }] });
     const { history } = planDisruptions({ ...given, evictions: [], nowMs: NOW - HOUR });
-    return chosen(planDisruptions({ ...given, history: { ...history, deferredSinceMs } }));
+    return chosen(planDisruptions({ ...given, history: { ...history, deferral: sinceMs && { sinceMs } } }));
   };
   expect([search(5000), search(3 * MINUTE)]).toEqual([[], ['consolidation n1']]);
   // The wait for the rebalance itself has not used this one up, but there is a limit to both.
   expect([search(5000, NOW - 16 * MINUTE), search(5000, NOW - HOUR)]).toEqual([[], ['consolidation n1']]);
+});
+
+describe('after a rebalance', () => {
+  /** What each search chooses. `n0` has been rebalanced, and rests in the first. */
+  function searches(nodes, minutes: number[]) {
+    const given = input({}, nodes);
+    let { history } = planDisruptions({ ...given, nowMs: NOW - HOUR });
+    history = { ...history, wasRebalancing: true };
+    return minutes.map((minute) => {
+      const nodes = given.nodes.map((own, n) => ({ ...own, resting: n === 0 && minute === 0 }));
+      const found = planDisruptions({ ...given, nodes, nowMs: NOW + minute * MINUTE, history });
+      ({ history } = found);
+      return chosen(found);
+    });
+  }
+
+  test('consolidation waits until the resting node can be part of its set', () => {
+    const nodes = ['100m', '200m', '300m'].map((cpu) => ({ type: L, pods: [other(cpu)] }));
+    const [resting, waiting, together] = searches(nodes, [0, 1, 11]);
+    expect([resting, waiting]).toEqual([[], []]);
+    expect(together).toEqual([expect.stringMatching(/^consolidation .*n0/)]);
+  });
+
+  test('a lesser rebalance waits for as long as consolidation does', () => {
+    const nodes = [[other()], web(3), web(1)].map((pods, n) => ({ type: L, zone: n === 2 ? 'b' : 'a', pods }));
+    expect(searches(nodes, [0, 1, 2])).toEqual([[], [], []]);
+  });
 });
 
 describe('a drifted node', () => {

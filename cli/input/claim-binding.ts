@@ -4,8 +4,14 @@
  */
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from '@kubernetes/client-node';
 import { podId } from '../../model/kubernetes/pods/pod.ts';
-import { selectorOf, selects } from '../../model/kubernetes/selector.ts';
-import { claimRecord, storageClassRecord, volumeRecord } from '../../model/kubernetes/storage.ts';
+import {
+  claimRecord,
+  storageClassOf,
+  storageClassRecord,
+  suitsClaim,
+  volumeRecord,
+  type VolumeRecord,
+} from '../../model/kubernetes/storage.ts';
 
 export interface Storage {
   PersistentVolumeClaim: V1PersistentVolumeClaim[];
@@ -16,15 +22,13 @@ export interface Storage {
 const isApplied = ({ metadata, status }: V1PersistentVolumeClaim) =>
   Boolean(metadata?.uid ?? metadata?.creationTimestamp ?? status?.phase);
 
-const modeOf = ({ spec }: V1PersistentVolume | V1PersistentVolumeClaim) => spec?.volumeMode ?? 'Filesystem';
-
 /** The volumes that no claim has, each of which is handed out once. */
 function freeVolumes({ PersistentVolume, PersistentVolumeClaim }: Storage) {
   const named = new Set(PersistentVolumeClaim.map(({ spec }) => spec?.volumeName));
   const free = PersistentVolume.filter(({ metadata, status }) => {
-    return !named.has(metadata?.name) && !metadata?.deletionTimestamp && (status?.phase ?? 'Available') === 'Available';
+    return !named.has(metadata?.name) && (status?.phase ?? 'Available') === 'Available';
   })
-    .map((object) => ({ object, ...volumeRecord(object) }))
+    .map(volumeRecord)
     .sort((a, b) => a.bytes - b.bytes);
   const reserved = Map.groupBy(free, ({ claim }) => claim);
   const byClass = Map.groupBy(reserved.get(undefined) ?? [], ({ storageClass }) => storageClass);
@@ -32,14 +36,11 @@ function freeVolumes({ PersistentVolume, PersistentVolumeClaim }: Storage) {
   /** One that is reserved for the claim, or else the smallest of `storageClass` that suits it. */
   return (claim: V1PersistentVolumeClaim, storageClass: string | undefined): string | undefined => {
     const wanted = claimRecord(claim);
-    const fits = ({ object, bytes, accessModes }: (typeof free)[number]) =>
-      bytes >= wanted.bytes &&
-      modeOf(object) === modeOf(claim) &&
-      wanted.accessModes.every((mode) => accessModes.includes(mode));
+    const fits = (volume: VolumeRecord) => suitsClaim(volume, wanted);
     const own = reserved.get(podId(wanted))?.find(fits);
     if (own || storageClass === undefined) return own?.name;
-    const [candidates, selector] = [byClass.get(storageClass) ?? [], selectorOf(claim.spec?.selector ?? {})];
-    const index = candidates.findIndex((each) => fits(each) && selects(selector, each.object.metadata?.labels ?? {}));
+    const candidates = byClass.get(storageClass) ?? [];
+    const index = candidates.findIndex(fits);
     return index < 0 ? undefined : candidates.splice(index, 1)[0]!.name;
   };
 }
@@ -49,10 +50,10 @@ export function withClaimsBound(storage: Storage): Storage {
   const classes = storage.StorageClass.map((object) => ({ object, ...storageClassRecord(object) }));
   const waiting = new Map<string, V1StorageClass>();
   const claims = storage.PersistentVolumeClaim.map((claim) => {
-    const { volume, storageClass: wanted } = claimRecord(claim);
-    if (volume || isApplied(claim)) return claim;
-    const own = classes.findLast(({ name, isDefault }) => (wanted === undefined ? isDefault : name === wanted));
-    const volumeName = take(claim, own?.waitsForPod ? undefined : (own?.name ?? wanted ?? ''));
+    const record = claimRecord(claim);
+    if (record.volume || isApplied(claim)) return claim;
+    const own = storageClassOf(classes, record);
+    const volumeName = take(claim, own?.waitsForPod ? undefined : (own?.name ?? record.storageClass ?? ''));
     if (volumeName) return { ...claim, spec: { ...claim.spec, volumeName } };
     if (!own?.driver || own.waitsForPod) return claim;
     // The driver will choose a zone, and the pod will follow. That costs the same as if the volume followed the pod.

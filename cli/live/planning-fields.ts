@@ -51,7 +51,7 @@ const metadata: Fields = {
 };
 
 const diskType: Kept = (all) => Object.fromEntries(Object.entries(all).filter(([key]) => namesDiskType(key)));
-const claimSpec = whole('volumeName', 'storageClassName', 'resources', 'accessModes');
+const claimSpec = whole('volumeName', 'storageClassName', 'resources', 'accessModes', 'volumeMode', 'selector');
 const container = {
   ...whole('name', 'resources', 'restartPolicy'),
   ports: whole('containerPort', 'hostPort', 'hostIP', 'protocol'),
@@ -120,7 +120,7 @@ const FIELDS: Record<SupportingKind | 'Node' | 'Pod' | 'DaemonSet' | 'PodDisrupt
   Namespace: {},
   PersistentVolume: {
     spec: {
-      ...whole('nodeAffinity', 'storageClassName', 'capacity', 'accessModes'),
+      ...whole('nodeAffinity', 'storageClassName', 'capacity', 'accessModes', 'volumeMode'),
       ...{
         csi: { driver: true, volumeAttributes: diskType },
         awsElasticBlockStore: {},

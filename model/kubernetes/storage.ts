@@ -3,7 +3,7 @@ import type { V1CSINode, V1PersistentVolume, V1PersistentVolumeClaim, V1StorageC
 import { LABEL } from './keys.ts';
 import type { Labels } from '../catalog/offering.ts';
 import { parseQuantity } from './quantity.ts';
-import { nodeTerm, type Expression, type NodeTerm } from './selector.ts';
+import { nodeTerm, selectorOf, selects, type Expression, type NodeTerm, type Selector } from './selector.ts';
 
 /** Node affinities, all of which must be met. Each is met by any one of its terms. */
 export type VolumeAffinity = readonly (readonly NodeTerm[])[];
@@ -18,8 +18,12 @@ export interface VolumeRecord {
   storageClass: string;
   bytes: number;
   accessModes: readonly string[];
+  isBlock?: true;
   /** `namespace/name` of the claim that has it or has reserved it. */
   claim: string | undefined;
+  /** Kept only while it has no claim. */
+  labels?: Labels;
+  terminating?: true;
 }
 
 export interface ClaimRecord {
@@ -30,6 +34,8 @@ export interface ClaimRecord {
   storageClass: string | undefined;
   bytes: number;
   accessModes: readonly string[];
+  isBlock?: true;
+  selector?: Selector;
   /** The node for which its volume is being made. */
   selectedNode: string | undefined;
   terminating: boolean;
@@ -42,6 +48,8 @@ export interface StorageClassRecord {
   diskType?: string;
   waitsForPod: boolean;
   isDefault: boolean;
+  /** Absent in a manifest that is yet to be applied. */
+  createdMs?: number;
   reach: VolumeAffinity;
 }
 
@@ -99,7 +107,10 @@ export function volumeRecord({ metadata, spec = {} }: V1PersistentVolume): Volum
     storageClass: spec.storageClassName ?? '',
     bytes: bytesOf(spec.capacity?.storage),
     accessModes: spec.accessModes ?? [],
+    ...(spec.volumeMode === 'Block' && { isBlock: true }),
     claim: spec.claimRef && `${spec.claimRef.namespace}/${spec.claimRef.name}`,
+    ...(!spec.claimRef && metadata?.labels && { labels: metadata.labels }),
+    ...(metadata?.deletionTimestamp && { terminating: true }),
   };
 }
 
@@ -111,10 +122,23 @@ export function claimRecord({ metadata = {}, spec = {} }: V1PersistentVolumeClai
     storageClass: metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec.storageClassName,
     bytes: bytesOf(spec.resources?.requests?.storage),
     accessModes: spec.accessModes ?? [],
+    ...(spec.volumeMode === 'Block' && { isBlock: true }),
+    ...(spec.selector && { selector: selectorOf(spec.selector) }),
     selectedNode: metadata.annotations?.['volume.kubernetes.io/selected-node'],
     terminating: Boolean(metadata.deletionTimestamp),
   };
 }
+
+/** Whether a volume that is free, or reserved for the claim, can be bound to it. A reserved one need not be selected. */
+export const suitsClaim = (
+  volume: VolumeRecord,
+  { bytes, accessModes, isBlock, selector = [] }: ClaimRecord,
+): boolean =>
+  !volume.terminating &&
+  volume.bytes >= bytes &&
+  volume.isBlock === isBlock &&
+  accessModes.every((mode) => volume.accessModes.includes(mode)) &&
+  (volume.claim !== undefined || selects(selector, volume.labels ?? {}));
 
 export function storageClassRecord(storageClass: Partial<V1StorageClass>): StorageClassRecord {
   const { metadata, provisioner, volumeBindingMode, allowedTopologies } = storageClass;
@@ -128,8 +152,20 @@ export function storageClassRecord(storageClass: Partial<V1StorageClass>): Stora
     ...diskTypeIn(storageClass.parameters),
     waitsForPod: volumeBindingMode === 'WaitForFirstConsumer',
     isDefault: metadata?.annotations?.['storageclass.kubernetes.io/is-default-class'] === 'true',
+    ...(metadata?.creationTimestamp && { createdMs: new Date(metadata.creationTimestamp).getTime() }),
     reach: terms.length > 0 ? [terms] : [],
   };
+}
+
+/** Of several default classes, Kubernetes takes the newest, and of equally new ones the first by name. */
+export function storageClassOf<Class extends StorageClassRecord>(
+  classes: readonly Class[],
+  { storageClass: wanted }: ClaimRecord,
+): Class | undefined {
+  if (wanted !== undefined) return classes.findLast(({ name }) => name === wanted);
+  const createdMsOf = ({ createdMs = Number.MAX_SAFE_INTEGER }: Class) => createdMs;
+  const defaults = classes.filter(({ isDefault }) => isDefault);
+  return defaults.sort((a, b) => createdMsOf(b) - createdMsOf(a) || (a.name < b.name ? -1 : 1))[0];
 }
 
 /** `drivers` lists those that run on the node, with the most volumes that each attaches if it has a limit. */

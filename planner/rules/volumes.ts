@@ -2,7 +2,14 @@
 import { LABEL } from '../../model/kubernetes/keys.ts';
 import { podId, type PodRecord } from '../../model/kubernetes/pods/pod.ts';
 import type { Resources } from '../../model/kubernetes/quantity.ts';
-import type { ClaimRecord, VolumeAffinity, StorageClassRecord, VolumeRecord } from '../../model/kubernetes/storage.ts';
+import {
+  storageClassOf,
+  suitsClaim,
+  type ClaimRecord,
+  type VolumeAffinity,
+  type StorageClassRecord,
+  type VolumeRecord,
+} from '../../model/kubernetes/storage.ts';
 import type { SupportingObjects } from '../../model/kubernetes/supporting-objects.ts';
 import { StorageCapacities, type StorageNeed } from '../volumes/storage-capacity.ts';
 import { diskOf } from './disk-types.ts';
@@ -88,7 +95,7 @@ export class Volumes {
     const common = { claim: id, shared: (this.#users.get(id) ?? 0) > 1 };
     if (typeof found === 'string') {
       // A pod that was bound regardless still takes a slot.
-      const driver = claim && this.#classOf(claim)?.driver;
+      const driver = claim && storageClassOf(this.#classes, claim)?.driver;
       return { ...common, driver, reach: [], blocker: `its PersistentVolumeClaim ${id} ${found}` };
     }
     const blocker = claim?.terminating ? `its PersistentVolumeClaim ${id} is being deleted` : undefined;
@@ -106,7 +113,7 @@ export class Volumes {
       return { driver: volume.driver, disk: this.#diskOf(volume), reach: volume.reach };
     }
     const wanted = claim.storageClass;
-    const storageClass = this.#classOf(claim);
+    const storageClass = storageClassOf(this.#classes, claim);
     if (!storageClass)
       return `is not bound, and ${wanted ? `its StorageClass ${wanted} does not exist` : 'has no StorageClass'}`;
     const { name, driver, reach, waitsForPod } = storageClass;
@@ -138,17 +145,10 @@ export class Volumes {
     return storageClass && storageClass.driver === volume.driver ? diskOf(storageClass) : undefined;
   }
 
-  #classOf({ storageClass: wanted }: ClaimRecord): StorageClassRecord | undefined {
-    return this.#classes.findLast(({ name, isDefault }) => (wanted === undefined ? isDefault : name === wanted));
-  }
-
   /** It names no driver: until the claim is bound, the scheduler counts it against no attach limit. */
-  #madeByHand(id: string, { bytes, accessModes }: ClaimRecord, storageClass: string) {
+  #madeByHand(id: string, claim: ClaimRecord, storageClass: string) {
     const suitable = (this.#volumesByClass.get(storageClass) ?? []).filter(
-      (volume) =>
-        (volume.claim ?? id) === id &&
-        volume.bytes >= bytes &&
-        accessModes.every((mode) => volume.accessModes.includes(mode)),
+      (volume) => (volume.claim ?? id) === id && suitsClaim(volume, claim),
     );
     if (suitable.length === 0) return undefined;
     const anywhere = suitable.some(({ reach }) => reach.length === 0);

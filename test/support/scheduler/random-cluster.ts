@@ -58,6 +58,8 @@ function randomNode(r, name, { tainted = 0.2, cordoned = 0.06 }) {
   return node(name, allocatable, Object.fromEntries(labels), { taints, unschedulable });
 }
 
+const randomVolumeMode = (r) => r.maybe(0.2, () => 'Block');
+
 function randomClaim(r, name, nodes) {
   if (r.chance(0.04)) return [];
   if (r.chance(0.12)) {
@@ -65,7 +67,10 @@ function randomClaim(r, name, nodes) {
     return [claim(name, { storageClassName: 'anywhere', annotations })];
   }
   // Only one, since the planner does not work out which of two claims gets which volume.
-  if (name === 'claim-0' && r.chance(0.6)) return [claim(name, { storageClassName: 'by-hand' })];
+  if (name === 'claim-0' && r.chance(0.6)) {
+    const selector = r.maybe(0.3, () => ({ matchLabels: { disk: 'ssd' } }));
+    return [claim(name, { storageClassName: 'by-hand', selector, volumeMode: randomVolumeMode(r) })];
+  }
   if (r.chance(0.1)) return [claim(name, { storageClassName: 'eager' })];
   if (r.chance(0.25)) return [claim(name, { storageClassName: r.pick('anywhere', 'zonal', 'zonal') })];
   return boundClaim(name, {
@@ -85,7 +90,13 @@ function randomStorage(r, { nodes, claims }) {
     storageClass('by-hand', { provisioner: 'kubernetes.io/no-provisioner' }),
     ...r.several(0, 2, (n) => {
       const capacity = { storage: r.pick('512Mi', '1Gi', '2Gi') };
-      const spare = volume(`spare-${n}`, { storageClassName: 'by-hand', capacity, zones: r.some(1, 2, ZONES) });
+      const spare = volume(`spare-${n}`, {
+        storageClassName: 'by-hand',
+        capacity,
+        zones: r.some(1, 2, ZONES),
+        labels: { disk: r.pick('ssd', 'hdd') },
+        volumeMode: randomVolumeMode(r),
+      });
       return { ...spare, status: { phase: 'Available' } };
     }),
     ...claims.flatMap((name) => randomClaim(r, name, nodes)),

@@ -133,6 +133,39 @@ describe('an unbound claim', () => {
     expect(planned({ PersistentVolumeClaim, StorageClass }).nodes).toEqual([]);
   });
 
+  test.each([
+    ['selects', { selector: { matchLabels: { disk: 'ssd' } } }, 'b'],
+    ['has the mode of', { volumeMode: 'Block' }, 'c'],
+  ])('goes only to a free volume that it %s', (_, spec, zone) => {
+    const labels = { disk: 'ssd' };
+    const objects = {
+      PersistentVolumeClaim: [claim('data', spec)],
+      StorageClass: [storageClass({ provisioner: 'kubernetes.io/no-provisioner' })],
+      PersistentVolume: [
+        volume('plain', ['a'], { spec: { storageClassName: 'gp3' } }),
+        volume('leaving', ['a'], {
+          metadata: { labels, deletionTimestamp: new Date() },
+          spec: { storageClassName: 'gp3' },
+        }),
+        volume('ssd', ['b'], { metadata: { labels }, spec: { storageClassName: 'gp3' } }),
+        volume('block', ['c'], { spec: { storageClassName: 'gp3', volumeMode: 'Block' } }),
+      ],
+    };
+    expect(zonesBought(planned(objects))).toBe(zone);
+  });
+
+  test('that names no class gets the newest of the default ones', () => {
+    const annotations = { 'storageclass.kubernetes.io/is-default-class': 'true' };
+    const StorageClass = Object.entries({ a: 2020, b: 2026, c: 2023 }).map(([zone, year]) =>
+      storageClass({
+        metadata: { name: zone, annotations, creationTimestamp: new Date(year, 0) },
+        allowedTopologies: [{ matchLabelExpressions: [{ key: LABEL.zone, values: [zone] }] }],
+      }),
+    );
+    const PersistentVolumeClaim = [claim('data', { storageClassName: undefined })];
+    expect(zonesBought(planned({ PersistentVolumeClaim, StorageClass }))).toBe('b');
+  });
+
   test('keeps the pods that share it in one zone', () => {
     const pending = replicas(3, 'db', mounting('data'), { cpu: '8' });
     expect(zonesBought(planned({ PersistentVolumeClaim }, { pending }))).toBe('aaa');

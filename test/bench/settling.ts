@@ -90,16 +90,18 @@ async function quiet({ world, neap }) {
   }
 }
 
-/** Gives every node a twin that costs 2% less, and returns how many consolidations then bought a machine. */
+/** Gives every node a twin that costs 2% less, and returns how many nodes were then replaced by their own type. */
 async function temptation(run) {
   const [profile] = SETTINGS.profiles;
   const requirements = [...profile.requirements, { key: LABEL.capacityType, operator: 'Exists' }];
   const prices = { spotRatio: 0.98 };
+  const [before, bought] = [run.world.cloud.live(), run.world.ledger()];
   await run.world.configure({ ...SOON, prices, profiles: [{ ...profile, requirements }] });
   await quiet(run);
   await run.world.configure(SETTINGS);
-  const buys = ({ reason, msg }) => reason === 'consolidation' && /\d new /.test(msg);
-  return run.world.logged('MoveStarted').filter(buys).length;
+  const live = new Set(run.world.cloud.live().map(({ id }) => id));
+  const gone = before.filter(({ id }) => !live.has(id));
+  return gone.filter(({ instanceType }) => bought().some((each) => each.instanceType === instanceType)).length;
 }
 
 async function halve(problem, run) {
@@ -141,12 +143,12 @@ export async function settling({ problems }) {
     const { name } = problem;
     await withLiveProblem(problem, {}, async (run) => {
       if (name === PROBLEMS[0]) {
-        const moves = await temptation(run);
+        const replaced = await temptation(run);
         targets.push({
-          what: `Disruptions for a saving of 2%, ${name}`,
+          what: `Nodes replaced for a saving of 2%, ${name}`,
           target: 'none',
-          measured: String(moves),
-          met: moves === 0,
+          measured: String(replaced),
+          met: replaced === 0,
         });
       }
       const { before, after, fresh, evicted, twice, violations, podCount, moves, bought, seconds } = await halve(

@@ -1,6 +1,6 @@
 /** One machine's lifecycle: wait for its Node, run, drain, terminate, and delete the Node. */
 import { CancellationScope, continueAsNew, isCancellation } from '@temporalio/workflow';
-import { adoptionOf } from '../model/history/node-entries.ts';
+import { adoptionOf, OUTSIDE_TERMINATION } from '../model/history/node-entries.ts';
 import type { NodeInput } from '../model/messages/node.ts';
 import { kubernetes, shouldContinueAsNew } from './calls.ts';
 import { drain } from './node/drain.ts';
@@ -44,11 +44,14 @@ export async function node(input: NodeInput, carried?: NodeState): Promise<strin
   context.queueReport(state.drain ?? state.request ?? {}, 'removed');
   await sendReports(context);
   context.show('the Node and its pods to be deleted');
+  const motive = removalMotive(context);
   await kubernetes('Delete the Node and the pods left on it').removeNode(
     { ...context.target(), knownUid: knownUid(state) },
     state.events,
     { entries: state.entries ?? [] },
-    removalMotive(context),
+    motive,
   );
-  return context.end(state.drain ? `Removed: ${state.drain.reason}.` : 'The machine was terminated from outside.');
+  return context.end(
+    motive === OUTSIDE_TERMINATION ? 'The machine was terminated from outside.' : `Removed: ${motive.why}.`,
+  );
 }

@@ -18,6 +18,8 @@ export const liftMark = ({ wishes, marks }: Wishes, kind: MarkKind): Wishes => (
   marks: { ...marks, [kind]: undefined },
 });
 
+export const hasWishes = ({ wishes }: Wishes): boolean => MARK_KINDS.some((kind) => wishes[kind] !== undefined);
+
 function forget(state: Wishes, kind: MarkKind): void {
   state.wishes[kind] = undefined;
   state.marks = { ...state.marks, [kind]: undefined };

@@ -49,3 +49,15 @@ test("the Node of another account's machine survives a time of not being Ready",
   await fallSilent(name, 3_600_000);
   await world.nodeGone(name);
 });
+
+test('a node that is protected while the cloud does not list its machine stays protected', async () => {
+  await world.configure({ launch: { cloudLag: '8s' } });
+  const node = await world.deploy(deployment('cache', { cpu: 1 }));
+  const { runId } = await world.workflowOf(node).describe();
+  cloud.faults.hide(machineOf(node));
+  await world.waiting(node, /the cloud to list the machine/);
+  await world.workflowOf(node).signal('protect');
+  const workflow = world.temporal.workflow.getHandle(`node/${machineOf(node)}`, runId);
+  expect(await workflow.result()).toMatch(/^Left alone/);
+  expect((await world.node(node.metadata.name)).metadata.annotations).toHaveProperty(['neap.sh/do-not-remove']);
+});

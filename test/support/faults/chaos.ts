@@ -116,7 +116,8 @@ export async function runChaos(seed, { steps = 10, tell = () => undefined, cloud
 
     note('no more faults');
     await calm(rig, random, marked);
-    await check.spread();
+    // A stock-out that a cloud does not report costs each purchase a timeout, and there may be several in a row.
+    await check.spread(300_000);
     note('no more load');
     return { violations: await check.verdict(), drawn, struck };
   } catch (error) {

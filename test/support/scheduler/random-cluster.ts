@@ -88,7 +88,7 @@ function randomStorage(r, { nodes, claims }) {
     storageClass('zonal', { zones: r.some(1, 2, [['a'], ['b'], ['c'], ['a', 'b']]) }),
     storageClass('eager', { volumeBindingMode: 'Immediate' }),
     storageClass('by-hand', { provisioner: 'kubernetes.io/no-provisioner' }),
-    ...r.several(0, 2, (n) => {
+    ...r.several(1, 4, (n) => {
       const capacity = { storage: r.pick('512Mi', '1Gi', '2Gi') };
       const spare = volume(`spare-${n}`, {
         storageClassName: 'by-hand',

@@ -97,20 +97,20 @@ function affinityByLabels(labels: Labels): VolumeAffinity {
   });
 }
 
-export function volumeRecord({ metadata, spec = {} }: V1PersistentVolume): VolumeRecord {
+export function volumeRecord({ metadata = {}, spec = {} }: V1PersistentVolume): VolumeRecord {
   const terms = spec.nodeAffinity?.required?.nodeSelectorTerms;
   return {
-    name: metadata?.name ?? '',
+    name: metadata.name ?? '',
     driver: spec.csi?.driver ?? MIGRATED.find(({ source }) => spec[source])?.driver,
     ...diskTypeIn(spec.csi?.volumeAttributes),
-    reach: [...(terms ? [terms.map(nodeTerm)] : []), ...affinityByLabels(metadata?.labels ?? {})],
+    reach: [...(terms ? [terms.map(nodeTerm)] : []), ...affinityByLabels(metadata.labels ?? {})],
     storageClass: spec.storageClassName ?? '',
     bytes: bytesOf(spec.capacity?.storage),
     accessModes: spec.accessModes ?? [],
     ...(spec.volumeMode === 'Block' && { isBlock: true }),
     claim: spec.claimRef && `${spec.claimRef.namespace}/${spec.claimRef.name}`,
-    ...(!spec.claimRef && metadata?.labels && { labels: metadata.labels }),
-    ...(metadata?.deletionTimestamp && { terminating: true }),
+    ...(!spec.claimRef && metadata.labels && { labels: metadata.labels }),
+    ...(metadata.deletionTimestamp && { terminating: true }),
   };
 }
 
